@@ -1,0 +1,109 @@
+import http from 'node:http';
+import https from 'node:https';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import type { KubeConfig } from '@kubernetes/client-node';
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+
+export interface RequestOptions {
+  query?: Record<string, string | number | undefined>;
+  body?: unknown;
+  /** Defaults to JSON. A PATCH names its kind of patch here. */
+  contentType?: string;
+  /** Defaults to a timeout of 30 s. */
+  signal?: AbortSignal;
+}
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/**
+ * Plain JSON requests with the kubeconfig's credentials. The library's generated clients open a connection per request
+ * and drop unknown fields, and its `Watch` cannot be cancelled while the server withholds its response.
+ */
+export class ApiClient {
+  private readonly server: string;
+  private readonly pool = new https.Agent({ keepAlive: true, timeout: 60_000 });
+
+  constructor(private readonly config: KubeConfig) {
+    this.server = config.getCurrentCluster()?.server.replace(/\/$/, '') ?? '';
+  }
+
+  /** The namespace of the current context. */
+  get namespace(): string | undefined {
+    return this.config.getContextObject(this.config.currentContext)?.namespace;
+  }
+
+  async request(method: string, path: string, options: RequestOptions = {}): Promise<unknown> {
+    return JSON.parse(await text(await this.open(method, path, options)));
+  }
+
+  /** Resolves to undefined when the object does not exist. */
+  async find(path: string, options?: RequestOptions): Promise<unknown> {
+    try {
+      return await this.request('GET', path, options);
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** One JSON value per line, as a watch sends them. Throws if the response is cut off. */
+  async *stream(path: string, options: RequestOptions): AsyncGenerator {
+    const response = await this.open('GET', path, options);
+    try {
+      for await (const line of createInterface({ input: response })) yield JSON.parse(line);
+    } finally {
+      response.destroy();
+    }
+  }
+
+  close(): void {
+    this.pool.destroy();
+  }
+
+  private async open(method: string, path: string, options: RequestOptions): Promise<http.IncomingMessage> {
+    const url = new URL(this.server + path);
+    for (const [name, value] of Object.entries(options.query ?? {})) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    const settings: https.RequestOptions = {
+      method,
+      signal: options.signal ?? AbortSignal.timeout(DEFAULT_TIMEOUT_MS),
+      headers: { 'user-agent': 'stowage', 'content-type': options.contentType ?? 'application/json' },
+    };
+    await this.config.applyToHTTPSOptions(settings);
+    const secure = url.protocol === 'https:';
+    if (secure && !this.config.getCurrentCluster()?.proxyUrl) settings.agent = this.pool;
+
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      (secure ? https : http)
+        .request(url, settings, resolve)
+        .on('error', reject)
+        .end(options.body === undefined ? undefined : JSON.stringify(options.body));
+    });
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return response;
+    const retryAfterMs = Number(response.headers['retry-after'] ?? 0) * 1000 || 0;
+    throw new ApiError(status, `${method} ${path}: ${status} ${await failureMessage(response)}`, retryAfterMs);
+  }
+}
+
+async function failureMessage(response: http.IncomingMessage): Promise<string> {
+  const body = await text(response);
+  const isStatus = response.headers['content-type']?.startsWith('application/json');
+  return isStatus ? ((JSON.parse(body) as { message?: string }).message ?? '') : body.trim().slice(0, 200);
+}
