@@ -1,0 +1,138 @@
+{{- $name := include "stowage.name" . }}
+{{- $selfManaged := eq .Values.certificates.source "self-managed" -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "stowage.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      {{- include "stowage.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "stowage.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations:
+        # The config file. Kept here, a change rolls the pods whichever tool makes it, a rollback brings the old one
+        # back, and a bad one never reaches the pods that are running.
+        stowage.dev/config: |
+          {{- .Values.config | default dict | toYaml | nindent 10 }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      # No runAsUser: the image names a UID, and OpenShift assigns its own.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: stowage
+          image: {{ include "stowage.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --config=/etc/stowage/config/config.yaml
+            {{- if not $selfManaged }}
+            - --tls-cert=/etc/stowage/tls/tls.crt
+            - --tls-key=/etc/stowage/tls/tls.key
+            {{- end }}
+          env:
+            - name: STOWAGE_IMAGE
+              value: {{ include "stowage.image" . | quote }}
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            {{- if $selfManaged }}
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: STOWAGE_TLS_SECRET
+              value: {{ include "stowage.tlsSecret" . }}
+            - name: STOWAGE_SERVICE
+              value: {{ $name }}
+            - name: STOWAGE_WEBHOOK_CONFIGURATION
+              value: {{ $name }}
+            - name: STOWAGE_CA_OVERLAP_SECONDS
+              value: {{ .Values.certificates.caOverlapSeconds | int | quote }}
+            {{- end }}
+            {{- with .Values.kubeMaxPdVols }}
+            - name: KUBE_MAX_PD_VOLS
+              value: {{ int . | quote }}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - name: https
+              containerPort: 8443
+            - name: ops
+              containerPort: 8080
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: ops
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 5
+          # Patient: a restart means listing the whole cluster again.
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: ops
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: config
+              mountPath: /etc/stowage/config
+              readOnly: true
+            {{- if not $selfManaged }}
+            - name: tls
+              mountPath: /etc/stowage/tls
+              readOnly: true
+            {{- end }}
+      volumes:
+        - name: config
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef:
+                  fieldPath: metadata.annotations['stowage.dev/config']
+        {{- if not $selfManaged }}
+        - name: tls
+          secret:
+            secretName: {{ include "stowage.tlsSecret" . }}
+        {{- end }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "stowage.selector" $ | nindent 14 }}
+        {{- end }}
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with index $.Values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}

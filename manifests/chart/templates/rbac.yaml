@@ -1,0 +1,77 @@
+{{- $name := include "stowage.name" . }}
+{{- $selfManaged := eq .Values.certificates.source "self-managed" }}
+{{- define "stowage.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    namespace: {{ .Release.Namespace | quote }}
+    name: {{ include "stowage.name" . }}
+{{- end -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "stowage.metadata" . | nindent 2 }}
+---
+# docs/permissions.md says what each rule is for.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "stowage.clusterMetadata" . | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes, csidrivers, storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  {{- if dig "localVolume" "evictStalePins" true (.Values.config | default dict) }}
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  {{- end }}
+  {{- if $selfManaged }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [get, watch, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  {{- include "stowage.clusterMetadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+{{ include "stowage.subjects" . }}
+{{- if $selfManaged }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "stowage.metadata" . | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ include "stowage.tlsSecret" . }}]
+    verbs: [get, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "stowage.metadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}
+{{ include "stowage.subjects" . }}
+{{- end }}

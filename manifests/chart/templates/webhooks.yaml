@@ -1,0 +1,69 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "stowage.webhookMetadata" . | nindent 2 }}
+webhooks:
+  - name: pods.stowage.dev
+    {{- include "stowage.call" (list . "/mutate") | nindent 4 }}
+    reinvocationPolicy: IfNeeded
+    {{- include "stowage.podsWithVolumes" . | nindent 4 }}
+  - name: csinodes.stowage.dev
+    {{- include "stowage.call" (list . "/mutate") | nindent 4 }}
+    reinvocationPolicy: Never
+    # Never Fail: a kubelet that cannot write its CSINode stays unready, and Stowage may need that node to run on.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [storage.k8s.io]
+        apiVersions: [v1]
+        resources: [csinodes]
+        operations: [CREATE, UPDATE]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "stowage.webhookMetadata" . | nindent 2 }}
+webhooks:
+  - name: pods.stowage.dev
+    {{- include "stowage.call" (list . "/validate") | nindent 4 }}
+    {{- include "stowage.podsWithVolumes" . | nindent 4 }}
+  - name: workloads.stowage.dev
+    {{- include "stowage.call" (list . "/validate") | nindent 4 }}
+    failurePolicy: {{ .Values.webhooks.failurePolicy }}
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets, replicasets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [replicationcontrollers]
+        operations: [CREATE, UPDATE]
+    {{- include "stowage.scope" . | nindent 4 }}
+      - name: has-volumes
+        expression: |-
+          object.spec.?volumeClaimTemplates.orValue([]).size() > 0 ||
+          {{- include "stowage.anyRelevantVolume" "object.spec.?jobTemplate.orValue(object).spec.?template.?spec.?volumes.orValue([])" | nindent 10 }}
+      # Deletions, finalizers, scale-downs and status bookkeeping never wait for Stowage, even with failurePolicy Fail.
+      - name: asks-for-new-pods
+        expression: |-
+          request.operation == 'CREATE' || !has(object.metadata.deletionTimestamp) && (
+            object.spec.?template.orValue({}) != oldObject.spec.?template.orValue({}) ||
+            object.spec.?jobTemplate.orValue({}) != oldObject.spec.?jobTemplate.orValue({}) ||
+            object.spec.?ordinals.?start.orValue(0) != oldObject.spec.?ordinals.?start.orValue(0) ||
+            object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0) ||
+            object.spec.?parallelism.orValue(0) > oldObject.spec.?parallelism.orValue(0))
+  {{- if .Values.webhooks.bindingGuard.enabled }}
+  - name: bindings.stowage.dev
+    {{- include "stowage.call" (list . "/validate") | nindent 4 }}
+    failurePolicy: {{ .Values.webhooks.bindingGuard.failurePolicy }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/binding, bindings]
+        operations: [CREATE]
+    {{- include "stowage.scope" . | nindent 4 }}
+  {{- end }}

@@ -1,0 +1,462 @@
+# Rendered from chart/ by `npm run manifests`. To set the image and the config, see kustomization.yaml.
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: "stowage"
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "stowage"
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # Neither a single replica nor a broken one holds up a node's drain.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: stowage
+      app.kubernetes.io/instance: "stowage"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "stowage"
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+---
+# The replicas fill this in. It is shipped because the right to create a Secret cannot be limited to one name.
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: "stowage"
+  name: stowage-tls
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+type: Opaque
+---
+# docs/permissions.md says what each rule is for.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes, csidrivers, storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [stowage]
+    verbs: [get, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: stowage
+subjects:
+  - kind: ServiceAccount
+    namespace: "stowage"
+    name: stowage
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "stowage"
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [stowage-tls]
+    verbs: [get, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "stowage"
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: stowage
+subjects:
+  - kind: ServiceAccount
+    namespace: "stowage"
+    name: stowage
+---
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "stowage"
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+  ports:
+    - name: https
+      port: 443
+      targetPort: https
+    - name: ops
+      port: 8080
+      targetPort: ops
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "stowage"
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: stowage
+      app.kubernetes.io/instance: "stowage"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: stowage
+        app.kubernetes.io/name: stowage
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        # The config file. Kept here, a change rolls the pods whichever tool makes it, a rollback brings the old one
+        # back, and a bad one never reaches the pods that are running.
+        stowage.dev/config: |
+          mode: enforce
+    spec:
+      serviceAccountName: stowage
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 30
+      # No runAsUser: the image names a UID, and OpenShift assigns its own.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: stowage
+          image: "registry.invalid/stowage:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --config=/etc/stowage/config/config.yaml
+          env:
+            - name: STOWAGE_IMAGE
+              value: "registry.invalid/stowage:0.1.0"
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: STOWAGE_TLS_SECRET
+              value: stowage-tls
+            - name: STOWAGE_SERVICE
+              value: stowage
+            - name: STOWAGE_WEBHOOK_CONFIGURATION
+              value: stowage
+            - name: STOWAGE_CA_OVERLAP_SECONDS
+              value: "600"
+          ports:
+            - name: https
+              containerPort: 8443
+            - name: ops
+              containerPort: 8080
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: ops
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 5
+          # Patient: a restart means listing the whole cluster again.
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: ops
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: config
+              mountPath: /etc/stowage/config
+              readOnly: true
+      volumes:
+        - name: config
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef:
+                  fieldPath: metadata.annotations['stowage.dev/config']
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: stowage
+              app.kubernetes.io/instance: "stowage"
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: stowage
+              app.kubernetes.io/instance: "stowage"
+      nodeSelector:
+        kubernetes.io/os: linux
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: pods.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        path: /mutate
+        port: 443
+    reinvocationPolicy: IfNeeded
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["stowage","kube-system"]
+        - key: stowage.dev/mode
+          operator: NotIn
+          values: ["off"]
+    matchConditions:
+      - name: namespace-is-covered
+        expression: "!request.namespace.startsWith('openshift-')"
+      - name: has-volumes
+        expression: |-
+          has(object.spec.volumes) && object.spec.volumes.exists(v,
+            has(v.persistentVolumeClaim) || has(v.ephemeral) || has(v.awsElasticBlockStore) ||
+            has(v.gcePersistentDisk) || has(v.azureDisk) || has(v.cinder) || has(v.portworxVolume))
+  - name: csinodes.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        path: /mutate
+        port: 443
+    reinvocationPolicy: Never
+    # Never Fail: a kubelet that cannot write its CSINode stays unready, and Stowage may need that node to run on.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [storage.k8s.io]
+        apiVersions: [v1]
+        resources: [csinodes]
+        operations: [CREATE, UPDATE]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: stowage
+  labels:
+    app.kubernetes.io/name: stowage
+    app.kubernetes.io/instance: "stowage"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: pods.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["stowage","kube-system"]
+        - key: stowage.dev/mode
+          operator: NotIn
+          values: ["off"]
+    matchConditions:
+      - name: namespace-is-covered
+        expression: "!request.namespace.startsWith('openshift-')"
+      - name: has-volumes
+        expression: |-
+          has(object.spec.volumes) && object.spec.volumes.exists(v,
+            has(v.persistentVolumeClaim) || has(v.ephemeral) || has(v.awsElasticBlockStore) ||
+            has(v.gcePersistentDisk) || has(v.azureDisk) || has(v.cinder) || has(v.portworxVolume))
+  - name: workloads.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets, replicasets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [replicationcontrollers]
+        operations: [CREATE, UPDATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["stowage","kube-system"]
+        - key: stowage.dev/mode
+          operator: NotIn
+          values: ["off"]
+    matchConditions:
+      - name: namespace-is-covered
+        expression: "!request.namespace.startsWith('openshift-')"
+      - name: has-volumes
+        expression: |-
+          object.spec.?volumeClaimTemplates.orValue([]).size() > 0 ||
+          object.spec.?jobTemplate.orValue(object).spec.?template.?spec.?volumes.orValue([]).exists(v,
+            has(v.persistentVolumeClaim) || has(v.ephemeral) || has(v.awsElasticBlockStore) ||
+            has(v.gcePersistentDisk) || has(v.azureDisk) || has(v.cinder) || has(v.portworxVolume))
+      # Deletions, finalizers, scale-downs and status bookkeeping never wait for Stowage, even with failurePolicy Fail.
+      - name: asks-for-new-pods
+        expression: |-
+          request.operation == 'CREATE' || !has(object.metadata.deletionTimestamp) && (
+            object.spec.?template.orValue({}) != oldObject.spec.?template.orValue({}) ||
+            object.spec.?jobTemplate.orValue({}) != oldObject.spec.?jobTemplate.orValue({}) ||
+            object.spec.?ordinals.?start.orValue(0) != oldObject.spec.?ordinals.?start.orValue(0) ||
+            object.spec.?replicas.orValue(0) > oldObject.spec.?replicas.orValue(0) ||
+            object.spec.?parallelism.orValue(0) > oldObject.spec.?parallelism.orValue(0))
+  - name: bindings.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        path: /validate
+        port: 443
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/binding, bindings]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["stowage","kube-system"]
+        - key: stowage.dev/mode
+          operator: NotIn
+          values: ["off"]
+    matchConditions:
+      - name: namespace-is-covered
+        expression: "!request.namespace.startsWith('openshift-')"
