@@ -1,0 +1,149 @@
+import { closeSync, fstatSync, type Stats } from 'node:fs';
+import { repairFile, repairHeld, type Goal, type Outcome } from './entry.js';
+import { Folder, type Task } from './folder.js';
+import { hasVanished, hold, pathIn, type RawName } from './handle.js';
+import type { Tally } from './tally.js';
+
+const FILES_PER_STEP = 64;
+const HELD_LEVELS = 32;
+const LONGEST_PATH_SHOWN = 300;
+/** A folder's link count is two plus its subfolders, on filesystems that count them. */
+const LINKS_OF_A_LEAF = 2;
+
+export interface Pass extends Goal {
+  /** Whether to look below folders that are already right. */
+  readonly deep: boolean;
+}
+
+export type FailureListener = (path: RawName, error: unknown) => void;
+
+/**
+ * One thread's depth-first walk of a task. A folder is repaired before it is listed, so whatever the app creates
+ * in it is either in the listing or inherits the group.
+ */
+export class Traversal {
+  private readonly stack: Folder[];
+
+  constructor(
+    task: Task,
+    private readonly pass: Pass,
+    private readonly tally: Tally,
+    private readonly onFailure: FailureListener,
+  ) {
+    this.stack = [new Folder(task, true)];
+  }
+
+  /** Does a little work. False once there is none left. */
+  step(): boolean {
+    const folder = this.stack.at(-1);
+    if (!folder) return false;
+    if (folder.files.length > 0) {
+      this.repairFiles(folder);
+      return true;
+    }
+    const name = folder.folders.pop();
+    if (name !== undefined) this.enter(folder, name);
+    else if (folder.isListed) this.leave(folder);
+    else this.list(folder);
+    return true;
+  }
+
+  /** Work for another thread, from as high up as possible, where it is likely to be largest. */
+  split(): Task | undefined {
+    for (const folder of this.stack.slice(-HELD_LEVELS)) {
+      const task = folder.split();
+      if (task) return task;
+    }
+    return undefined;
+  }
+
+  close(): void {
+    for (const folder of this.stack.splice(0)) folder.close();
+  }
+
+  private list(folder: Folder): void {
+    try {
+      folder.listMore();
+    } catch (error) {
+      if (hasVanished(error)) this.tally.add('lost');
+      else this.onFailure(folder.path, error);
+    }
+  }
+
+  private repairFiles(folder: Folder): void {
+    const outcomes: Outcome[] = [];
+    for (const name of folder.files.splice(-FILES_PER_STEP)) {
+      try {
+        const outcome = repairFile(pathIn(folder.fd, name), this.pass, outcomes.at(-1));
+        if (outcome === 'folder') folder.folders.push(name);
+        else outcomes.push(outcome);
+      } catch (error) {
+        if (!hasVanished(error)) this.onFailure(shownPath(folder, name), error);
+      }
+    }
+    this.count(outcomes);
+  }
+
+  private enter(parent: Folder, name: RawName): void {
+    const path = shownPath(parent, name);
+    let fd: number | undefined;
+    try {
+      fd = hold(pathIn(parent.fd, name));
+      const stats = fstatSync(fd);
+      if (stats.dev !== this.pass.device) return;
+      const thorough = this.repair(fd, stats, path) || parent.thorough;
+      const listsFiles = thorough || stats.mtimeMs >= this.pass.since;
+      const worthListing = thorough || (this.pass.deep && (listsFiles || stats.nlink !== LINKS_OF_A_LEAF));
+      if (!stats.isDirectory() || !worthListing) return;
+      this.stack.push(new Folder({ fd, path, thorough }, listsFiles));
+      fd = undefined;
+      this.stack.at(-1 - HELD_LEVELS)?.release();
+    } catch (error) {
+      if (!hasVanished(error)) this.onFailure(path, error);
+    } finally {
+      if (fd !== undefined) closeSync(fd);
+    }
+  }
+
+  /** True if the entry was changed. A folder that cannot be changed may still hold entries that can. */
+  private repair(fd: number, stats: Stats, path: RawName): boolean {
+    try {
+      const outcome = repairHeld(fd, stats, this.pass);
+      this.count([outcome]);
+      return outcome.changed;
+    } catch (error) {
+      if (!hasVanished(error)) this.onFailure(path, error);
+      return false;
+    }
+  }
+
+  private leave(folder: Folder): void {
+    this.stack.pop();
+    const parent = this.stack.at(-1);
+    if (parent && !parent.isHeld && !this.regain(parent, folder)) {
+      this.tally.add('lost');
+      while (this.stack.at(-1)?.isHeld === false) this.stack.pop();
+    }
+    folder.close();
+  }
+
+  private regain(parent: Folder, child: Folder): boolean {
+    try {
+      return parent.regain(child, this.pass.device);
+    } catch (error) {
+      if (!hasVanished(error)) this.onFailure(parent.path, error);
+      return false;
+    }
+  }
+
+  private count(outcomes: readonly Outcome[]): void {
+    this.tally.add('entries', outcomes.length);
+    this.tally.add('changed', outcomes.filter((outcome) => outcome.changed).length);
+    this.tally.add('spared', outcomes.filter((outcome) => outcome.spared).length);
+  }
+}
+
+function shownPath(folder: Folder, name: RawName): RawName {
+  const path = `${folder.path}/${name}`;
+  return path.length > LONGEST_PATH_SHOWN ? `...${path.slice(-LONGEST_PATH_SHOWN)}` : path;
+}
