@@ -206,10 +206,12 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.name
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.namespace
             - name: STOWAGE_TLS_SECRET
               value: stowage-tls
@@ -260,6 +262,7 @@ spec:
             items:
               - path: config.yaml
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.annotations['stowage.dev/config']
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -307,6 +310,7 @@ webhooks:
         apiVersions: [v1]
         resources: [pods]
         operations: [CREATE]
+        scope: Namespaced
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -341,6 +345,7 @@ webhooks:
         apiVersions: [v1]
         resources: [csinodes]
         operations: [CREATE, UPDATE]
+        scope: Cluster
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -367,6 +372,7 @@ webhooks:
         apiVersions: [v1]
         resources: [pods]
         operations: [CREATE]
+        scope: Namespaced
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -399,14 +405,17 @@ webhooks:
         apiVersions: [v1]
         resources: [deployments, statefulsets, daemonsets, replicasets]
         operations: [CREATE, UPDATE]
+        scope: Namespaced
       - apiGroups: [batch]
         apiVersions: [v1]
         resources: [jobs, cronjobs]
         operations: [CREATE, UPDATE]
+        scope: Namespaced
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [replicationcontrollers]
         operations: [CREATE, UPDATE]
+        scope: Namespaced
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -449,6 +458,7 @@ webhooks:
         apiVersions: [v1]
         resources: [pods/binding, bindings]
         operations: [CREATE]
+        scope: Namespaced
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name

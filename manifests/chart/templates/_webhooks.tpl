@@ -61,6 +61,7 @@ rules:
     apiVersions: [v1]
     resources: [pods]
     operations: [CREATE]
+    scope: Namespaced
 {{ include "stowage.scope" . }}
   - name: has-volumes
     expression: |-

@@ -51,11 +51,13 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.name
             {{- if $selfManaged }}
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.namespace
             - name: STOWAGE_TLS_SECRET
               value: {{ include "stowage.tlsSecret" . }}
@@ -115,6 +117,7 @@ spec:
             items:
               - path: config.yaml
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.annotations['stowage.dev/config']
         {{- if not $selfManaged }}
         - name: tls

@@ -1,3 +1,4 @@
+{{- /* Each rule spells out its scope: a default inside an atomic list makes a server-side apply conflict. */ -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -17,6 +18,7 @@ webhooks:
         apiVersions: [v1]
         resources: [csinodes]
         operations: [CREATE, UPDATE]
+        scope: Cluster
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -34,14 +36,17 @@ webhooks:
         apiVersions: [v1]
         resources: [deployments, statefulsets, daemonsets, replicasets]
         operations: [CREATE, UPDATE]
+        scope: Namespaced
       - apiGroups: [batch]
         apiVersions: [v1]
         resources: [jobs, cronjobs]
         operations: [CREATE, UPDATE]
+        scope: Namespaced
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [replicationcontrollers]
         operations: [CREATE, UPDATE]
+        scope: Namespaced
     {{- include "stowage.scope" . | nindent 4 }}
       - name: has-volumes
         expression: |-
@@ -65,5 +70,6 @@ webhooks:
         apiVersions: [v1]
         resources: [pods/binding, bindings]
         operations: [CREATE]
+        scope: Namespaced
     {{- include "stowage.scope" . | nindent 4 }}
   {{- end }}
