@@ -14,14 +14,15 @@ const PASS_INTERVAL_MS = 250;
 
 export interface SharedOptions extends Names {
   client: ApiClient;
-  service: string;
+  /** The name that the API server expects in the certificate. */
+  host: string;
   schedule: Schedule;
   log: Logger;
 }
 
 /** Resolves once there is a certificate that the API server trusts. Until then it keeps trying, and says why. */
 export function openShared(options: SharedOptions): Promise<CertificateSource> {
-  const { client, namespace, secret, service, schedule, log } = options;
+  const { client, namespace, secret, host, schedule, log } = options;
   const stopped = new AbortController();
   const store = new CertificateStore(client, options, stopped.signal);
   return new Promise((resolve) => {
@@ -31,7 +32,6 @@ export function openShared(options: SharedOptions): Promise<CertificateSource> {
       else resolve((holder = new CertificateHolder(pair, () => stopped.abort())));
       log.info({ notAfter: holder.current().notAfter }, 'serving the shared certificate');
     };
-    const host = `${service}.${namespace}.svc`;
     const replica = new Replica({ store, secretName: `${namespace}/${secret}`, host, schedule, log, serve });
     void keepReconciling(replica, store, options, stopped.signal);
   });

@@ -37,12 +37,13 @@ function openSecret(secret: string, { client, log, env }: CertificateOptions): P
     if (!value) throw new Error(`STOWAGE_TLS_SECRET is set, so ${name} must be too`);
     return value;
   };
+  const namespace = required('POD_NAMESPACE');
   return openShared({
     client,
     log,
     secret,
-    namespace: required('POD_NAMESPACE'),
-    service: required('STOWAGE_SERVICE'),
+    namespace,
+    host: `${required('STOWAGE_SERVICE')}.${namespace}.svc`,
     webhookConfiguration: required('STOWAGE_WEBHOOK_CONFIGURATION'),
     schedule: scheduleWith(env.STOWAGE_CA_OVERLAP_SECONDS),
   });

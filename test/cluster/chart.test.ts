@@ -1,0 +1,147 @@
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { startCluster } from '../support/cluster.js';
+import { isWebhookConfiguration, parseObjects, shippedCredentials, shippedObjects } from '../support/manifests.js';
+import { outputOf, repository } from '../support/run.js';
+
+let cluster;
+beforeAll(async () => {
+  cluster = await startCluster();
+});
+afterAll(() => cluster?.stop());
+
+const read = (path) => readFileSync(join(repository, path), 'utf8');
+const template = (input) =>
+  cluster.run(['helm', 'template', 'prod', 'manifests/chart', '-n', 'default', '--values', '-'], { input });
+const render = async (values) =>
+  parseObjects(await outputOf(template(JSON.stringify({ image: { repository: 'i' }, ...values }))));
+const only = (objects, kind) => objects.find((object) => object.kind === kind);
+const podOf = (objects) => only(objects, 'Deployment').spec.template;
+const envOf = (pod) => Object.fromEntries(pod.spec.containers[0].env.map(({ name, value }) => [name, value]));
+const grantedResources = (objects) => objects.flatMap(({ rules = [] }) => rules.flatMap(({ resources }) => resources));
+
+test('install.yaml is what the chart renders; `npm run manifests` brings it up to date', async () => {
+  expect(read('manifests/install.yaml')).toBe(await outputOf(cluster.run(['manifests/render'])));
+});
+
+test('the chart passes helm lint, and has the version of the package', async () => {
+  await outputOf(cluster.run(['helm', 'lint', '--strict', 'manifests/chart', '--set', 'image.repository=i']));
+  const { version } = JSON.parse(read('package.json'));
+  expect(parse(read('manifests/chart/Chart.yaml'))).toMatchObject({ version, appVersion: version });
+  expect(parse(read('manifests/kustomization.yaml')).images[0].newTag).toBe(version);
+});
+
+test('the defaults fail open, fix no UID and render no certificate', () => {
+  const webhooks = shippedObjects().flatMap((object) => object.webhooks ?? []);
+  expect(webhooks.map(({ failurePolicy }) => failurePolicy)).toEqual(Array(5).fill('Ignore'));
+  expect(JSON.stringify(shippedObjects())).not.toMatch(/"(caBundle|data|runAsUser|runAsGroup|fsGroup)"/);
+});
+
+test('install.yaml leaves no default that a second server-side applier would conflict with', async () => {
+  for (const manager of ['first', 'second']) {
+    const apply = ['apply', '--server-side', '--field-manager', manager, '-f', 'manifests/install.yaml'];
+    expect(await cluster.kubectl(apply)).toMatchObject({ code: 0, stderr: '' });
+  }
+});
+
+test("the kustomization sets the image, the sidecar's image and the config", async () => {
+  const dir = join(cluster.dir, 'manifests');
+  cpSync(join(repository, 'manifests'), dir, { recursive: true });
+  const edited = read('manifests/kustomization.yaml')
+    .replace(/newName: \S+/, 'newName: example.com/mine')
+    .replace(/newTag: \S+/, 'newTag: v2')
+    .replace('mode: enforce', 'mode: warn');
+  writeFileSync(join(dir, 'kustomization.yaml'), edited);
+  const pod = podOf(parseObjects(await outputOf(cluster.kubectl(['kustomize', dir]))));
+  expect([pod.spec.containers[0].image, envOf(pod).STOWAGE_IMAGE]).toEqual(Array(2).fill('example.com/mine:v2'));
+  expect(parse(pod.metadata.annotations['stowage.dev/config'])).toEqual({ mode: 'warn' });
+});
+
+describe('values', () => {
+  test.each([
+    ['{}', 'set image.repository'],
+    ['replica: 3', 'replica'],
+    ['webhooks: {failurePolicy: fail}', 'failurePolicy'],
+    ['webhooks: {excludedNamespaces: ["*-system"]}', 'excludedNamespaces'],
+    ['config: {mode: off}', 'mode'],
+    ['{image: {repository: i}, certificates: {source: secret, secretName: s}}', 'set certificates.caBundle'],
+  ])('%s is refused', async (values, complaint) => {
+    expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(complaint) });
+  });
+
+  test('reach the pod, in objects that the API server accepts', async () => {
+    const config = { mode: 'off', limits: [{ driver: 'd', max: 25 }] };
+    const digest = `sha256:${'a'.repeat(64)}`;
+    const placement = { priorityClassName: 'high', tolerations: [{ key: 'k' }], imagePullSecrets: [{ name: 's' }] };
+    const objects = await render({
+      ...placement,
+      config,
+      image: { repository: 'i', digest },
+      kubeMaxPdVols: 20,
+      extraEnv: [{ name: 'EXTRA', value: '1' }],
+      podLabels: { team: 'storage' },
+      podAnnotations: { note: 'n' },
+      webhooks: { excludedNamespaces: [], bindingGuard: { enabled: false } },
+    });
+    const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects });
+    await outputOf(cluster.kubectl(['apply', '--dry-run=server', '-f', '-'], { input }));
+    const pod = podOf(objects);
+    expect(pod).toMatchObject({
+      metadata: { labels: { team: 'storage' }, annotations: { note: 'n' } },
+      spec: placement,
+    });
+    expect(parse(pod.metadata.annotations['stowage.dev/config'])).toEqual(config);
+    expect(envOf(pod)).toMatchObject({ STOWAGE_IMAGE: `i@${digest}`, KUBE_MAX_PD_VOLS: '20', EXTRA: '1' });
+    const { webhooks } = only(objects, 'ValidatingWebhookConfiguration');
+    expect(webhooks.map(({ name }) => name)).toEqual(['pods.stowage.dev', 'workloads.stowage.dev']);
+    expect(webhooks[0].namespaceSelector.matchExpressions[0].values).toEqual(['default']);
+  });
+
+  test('take away the right to evict with the feature', async () => {
+    expect(grantedResources(await render({}))).toContain('pods/eviction');
+    const off = await render({ config: { localVolume: { evictStalePins: false } } });
+    expect(grantedResources(off)).not.toContain('pods/eviction');
+  });
+
+  test('hand the certificates to cert-manager, and with them every right to write one', async () => {
+    const objects = await render({ certificates: { source: 'cert-manager' } });
+    const { metadata, spec } = only(objects, 'Certificate');
+    expect(spec.dnsNames).toEqual([`${only(objects, 'Service').metadata.name}.default.svc`]);
+    expect(podOf(objects).spec.volumes).toContainEqual({ name: 'tls', secret: { secretName: spec.secretName } });
+    expect(objects.filter(isWebhookConfiguration).map((object) => object.metadata.annotations)).toEqual(
+      Array(2).fill({ 'cert-manager.io/inject-ca-from': `default/${metadata.name}` }),
+    );
+    expect(grantedResources(objects).join()).not.toMatch(/secrets|webhookconfigurations/);
+  });
+});
+
+describe('the shipped RBAC', () => {
+  let kubeconfig;
+  beforeAll(async () => {
+    kubeconfig = await shippedCredentials(cluster);
+  });
+
+  test.each([
+    ['update secret/stowage-tls -n stowage', 'yes'],
+    ['get secret/other -n stowage', 'no'],
+    ['get secret/stowage-tls -n default', 'no'],
+    ['list secrets -n stowage', 'no'],
+    ['watch secrets -n stowage', 'no'],
+    ['create secrets -n stowage', 'no'],
+    ['patch mutatingwebhookconfiguration/stowage', 'yes'],
+    ['patch mutatingwebhookconfiguration/other', 'no'],
+    ['patch validatingwebhookconfiguration/other', 'no'],
+    ['create mutatingwebhookconfigurations', 'no'],
+    ['create pods --subresource eviction', 'yes'],
+    ['create pods', 'no'],
+    ['delete pods', 'no'],
+    ['patch nodes', 'no'],
+    ['update csinodes', 'no'],
+    ['get configmaps', 'no'],
+  ])('%s: %s', async (question, answer) => {
+    const { stdout } = await cluster.kubectl(['--kubeconfig', kubeconfig, 'auth', 'can-i', ...question.split(' ')]);
+    expect(stdout.trim()).toBe(answer);
+  });
+});
