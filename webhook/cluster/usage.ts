@@ -1,0 +1,44 @@
+import { disksByDriver, resolvePlacedPod, unseenVolumeId } from './pod-volumes.js';
+import type { PlacedPod } from './records/pod.js';
+import type { Attachment } from './records/storage.js';
+import type { ClusterView } from './view.js';
+
+/** The attach slots that are taken on one node. */
+export interface Usage {
+  /** Disk IDs by driver. */
+  disks: ReadonlyMap<string, ReadonlySet<string>>;
+  /** Attachments that hold a slot though no pod on the node uses their volume. */
+  leftovers: readonly Attachment[];
+  /** Every claim was bound to a known volume, so only a change of pods or attachments can alter the count. */
+  isSettled: boolean;
+}
+
+/** Counts each volume once, however many pods and attachments name it. */
+export function countUsage(view: ClusterView, pods: Iterable<PlacedPod>, attachments: Iterable<Attachment>): Usage {
+  const backings = [...pods].flatMap((pod) => resolvePlacedPod(view, pod));
+  const disks = disksByDriver(backings);
+  const leftovers: Attachment[] = [];
+  let isSettled = backings.every(({ claimName, volume }) => claimName === undefined || volume);
+  for (const attachment of attachments) {
+    if (attachment.volumeName === undefined) continue;
+    const disk = view.volume(attachment.volumeName)?.disk;
+    if (!disk) isSettled = false;
+    const { driver, id } = disk ?? { driver: attachment.driver, id: unseenVolumeId(attachment.volumeName) };
+    const ids = disks.get(driver) ?? new Set<string>();
+    if (!ids.has(id)) leftovers.push(attachment);
+    disks.set(driver, ids.add(id));
+  }
+  return { disks, leftovers, isSettled };
+}
+
+export function usedSlots({ disks }: Usage, driver: string): number {
+  return disks.get(driver)?.size ?? 0;
+}
+
+/** How many of these disks would take a further slot. */
+export function countNewDisks({ disks }: Usage, driver: string, ids: Iterable<string>): number {
+  const attached = disks.get(driver);
+  let count = 0;
+  for (const id of ids) if (!attached?.has(id)) count++;
+  return count;
+}

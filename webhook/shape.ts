@@ -1,0 +1,35 @@
+import type { z } from 'zod';
+
+/** Input has a field of the wrong type or value. */
+export class ShapeError extends Error {}
+
+/** Such as `spec.volumes[0].name`. */
+export function formatPath(path: readonly PropertyKey[]): string {
+  return path
+    .map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`))
+    .join('')
+    .replace(/^\./, '');
+}
+
+/** A copy of the input with only the schema's fields. */
+export function readShape<T>(schema: z.ZodType<T>, input: unknown): T {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
+  throw new ShapeError(`${formatPath(path) || 'the object'}: ${message.replace('Invalid input: ', '')}`);
+}
+
+/** The input itself, unknown fields and all, once the schema's fields are found sound. */
+export function checkShape<T>(schema: z.ZodType<T, T>, input: unknown): T {
+  readShape(schema, input);
+  return input as T;
+}
+
+/** Reads a map whose keys users choose: `constructor` is a valid label. */
+export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return map && Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
