@@ -1,0 +1,44 @@
+import type { Finding } from '../rule.js';
+import { sentenceList } from '../wording.js';
+import { countPlaces, describeDemands, describePlaces, isNowhere, placesWhere } from './fit.js';
+import type { Demand, Fit, Places } from './fit.js';
+import { describeLimit, isBelow, largestOf, type Limit } from './limits.js';
+
+const OTHER_REMEDIES = 'allow a larger instance type, or list a larger node group under `pools`.';
+
+/** A demand that some places cannot meet. */
+export interface Shortfall {
+  demand: Demand;
+  places: Places;
+  largest: Limit;
+}
+
+export function shortfallsIn(demands: readonly Demand[], among: Places): Shortfall[] {
+  return demands.flatMap((demand) => {
+    const places = placesWhere(demand, among, (limit) => isBelow(limit, demand.needed));
+    return isNowhere(places) ? [] : { demand, places, largest: largestOf(places.limits) };
+  });
+}
+
+/** The denial for a pod that alone exceeds a limit on every one of its targets. */
+export function exceeded({ demands, tooSmall, possible }: Fit): Finding | undefined {
+  if (isNowhere(tooSmall) || !isNowhere(possible)) return undefined;
+  const shortfalls = shortfallsIn(demands, tooSmall);
+  const everywhere = shortfalls.find(
+    ({ places }) => places.nodes.size === tooSmall.nodes.size && places.pools.length === tooSmall.pools.length,
+  );
+  const causes = everywhere ? [everywhere] : shortfalls;
+  const isOne = countPlaces(tooSmall) === 1;
+  const targets = `the ${isOne ? describePlaces(tooSmall).replace('1', 'only') : describePlaces(tooSmall)} it can run on`;
+  const needs = `needs ${describeDemands(causes.map(({ demand }) => demand))} on one node, but`;
+  const perDriver = ({ demand, largest }: Shortfall): string => `${describeLimit(largest)} of ${demand.driver}`;
+  return {
+    id: 'attach-limit/exceeded',
+    text: everywhere
+      ? `${needs} ${targets} ${isOne ? 'takes' : 'take'} at most ${describeLimit(everywhere.largest)}.`
+      : `${needs} each of ${targets} falls short of one: they take at most ${sentenceList(causes.map(perDriver))}.`,
+    remedy: `Use ${everywhere ? `${everywhere.largest.max ?? 0} or ` : ''}fewer claims, ${OTHER_REMEDIES}`,
+    denies: true,
+    about: causes.map(({ demand }) => demand.driver).join(),
+  };
+}

@@ -1,0 +1,41 @@
+import { isMissing } from '../../cluster/pod-volumes.js';
+import { pickDefaultClass } from '../../cluster/records/storage.js';
+import type { ClusterView } from '../../cluster/view.js';
+import type { Finding, Subject } from '../rule.js';
+import { named } from '../wording.js';
+import { shortfallsIn } from './exceeded.js';
+import { assessFit, isNowhere } from './fit.js';
+import { describeLimit } from './limits.js';
+
+/** A claim may follow its pod, and a dry run stores none: so this only warns, but says if they could not fit. */
+export function checkMissingClaims(subject: Subject): Finding | undefined {
+  const names = new Set(subject.volumes.filter(isMissing).map(({ claimName = '' }) => claimName));
+  if (names.size === 0) return undefined;
+
+  for (const driver of likelyDrivers(subject.view)) {
+    const volumes = subject.volumes.map((each) =>
+      isMissing(each) ? { ...each, disk: { driver, id: `missing ${each.claimName ?? ''}` } } : each,
+    );
+    const fit = assessFit({ ...subject, volumes });
+    if (!fit || !isNowhere(fit.possible)) continue;
+    const shortfall = shortfallsIn(fit.demands, fit.tooSmall).find(({ demand }) => demand.driver === driver);
+    if (!shortfall) continue;
+    return {
+      id: 'attach-limit/missing-claims-exceed',
+      text: `${names.size} of its claims ${names.size === 1 ? 'is' : 'are'} missing, and would not fit as ${driver} volumes: it would need ${shortfall.demand.needed}, and its nodes take at most ${describeLimit(shortfall.largest)}.`,
+      remedy: 'Use fewer claims.',
+    };
+  }
+  return {
+    id: 'attach-limit/missing-claims',
+    text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist yet, and so ${names.size === 1 ? 'was' : 'were'} not checked.`,
+    remedy: 'The pod will wait for its claims.',
+  };
+}
+
+/** The default class's driver first. */
+function likelyDrivers(view: ClusterView): Set<string> {
+  const classes = [...view.storageClasses().values()];
+  const drivers = classes.flatMap(({ driver }) => driver ?? []).sort();
+  return new Set([pickDefaultClass(classes)?.driver ?? [], drivers].flat());
+}
