@@ -1,0 +1,49 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import type { ServeOptions } from './serve.js';
+
+const EXIT_COULD_NOT_RUN = 2;
+
+const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+
+function port(value: string): number {
+  if (!/^\d+$/.test(value) || Number(value) > 65535) throw new InvalidArgumentError('Expected a port, 0 to 65535.');
+  return Number(value);
+}
+
+function withKubeconfig(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'the kubeconfig of the live cluster (default: as kubectl finds it)')
+    .option('--context <name>', 'the kubeconfig context to use');
+}
+
+function withSourceAndConfig(command: Command): Command {
+  const cluster = new Option('--cluster <file>', 'read the cluster from this file of Kubernetes objects, not live');
+  command.addOption(cluster.conflicts(['kubeconfig', 'context']));
+  return withKubeconfig(command).option('--config <file>', "Stowage's configuration");
+}
+
+const program = new Command('stowage')
+  .description('Stops Kubernetes storage failures at kubectl apply.')
+  .version(version)
+  .exitOverride();
+
+// Each command loads its code when it runs, so that none pays for another's imports.
+withSourceAndConfig(program.command('serve').description('run the admission webhook'))
+  .option('--host <host>', 'the address to listen on (default: all in a pod, else 127.0.0.1)')
+  .option('--port <port>', 'the HTTPS port for /mutate and /validate', port, 8443)
+  .option('--ops-port <port>', 'the HTTP port for /healthz, /readyz and /metrics', port, 8080)
+  .option('--tls-cert <file>', 'the serving certificate, in PEM; reloaded when it changes')
+  .option('--tls-key <file>', 'its private key, in PEM')
+  .action(async (options: ServeOptions) => {
+    await (await import('./serve.js')).serve(options);
+  });
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_COULD_NOT_RUN);
+  console.error(`stowage: ${error instanceof Error ? error.message : String(error)}`);
+  process.exit(EXIT_COULD_NOT_RUN);
+}

@@ -1,0 +1,81 @@
+import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
+import type { Engine } from '../engine/engine.js';
+import { isKind } from '../engine/request.js';
+import type { Verdict } from '../engine/verdict.js';
+import { clip } from '../rules/wording.js';
+import { messageOf, readShape, ShapeError } from '../shape.js';
+import { BindingGuard } from './binding-guard.js';
+import { reviewSchema, toAdmissionReview, type ReviewRequest } from './review.js';
+
+/** A review carries the object twice, and the API server takes objects of up to 3 MiB. */
+const MAX_BODY_BYTES = 7 * 1024 * 1024;
+const TOO_LARGE = 'the body is larger than 7 MiB';
+
+export type Hook = 'mutate' | 'validate';
+
+export interface AnsweredReview {
+  hook: Hook;
+  request: ReviewRequest;
+  verdict: Verdict;
+  seconds: number;
+}
+
+export interface AppOptions {
+  engine: Engine;
+  guard?: BindingGuard;
+  /** Called after the answer is sent. */
+  observe?: (review: AnsweredReview) => void;
+}
+
+export function createApp({ engine, guard = new BindingGuard(engine), observe }: AppOptions): Express {
+  const decide = (hook: Hook, request: ReviewRequest): Promise<Verdict> =>
+    hook === 'validate' && isKind(request, '', 'Binding') ? guard.review(request) : engine[hook](request);
+
+  const answer =
+    (hook: Hook): RequestHandler =>
+    async (req, res) => {
+      const started = performance.now();
+      if (req.body === undefined) {
+        refuse(res, 415, 'expected an AdmissionReview, as application/json');
+        return;
+      }
+      const { request } = readShape(reviewSchema, req.body);
+      const verdict = await decide(hook, request);
+      send(res, 200, toAdmissionReview(request.uid, verdict));
+      observe?.({ hook, request, verdict, seconds: (performance.now() - started) / 1000 });
+    };
+
+  const app = express().disable('x-powered-by');
+  // The API server never compresses a review, so nothing is inflated.
+  const readJson = express.json({ limit: MAX_BODY_BYTES, inflate: false });
+  app.post('/mutate', refuseOversized, readJson, answer('mutate'));
+  app.post('/validate', refuseOversized, readJson, answer('validate'));
+  app.all(['/mutate', '/validate'], (_req, res) => refuse(res.set('Allow', 'POST'), 405, 'use POST'));
+  app.use((_req, res) => refuse(res, 404, 'the paths are /mutate and /validate'));
+  app.use(explainError);
+  return app;
+}
+
+/** Answers on the header alone, where the body parser would first read the whole upload. */
+const refuseOversized: RequestHandler = (req, res, next) => {
+  if (Number(req.headers['content-length']) > MAX_BODY_BYTES) refuse(res, 413, TOO_LARGE);
+  else next();
+};
+
+const explainError: ErrorRequestHandler = (error: { status?: number }, _req, res, next) => {
+  if (res.headersSent) next(error);
+  else if (error instanceof ShapeError)
+    refuse(res, 400, `not an admission.k8s.io/v1 AdmissionReview: ${error.message}`);
+  else if (error instanceof SyntaxError) refuse(res, 400, `the body is not valid JSON: ${error.message}`);
+  else refuse(res, error.status ?? 400, error.status === 413 ? TOO_LARGE : messageOf(error));
+};
+
+function refuse(res: Response, code: number, message: string): void {
+  send(res, code, { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, message: clip(message, 512) });
+}
+
+/** Skips `res.json`, which would hash every answer for an ETag that nobody reads. */
+function send(res: Response, code: number, body: object): void {
+  const json = JSON.stringify(body);
+  res.writeHead(code, { 'Content-Type': 'application/json', 'Content-Length': Buffer.byteLength(json) }).end(json);
+}

@@ -1,0 +1,130 @@
+import { once } from 'node:events';
+import { z } from 'zod';
+import { objectKey } from '../cluster/kinds.js';
+import { resolvePlacedPod } from '../cluster/pod-volumes.js';
+import type { LiveReader } from '../cluster/reader.js';
+import { hasVolumes, type PlacedPod } from '../cluster/records/pod.js';
+import type { Attachment } from '../cluster/records/storage.js';
+import type { ClusterStore } from '../cluster/store.js';
+import { countUsage, type Usage } from '../cluster/usage.js';
+import { withOverlay, type ClusterView } from '../cluster/view.js';
+import { isGuarded, judgeBinding, type Binding } from '../engine/bindings.js';
+import type { Engine } from '../engine/engine.js';
+import type { AdmissionRequest } from '../engine/request.js';
+import { confirming, staleView } from '../engine/unchecked.js';
+import type { Verdict } from '../engine/verdict.js';
+import { readShape } from '../shape.js';
+import { Reservations } from './reservations.js';
+
+const DEFAULT_TIMING = {
+  reservationMs: 30_000,
+  /** The scheduler learns of a pod from the same watch, so the view is rarely more than a moment behind it. */
+  waitForPodMs: 1_000,
+};
+
+/** More leftover attachments than this on one node are taken as they are, without a live read. */
+const MAX_CONFIRMED_LEFTOVERS = 32;
+
+const bindingSchema = z.object({
+  metadata: z.object({ name: z.string(), uid: z.string().optional() }),
+  target: z.object({ name: z.string() }),
+});
+
+/** What live reads showed: a view with the pod's claims, and which of the node's occupants no longer exist. */
+interface Confirmed {
+  view: ClusterView;
+  gone: ReadonlySet<PlacedPod | Attachment>;
+}
+
+/** Refuses a binding to a node that is full or is not the local volume's. */
+export class BindingGuard {
+  private readonly store: ClusterStore;
+  private readonly reservations: Reservations;
+  private readonly timing: typeof DEFAULT_TIMING;
+
+  constructor(
+    private readonly engine: Engine,
+    timing: Partial<typeof DEFAULT_TIMING> = {},
+  ) {
+    this.timing = { ...DEFAULT_TIMING, ...timing };
+    this.store = engine.source.store;
+    this.reservations = new Reservations(this.store, this.timing.reservationMs);
+  }
+
+  review(request: AdmissionRequest): Promise<Verdict> {
+    return this.engine.failingOpen(() => (request.operation === 'CREATE' ? this.decide(request) : undefined));
+  }
+
+  private async decide({ namespace = 'default', object, dryRun = false }: AdmissionRequest): Promise<Verdict> {
+    const { source, config } = this.engine;
+    if (!isGuarded(namespace, this.store, config)) return { reports: [] };
+    const { metadata, target } = readShape(bindingSchema, object);
+    const staleness = source.staleness?.();
+    if (staleness !== undefined) throw staleView(staleness);
+    const pod = await this.findPod(namespace, metadata);
+    if (!pod || pod.nodeName || !hasVolumes(pod)) return { reports: [] };
+
+    const binding = { pod, nodeName: target.name };
+    const cached = { view: this.store, gone: new Set<never>() };
+    if (!source.reader) return this.checkAndReserve(binding, cached, dryRun);
+    // The scheduler binds only once every claim is bound, so an unbound one means that the view is behind.
+    if (resolvePlacedPod(this.store, pod).every(({ claimName, volume }) => claimName === undefined || volume)) {
+      const verdict = this.checkAndReserve(binding, cached, dryRun);
+      if (verdict.reports.length === 0) return verdict;
+    }
+    try {
+      return this.checkAndReserve(binding, await confirming(this.confirm(binding, source.reader())), dryRun);
+    } catch (error) {
+      // The binding goes ahead unchecked, and will take its slots.
+      if (!dryRun) this.reservations.hold(pod, binding.nodeName);
+      throw error;
+    }
+  }
+
+  /** Synchronous, so that no other binding can take the slot between the check and the reservation. */
+  private checkAndReserve(binding: Binding, confirmed: Confirmed, dryRun: boolean): Verdict {
+    const reports = judgeBinding(binding, this.usage(binding, confirmed), confirmed.view, this.engine.config);
+    const isAllowed = reports.every(({ effect }) => effect !== 'denied');
+    if (isAllowed && !dryRun) this.reservations.hold(binding.pod, binding.nodeName);
+    return { reports };
+  }
+
+  private usage({ pod, nodeName }: Binding, { view, gone }: Confirmed): Usage {
+    const reserved = this.reservations.podsOn(nodeName).filter((other) => objectKey(other) !== objectKey(pod));
+    const pods = [...this.store.podsOn(nodeName)].filter((each) => !gone.has(each));
+    const attachments = [...this.store.attachmentsOn(nodeName)].filter((each) => !gone.has(each));
+    return countUsage(view, [...pods, ...reserved], attachments);
+  }
+
+  /** Only what was known before the reads began can be found gone: anything newer may have missed them. */
+  private async confirm({ pod, nodeName }: Binding, reader: LiveReader): Promise<Confirmed> {
+    const knownPods = [...this.store.podsOn(nodeName)];
+    const knownAttachments = [...this.store.attachmentsOn(nodeName)];
+    const evidence = { namespace: pod.namespace, claimNames: pod.claimNames, withNamespace: false };
+    const [overlay, livePods] = await Promise.all([reader.evidence(evidence, this.store), reader.podsOn(nodeName)]);
+
+    const liveKeys = new Set(livePods.map(objectKey));
+    const gone = new Set<PlacedPod | Attachment>(knownPods.filter((each) => !liveKeys.has(objectKey(each))));
+    const view = withOverlay(this.store, overlay);
+    const leftovers = countUsage(view, livePods, knownAttachments).leftovers.slice(0, MAX_CONFIRMED_LEFTOVERS);
+    await Promise.all(leftovers.map(async (each) => (await reader.attachment(each.name)) ?? gone.add(each)));
+    return { view, gone };
+  }
+
+  /** Waits for the watch before it asks, so that a pod with no volumes costs no request. */
+  private async findPod(
+    namespace: string,
+    { name, uid }: { name: string; uid?: string },
+  ): Promise<PlacedPod | undefined> {
+    const { source } = this.engine;
+    const ifSame = (pod: PlacedPod | undefined): PlacedPod | undefined => (!uid || pod?.uid === uid ? pod : undefined);
+    const known = (): PlacedPod | undefined => ifSame(this.store.pod(namespace, name));
+    if (known() || !source.reader) return known();
+
+    const signal = AbortSignal.timeout(this.timing.waitForPodMs);
+    while (!known() && !signal.aborted) {
+      await once(this.store.podChanges, objectKey({ namespace, name }), { signal }).catch(() => undefined);
+    }
+    return known() ?? ifSame(await confirming(source.reader().pod(namespace, name)));
+  }
+}

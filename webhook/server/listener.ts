@@ -1,0 +1,56 @@
+import { once } from 'node:events';
+import type { RequestListener, Server } from 'node:http';
+import https from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { messageOf } from '../shape.js';
+
+/** The API server drops an idle connection after 90 s. Were this side to close first, it could lose a review to that. */
+const IDLE_TIMEOUT_MS = 120_000;
+/** The longest that the API server waits for any webhook. */
+const REQUEST_TIMEOUT_MS = 30_000;
+const CLOSE_TIMEOUT_MS = 5_000;
+
+export interface KeyPair {
+  cert: string;
+  key: string;
+}
+
+/** The HTTPS side: it takes new certificates as it runs, and hands its connections off before it closes. */
+export class WebhookListener {
+  readonly server: https.Server;
+  private isDraining = false;
+
+  constructor(app: RequestListener) {
+    const timeouts = { requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS };
+    this.server = https.createServer({ ...timeouts, keepAliveTimeout: IDLE_TIMEOUT_MS }, (req, res) => {
+      if (this.isDraining) res.setHeader('Connection', 'close');
+      app(req, res);
+    });
+  }
+
+  useKeyPair({ cert, key }: KeyPair): void {
+    this.server.setSecureContext({ cert, key });
+  }
+
+  /** From now on each answer ends its connection, so that the API server's next one goes to another replica. */
+  drain(): void {
+    this.isDraining = true;
+  }
+}
+
+/** Resolves to the port, which the system chooses if `port` is 0. */
+export async function listen(server: Server, port: number, host: string | undefined, flag: string): Promise<number> {
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (cause) {
+    throw new Error(`${messageOf(cause)}; choose another address with --host or ${flag}`, { cause });
+  }
+  return (server.address() as AddressInfo).port;
+}
+
+/** Lets the requests under way finish, for a while. */
+export async function close(server: Server): Promise<void> {
+  const timer = setTimeout(() => server.closeAllConnections(), CLOSE_TIMEOUT_MS);
+  await new Promise((resolve) => server.close(resolve));
+  clearTimeout(timer);
+}
