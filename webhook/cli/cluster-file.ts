@@ -1,33 +1,36 @@
-import { readFile } from 'node:fs/promises';
-import { parseAllDocuments } from 'yaml';
 import { viewKind } from '../cluster/kinds.js';
 import { ClusterStore } from '../cluster/store.js';
+import { at, readEntries, type KubeObject } from './input/objects.js';
+import { InputError } from './input/place.js';
+import { nameOf, type SizeLimit } from './input/text.js';
 
-export interface KubeObject {
-  apiVersion: string;
-  kind: string;
-  items?: KubeObject[];
-}
+/** Just under the longest string that Node can hold. */
+const CLUSTER_LIMIT: SizeLimit = { mebibytes: 500, remedy: 'Use `stowage snapshot`, which keeps far fewer fields.' };
+
+/** Shown each object of a cluster as it is loaded. May throw a ShapeError. */
+export type Visitor = (object: KubeObject) => void;
 
 export async function readObjects(file: string): Promise<KubeObject[]> {
-  const documents = parseAllDocuments(new TextDecoder().decode(await readFile(file)), {
-    version: '1.1',
-    customTags: [],
-  });
-  return documents.flatMap((document) => {
-    const [error] = document.errors;
-    if (error) throw new Error(`${file}: ${error.message}`);
-    const json = JSON.stringify(document.toJS(), (_key, value: unknown) => value ?? undefined) as string | undefined;
-    const object = json === undefined ? undefined : (JSON.parse(json) as KubeObject);
-    return object?.items ?? object ?? [];
-  });
+  return (await readEntries(file)).flatMap(({ object }) => object ?? []);
 }
 
-export async function loadClusterFile(file: string): Promise<ClusterStore> {
+/** A view with a hole in it would give wrong verdicts, so any fault in the file is an error. */
+export async function loadClusterFile(file: string, visit?: Visitor): Promise<ClusterStore> {
   const store = new ClusterStore();
-  for (const object of await readObjects(file)) {
+  let isEmpty = true;
+  for (const { place, object } of await readEntries(file, CLUSTER_LIMIT)) {
+    if (!object) throw new InputError(place, 'is not a Kubernetes object: it has no apiVersion and kind.');
     const kind = viewKind(object.apiVersion, object.kind);
-    if (kind) store.tables[kind].put(object);
+    at(place, () => {
+      if (kind) store.tables[kind].put(object);
+      visit?.(object);
+    });
+    if (kind) isEmpty = false;
+  }
+  if (isEmpty) {
+    const reason =
+      'holds no Kubernetes object that describes a cluster, such as a Node. `stowage snapshot` writes one.';
+    throw new InputError({ file: nameOf(file) }, reason);
   }
   return store;
 }

@@ -1,15 +1,31 @@
-import { readFile } from 'node:fs/promises';
-import { parse } from 'yaml';
+import { CORE_SCHEMA, Type } from 'js-yaml';
 import { parseConfig, type Config } from '../config.js';
 import { messageOf } from '../shape.js';
+import { InputError } from './input/place.js';
+import { readText } from './input/text.js';
+import { tidy } from './input/tidy.js';
+import { parseYaml } from './input/yaml.js';
+
+/** The most that a ConfigMap holds. */
+const CONFIG_LIMIT = { mebibytes: 1, remedy: 'Is it the right file?' };
+
+/** YAML 1.2, in which `mode: off` is a word, with merge keys. A repeated key is a mistake here. */
+const CONFIG_DIALECT = {
+  schema: CORE_SCHEMA.extend({
+    implicit: [new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' })],
+  }),
+  lastKeyWins: false,
+};
 
 export async function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv = process.env): Promise<Config> {
   if (file === undefined) return parseConfig({}, env);
   try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+    const { documents } = parseYaml(await readText(file, CONFIG_LIMIT), file, CONFIG_DIALECT);
+    const [first, second] = documents.filter(({ value }) => value !== null);
+    if (second) throw new InputError({ file, line: second.line }, 'a second document starts here; use one.');
     // A key with nothing after it, as when all its entries are commented out, is the same as no key.
-    const content: unknown = parse(text, (_key, value: unknown) => value ?? undefined, { merge: true });
-    return parseConfig(content, env);
+    tidy(first?.value);
+    return parseConfig(first?.value, env);
   } catch (cause) {
     throw new Error(`cannot use the config ${file}:\n${messageOf(cause).replace(/^/gm, '  ')}`, { cause });
   }

@@ -1,0 +1,80 @@
+import { ShapeError } from '../../shape.js';
+import { parseJson } from './json.js';
+import { InputError, isMap, type Parsed, type Place } from './place.js';
+import { nameOf, readText, type SizeLimit } from './text.js';
+import { tidy } from './tidy.js';
+import { parseYaml } from './yaml.js';
+
+/** An object of which only the type is known to be sound. */
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  [field: string]: unknown;
+}
+
+/** A document, or an item of a list. */
+export interface Entry {
+  place: Place;
+  /** Absent for other YAML, such as a chart's values. */
+  object?: KubeObject;
+}
+
+export const MANIFEST_LIMIT: SizeLimit = { mebibytes: 32, remedy: 'Split it into several files.' };
+
+/** The entries of a YAML or JSON file, with lists opened and empty documents left out. Throws an InputError. */
+export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMIT): Promise<Entry[]> {
+  return parseEntries(await readText(path, limit), nameOf(path));
+}
+
+export function parseEntries(text: string, file: string): Entry[] {
+  // Broken JSON goes to the YAML parser too, as it does in kubectl: it may be flow-style YAML, or the error gets a line.
+  const { documents, lines } = parseJson(text) ?? parseYaml(text, file);
+  return documents.flatMap(({ value, line }) => {
+    if (value === null) return [];
+    at({ file, line }, () => tidy(value));
+    return entriesOf(value, { file, line }, lines);
+  });
+}
+
+/** Gives a fault in an object's shape its place. */
+export function at<T>(place: Place, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof ShapeError ? new InputError(place, error.message) : error;
+  }
+}
+
+function entriesOf(value: unknown, place: Place, lines: Parsed['lines']): Entry[] {
+  const open = (items: unknown[], type?: KubeObject): Entry[] =>
+    items.flatMap((item) => {
+      const itemPlace = { file: place.file, line: lines.get(item) ?? place.line };
+      if (!isMap(item)) throw new InputError(itemPlace, 'has a list item that is not an object.');
+      // The API server leaves the type out of the items of a NodeList and the like.
+      return entriesOf(type && !item.kind ? { ...type, ...item } : item, itemPlace, lines);
+    });
+
+  if (Array.isArray(value)) return value.length > 0 && value.every(hasType) ? open(value) : [{ place }];
+  if (!hasType(value)) {
+    if (isMap(value) && looksLikeObject(value)) {
+      const missing = typeof value.kind === 'string' && value.kind ? 'apiVersion' : 'kind';
+      throw new InputError(place, `the object has no ${missing}.`);
+    }
+    return [{ place }];
+  }
+  const { apiVersion, kind, items } = value;
+  // A custom resource can be named like a list, and then has a name of its own.
+  const isList = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
+  if (!isList) return [{ place, object: value }];
+  if (items !== undefined && !Array.isArray(items)) throw new InputError(place, 'items: expected a list.');
+  return open(items ?? [], kind === 'List' ? undefined : { apiVersion, kind: kind.slice(0, -'List'.length) });
+}
+
+function hasType(value: unknown): value is KubeObject {
+  return isMap(value) && [value.apiVersion, value.kind].every((field) => typeof field === 'string' && field !== '');
+}
+
+/** A Chart.yaml has an apiVersion, and a values.yaml may have a kind, but neither has metadata beside it. */
+function looksLikeObject({ apiVersion, kind, metadata, spec, items }: Record<string, unknown>): boolean {
+  return (metadata ?? items) !== undefined && (apiVersion ?? kind ?? spec) !== undefined;
+}

@@ -1,0 +1,48 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { getSystemErrorMap } from 'node:util';
+import { messageOf } from '../../shape.js';
+import { InputError, STDIN_NAME } from './place.js';
+
+const MIB = 1024 * 1024;
+
+export interface SizeLimit {
+  mebibytes: number;
+  remedy: string;
+}
+
+export function nameOf(path: string): string {
+  return path === '-' ? STDIN_NAME : path;
+}
+
+/** The text of a UTF-8 file, or of standard input for `-`. */
+export async function readText(path: string, { mebibytes, remedy }: SizeLimit): Promise<string> {
+  const place = { file: nameOf(path) };
+  const requireFits = (bytes: number): void => {
+    if (bytes > mebibytes * MIB) throw new InputError(place, `is larger than the limit of ${mebibytes} MiB. ${remedy}`);
+  };
+
+  const chunks: Buffer[] = [];
+  try {
+    if (path !== '-') requireFits((await stat(path)).size);
+    // A pipe has no size to ask for.
+    let bytes = 0;
+    const stream = path === '-' ? process.stdin : createReadStream(path, { highWaterMark: MIB });
+    for await (const chunk of stream as AsyncIterable<Buffer>) {
+      requireFits((bytes += chunk.length));
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw error instanceof InputError ? error : unreadable(place.file, error);
+  }
+
+  const text = new TextDecoder().decode(Buffer.concat(chunks));
+  if (text.includes('\0')) throw new InputError(place, 'holds NUL bytes, as UTF-16 text does. Save it as UTF-8.');
+  return text;
+}
+
+/** A system error in words, without the call and the path that Node adds. */
+export function unreadable(file: string, error: unknown): InputError {
+  const [, words = messageOf(error)] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
+  return new InputError({ file }, `cannot be read: ${words}.`);
+}

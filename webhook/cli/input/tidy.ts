@@ -1,0 +1,55 @@
+import { ShapeError } from '../../shape.js';
+import { isMap } from './place.js';
+import { MERGE_KEY } from './scalars.js';
+
+export const MAX_DEPTH = 200;
+
+/** What js-yaml makes of a key that is itself a map, as in `name: {{ .Release.Name }}`. */
+const MAP_AS_KEY = '[object Object]';
+export const TEMPLATE_REMEDY = 'If this is a template, render it first, as with `helm template`.';
+
+/** Makes parsed data, in place, what the API server would see: merge keys are applied, and a null field is absent. */
+export function tidy(value: unknown, depth = 0): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth > MAX_DEPTH) {
+    throw new ShapeError(`is nested more than ${MAX_DEPTH} levels deep, or has an alias inside its own anchor.`);
+  }
+  if (Array.isArray(value)) tidyList(value, depth);
+  else tidyMap(value as Record<string, unknown>, depth);
+}
+
+function tidyList(list: unknown[], depth: number): void {
+  let kept = 0;
+  for (const item of list) {
+    tidy(item, depth + 1);
+    if (item !== null) list[kept++] = item;
+  }
+  list.length = kept;
+}
+
+function tidyMap(map: Record<string, unknown>, depth: number): void {
+  let hasMerge = false;
+  for (const key of Object.keys(map)) {
+    if (key === MAP_AS_KEY) throw new ShapeError(`has {{ }} where a value belongs. ${TEMPLATE_REMEDY}`);
+    // No Kubernetes field or label has this name, and copying it would change an object's prototype.
+    if (key === '__proto__') Reflect.deleteProperty(map, key);
+    else tidy(map[key], depth + 1);
+    hasMerge ||= key.startsWith(MERGE_KEY);
+  }
+  if (hasMerge) applyMerges(map);
+  for (const key in map) if (map[key] === null) Reflect.deleteProperty(map, key);
+}
+
+/** kubectl goes from top to bottom, so unlike in standard YAML a merge overrides the keys above it. */
+function applyMerges(map: Record<string, unknown>): void {
+  for (const [key, value] of Object.entries(map)) {
+    if (!key.startsWith(MERGE_KEY)) {
+      map[key] = value;
+      continue;
+    }
+    const sources = [value].flat();
+    if (!sources.every(isMap)) throw new ShapeError('has a merge key (<<) whose value is not a map or a list of maps.');
+    Reflect.deleteProperty(map, key);
+    for (const source of sources.reverse()) Object.assign(map, source);
+  }
+}

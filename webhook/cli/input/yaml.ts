@@ -1,0 +1,82 @@
+import { loadAll, YAMLException, type Schema, type State } from 'js-yaml';
+import { InputError, isMap, type Parsed } from './place.js';
+import { KUBERNETES_YAML } from './scalars.js';
+import { MAX_DEPTH, TEMPLATE_REMEDY } from './tidy.js';
+
+/** How many values the aliases of one file may stand for. */
+const MAX_ALIASED_VALUES = 1_000_000;
+/** A long string counts as one value for so many characters. */
+const CHARACTERS_PER_VALUE = 100;
+/** The parser opens up to two nodes for a flow collection, so the items of a list lie no deeper than this. */
+const ITEM_DEPTH = 4;
+
+export interface Dialect {
+  schema: Schema;
+  /** Otherwise a repeated key is an error. */
+  lastKeyWins: boolean;
+}
+
+const KUBECTL: Dialect = { schema: KUBERNETES_YAML, lastKeyWins: true };
+
+/** Reads a YAML stream, by default as kubectl does. The result still needs `tidy`. */
+export function parseYaml(text: string, file: string, { schema, lastKeyWins }: Dialect = KUBECTL): Parsed {
+  const documents: Parsed['documents'] = [];
+  const lines = new Map<unknown, number>();
+  const openedAt: number[] = [];
+  let isLeaf = false;
+  let aliased = 0;
+
+  function listener(event: 'open' | 'close', state: State): void {
+    if (event === 'open') {
+      openedAt.push(state.line + 1);
+      isLeaf = true;
+      return;
+    }
+    const line = openedAt.pop() ?? 1;
+    const value: unknown = state.result;
+    // An alias is the only node that has a value and no kind.
+    if (isLeaf && !state.kind && value !== null) {
+      aliased += countValues(value, MAX_ALIASED_VALUES - aliased);
+      if (aliased > MAX_ALIASED_VALUES) {
+        const limit = MAX_ALIASED_VALUES.toLocaleString('en-US');
+        throw new InputError({ file, line }, `aliases expand past the limit of ${limit} values, or without end.`);
+      }
+    }
+    isLeaf = false;
+    if (openedAt.length === 0) documents.push({ value, line });
+    else if (openedAt.length <= ITEM_DEPTH && isMap(value) && ('metadata' in value || 'kind' in value)) {
+      lines.set(value, line);
+    }
+  }
+
+  const limits = { maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES };
+  try {
+    // Files that were joined with `cat` keep their byte order marks.
+    loadAll(text.replaceAll('\n\uFEFF', '\n'), null, { schema, json: lastKeyWins, listener, ...limits });
+  } catch (error) {
+    throw error instanceof YAMLException ? syntaxError(error, file) : error;
+  }
+  return { documents, lines };
+}
+
+/** Stops once it is past `most`, so a bomb or a cycle costs no more than that. */
+function countValues(root: unknown, most: number): number {
+  const pending = [root];
+  let count = 1;
+  while (pending.length > 0 && count <= most) {
+    const value = pending.pop();
+    if (typeof value === 'string') count += Math.floor(value.length / CHARACTERS_PER_VALUE);
+    if (typeof value !== 'object' || value === null) continue;
+    for (const child of Object.values(value)) pending.push(child);
+    count += Object.keys(value).length;
+  }
+  return count;
+}
+
+/** Leaves out the parser's excerpt of the file, which may show a Secret. */
+function syntaxError({ reason, mark }: YAMLException, file: string): InputError {
+  const { line, column, buffer, position } = mark;
+  const nearby = buffer.slice(Math.max(position - 200, 0), position + 200);
+  const remedy = nearby.includes('{{') ? ` ${TEMPLATE_REMEDY}` : '';
+  return new InputError({ file, line: line + 1 }, `${reason}, at column ${column + 1}.${remedy}`);
+}
