@@ -32,6 +32,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
   {{- if dig "localVolume" "evictStalePins" true (.Values.config | default dict) }}
   - apiGroups: [""]
     resources: [pods/eviction]
