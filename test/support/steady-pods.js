@@ -1,0 +1,37 @@
+// Runs beside a real node's API server: creates pods until the file named by its argument exists, then prints a tally.
+// Each pod mounts the claim `huge`, so one that is stored unpatched was not reviewed.
+import { existsSync } from 'node:fs';
+import { argv, stdout } from 'node:process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiClient } from '../../dist/webhook/cluster/live/client.js';
+import { loadKubeconfig } from '../../dist/webhook/cluster/live/kubeconfig.js';
+
+const api = new ApiClient(loadKubeconfig({}));
+const pods = '/api/v1/namespaces/default/pods';
+const body = {
+  metadata: { generateName: 'steady-' },
+  spec: {
+    schedulerName: 'none',
+    securityContext: { fsGroup: 2000 },
+    containers: [{ name: 'app', image: 'app', volumeMounts: [{ name: 'data', mountPath: '/data' }] }],
+    volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'huge' } }],
+  },
+};
+const tally = { reviewed: 0, skipped: 0, failures: [] };
+
+async function keepCreating() {
+  while (!existsSync(argv[2])) {
+    try {
+      const { metadata, spec } = await api.request('POST', pods, { body });
+      tally[spec.securityContext.fsGroupChangePolicy === 'OnRootMismatch' ? 'reviewed' : 'skipped']++;
+      await api.request('DELETE', `${pods}/${metadata.name}`);
+    } catch (error) {
+      tally.failures.push(`${new Date().toISOString()} ${error.message}`);
+    }
+    await sleep(50);
+  }
+}
+
+await Promise.all([keepCreating(), keepCreating()]);
+api.close();
+stdout.write(JSON.stringify(tally));
