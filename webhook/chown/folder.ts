@@ -108,7 +108,7 @@ export class Folder {
 
 // Where a filesystem lists no types, Node stats each name itself, and only bytes survive that round trip.
 // It supports this encoding, though its typings leave it out.
-function openListing(fd: number): Dir {
+export function openListing(fd: number): Dir {
   return opendirSync(Buffer.from(pathOf(fd)), { encoding: 'buffer' as BufferEncoding, bufferSize: 128 });
 }
 

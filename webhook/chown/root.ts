@@ -2,6 +2,7 @@
 // finished: nothing is written into the volume, and either walker completes what the other began.
 import { chmodSync, chownSync, closeSync, fstatSync, lstatSync, type Stats } from 'node:fs';
 import { FOLDER_ACCESS, MODE_BITS, SAME_OWNER, SETGID, type Goal } from './entry.js';
+import { openListing } from './folder.js';
 import { hold, pathOf } from './handle.js';
 
 const FINISHED = SETGID | FOLDER_ACCESS;
@@ -40,8 +41,29 @@ export function markFinished({ fd }: Root): void {
   if ((fstatSync(fd).mode & SETGID) === 0) throw new Error('the filesystem did not keep the setgid bit');
 }
 
+/** An emptyDir is finished before the app starts, as under the kubelet, and costs no threads. */
+export function finishIfEmpty(root: Root): boolean {
+  if (!isEmpty(root)) return false;
+  markFinished(root);
+  if (isEmpty(root)) return true;
+  markUnfinished(root);
+  return false;
+}
+
 export function markUnfinished({ fd }: Root): void {
   chmodSync(pathOf(fd), fstatSync(fd).mode & MODE_BITS & ~SETGID);
+}
+
+function isEmpty({ fd }: Root): boolean {
+  const listing = openListing(fd);
+  try {
+    return listing.readSync() === null;
+  } catch {
+    // The walk will meet the same error, and report it.
+    return false;
+  } finally {
+    listing.closeSync();
+  }
 }
 
 function requireFolder(stats: Stats): Stats {

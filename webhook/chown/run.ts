@@ -2,7 +2,7 @@ import { closeSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { errorCode, reasonOf, workFromDescriptorFolder } from './handle.js';
 import { quote, type Log } from './report.js';
-import { openRoot, type Root } from './root.js';
+import { finishIfEmpty, openRoot, type Root } from './root.js';
 import { readStartTimes, writeStartTimes, type StartTimes } from './state.js';
 import { VolumeWalk } from './volume.js';
 
@@ -44,13 +44,16 @@ function openRoots({ group, paths, stateFile }: ChownRequest, log: Log): { roots
   for (const path of new Set(paths.map((given) => resolve(given)))) {
     try {
       const root = openRoot(path, group, times.get(path));
-      if (root) {
+      if (root) times.set(path, root.goal.since);
+      if (!root) {
+        log(`${quote(path)}: already belongs to group ${group}`);
+      } else if (finishIfEmpty(root)) {
+        closeSync(root.fd);
+        log(`${quote(path)}: finished: it is empty`);
+      } else {
         roots.push(root);
-        times.set(path, root.goal.since);
+        log(`${quote(path)}: the root is usable; giving the rest to group ${group}`);
       }
-      log(
-        `${quote(path)}: ${root ? `the root is usable; giving the rest to group ${group}` : `already belongs to group ${group}`}`,
-      );
     } catch (error) {
       allOpened = false;
       const advice = ADVICE[errorCode(error) ?? ''] ?? '';

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import type { ChownOptions } from './chown.js';
 import type { ServeOptions } from './serve.js';
 
 const EXIT_COULD_NOT_RUN = 2;
@@ -9,6 +10,13 @@ const { version } = createRequire(import.meta.url)('../../../package.json') as {
 
 function port(value: string): number {
   if (!/^\d+$/.test(value) || Number(value) > 65535) throw new InvalidArgumentError('Expected a port, 0 to 65535.');
+  return Number(value);
+}
+
+function groupId(value: string): number {
+  // The highest 32-bit value means "no change" to chown.
+  if (!/^\d+$/.test(value) || Number(value) >= 2 ** 32 - 1)
+    throw new InvalidArgumentError('Expected a numeric group ID.');
   return Number(value);
 }
 
@@ -38,6 +46,20 @@ withSourceAndConfig(program.command('serve').description('run the admission webh
   .option('--tls-key <file>', 'its private key, in PEM')
   .action(async (options: ServeOptions) => {
     await (await import('./serve.js')).serve(options);
+  });
+
+program
+  .command('chown')
+  .description('give volumes to a group as the kubelet does for fsGroup, safely beside a running app')
+  .argument('<path...>', "the volumes' roots")
+  .requiredOption('--group <gid>', 'the numeric group', groupId)
+  .option('--stay', 'idle afterwards until SIGTERM, even if the walk failed, as a sidecar must')
+  .option(
+    '--state <file>',
+    "write this once the roots are usable; it tells a restarted walk which changes are the app's",
+  )
+  .action(async (paths: string[], options: ChownOptions) => {
+    await (await import('./chown.js')).chown(paths, options);
   });
 
 try {

@@ -49,11 +49,11 @@ export function survey(root) {
 const NAMES = ['plain', 'with space', 'line\nbreak', '-rf', '\xff\xfe', 'caf\xc3\xa9', '.hidden', 'x'.repeat(200)];
 
 /** Builds the same tree for the same seed: every kind of entry, every mode bit, and names that are not UTF-8. */
-export function generateTree(root, { seed, size }) {
+export function generateTree(root, { seed, size, highestMode = 0o7777 }) {
   const recipe = fc.record({
     kind: fc.constantFrom('file', 'file', 'file', 'folder', 'folder', 'symlink', 'dangling', 'link', 'fifo'),
     name: fc.constantFrom(...NAMES),
-    mode: fc.nat(0o7777),
+    mode: fc.nat(highestMode),
     pick: fc.nat(),
   });
   const bytes = (path) => Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, 'latin1')]);
