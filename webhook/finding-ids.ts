@@ -32,6 +32,10 @@ export const FINDINGS = {
 
   'ownership/on-root-mismatch': 'fsGroupChangePolicy is set to OnRootMismatch',
   'ownership/explicit-always': 'fsGroupChangePolicy is Always on a huge volume',
+  'ownership/async': 'A sidecar changes the group of the volumes while the app runs',
+  'ownership/async-fallback': 'The pod asks for async ownership, and cannot have it',
+  'ownership/async-unused': 'The pod asks for async ownership, and has no use for it',
+  'ownership/selinux-relabel': 'SELinux relabels a huge volume at every start',
   'ownership/bad-annotation': 'An ownership annotation has an unknown value',
 
   'stowage/bad-annotation': 'A Stowage annotation or label has a bad value',

@@ -1,17 +1,49 @@
 import { z } from 'zod';
-import { flag, integer, inTreeSources, labels, nodeSelector, ownerReferences, text } from './common.js';
+import {
+  flag,
+  integer,
+  inTreeSources,
+  labels,
+  nodeSelector,
+  ownerReferences,
+  present,
+  quantity,
+  text,
+} from './common.js';
 import { claimTemplateSchema } from './storage.js';
 
-const volume = z.object({
+const storageVolume = z.object({
   name: z.string(),
   persistentVolumeClaim: z.object({ claimName: z.string(), readOnly: flag }).optional(),
   ephemeral: z.object({ volumeClaimTemplate: claimTemplateSchema }).optional(),
   ...inTreeSources,
 });
 
+const keyFiles = z.object({ defaultMode: integer, items: z.array(z.object({ mode: integer })).optional() });
+const keySources = { secret: keyFiles.optional(), configMap: keyFiles.optional(), downwardAPI: keyFiles.optional() };
+
+const volume = storageVolume.extend({
+  ...keySources,
+  projected: z
+    .object({ defaultMode: integer, sources: z.array(z.object({ ...keySources, podCertificate: present })).nullish() })
+    .optional(),
+  csi: z.object({ driver: z.string(), readOnly: flag }).optional(),
+  emptyDir: z.object({ medium: text }).optional(),
+  hostPath: present,
+  image: present,
+  nfs: present,
+});
+
+const amounts = z.object({ cpu: quantity.optional(), memory: quantity.optional() }).optional();
+const resources = z.object({ requests: amounts, limits: amounts }).optional();
+const seLinuxOptions = z.object({ user: text, role: text, type: text, level: text }).optional();
+const volumeMount = z.object({ name: z.string(), mountPath: text, subPath: text, subPathExpr: text });
+
 const container = z.object({
   name: text,
-  volumeMounts: z.array(z.object({ name: z.string() })).optional(),
+  resources,
+  securityContext: z.object({ privileged: flag, seLinuxOptions }).optional(),
+  volumeMounts: z.array(volumeMount).optional(),
 });
 
 const toleration = z.object({ key: text, operator: text, value: text, effect: text });
@@ -29,7 +61,17 @@ const podSpec = z.object({
   topologySpreadConstraints: z
     .array(z.object({ minDomains: integer, whenUnsatisfiable: text, nodeAffinityPolicy: text }))
     .optional(),
-  securityContext: z.object({ fsGroup: integer, fsGroupChangePolicy: text }).optional(),
+  os: z.object({ name: text }).optional(),
+  resources,
+  securityContext: z
+    .object({
+      fsGroup: integer,
+      fsGroupChangePolicy: text,
+      supplementalGroups: z.array(z.int()).optional(),
+      seLinuxOptions,
+      seLinuxChangePolicy: text,
+    })
+    .optional(),
   initContainers: z.array(container).optional(),
   containers: z.array(container).optional(),
   volumes: z.array(volume).optional(),
@@ -43,7 +85,15 @@ const podMetadata = z.object({
   deletionTimestamp: text,
   labels: z.object({ 'pod-template-hash': text }).optional(),
   annotations: z
-    .object({ 'stowage.dev/skip': text, 'stowage.dev/ownership': text, 'stowage.dev/patched': text })
+    .object({
+      'stowage.dev/skip': text,
+      'stowage.dev/ownership': text,
+      'stowage.dev/patched': text,
+      'openshift.io/scc': text,
+      'openshift.io/required-scc': text,
+      'io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel': text,
+      'try-skip-volume-selinux-label.crio.io': text,
+    })
     .optional(),
   ownerReferences,
 });
@@ -55,9 +105,14 @@ export const podSchema = z.object({
 });
 
 /** The part of a pod that the view keeps. */
-export const placedPodSchema = podSchema.extend({ spec: podSpec.pick({ nodeName: true, volumes: true }) });
+export const placedPodSchema = podSchema.extend({
+  spec: z.object({ nodeName: text, volumes: z.array(storageVolume).optional() }),
+});
 
 export type Pod = z.infer<typeof podSchema>;
 export type PlacedPodObject = z.infer<typeof placedPodSchema>;
 export type PodVolume = z.infer<typeof volume>;
+export type KeyFiles = z.infer<typeof keyFiles>;
+export type Container = z.infer<typeof container>;
+export type VolumeMount = z.infer<typeof volumeMount>;
 export type Toleration = z.infer<typeof toleration>;

@@ -2,14 +2,13 @@ import type { ResolvedVolume } from '../../cluster/pod-volumes.js';
 import { formatBytes } from '../../quantity.js';
 import type { Subject } from '../rule.js';
 import { clip, count } from '../wording.js';
+import { mountedNames } from './mounts.js';
 import { kubeletWalks } from './walked.js';
 
 /** The huge volumes whose every file the kubelet would chown for the pod's `fsGroup`. */
 export function hugeWalkedVolumes({ pod, volumes, view, config }: Subject): ResolvedVolume[] {
-  const { securityContext, initContainers = [], containers = [] } = pod.spec;
-  if (securityContext?.fsGroup === undefined) return [];
-  const mounts = [...initContainers, ...containers].flatMap(({ volumeMounts = [] }) => volumeMounts);
-  const mounted = new Set(mounts.map(({ name }) => name));
+  if (pod.spec.securityContext?.fsGroup === undefined) return [];
+  const mounted = mountedNames(pod);
   return volumes.filter(
     (each) =>
       mounted.has(each.source.name) && isHuge(each, config.ownership.hugeVolumeSize) && kubeletWalks(each, view),
@@ -28,6 +27,6 @@ export function describeHuge([first, ...others]: readonly ResolvedVolume[]): str
   return `volume ${clip(first.source.name)} (${size}${others.length > 0 ? `, and ${count(others.length, 'other')}` : ''})`;
 }
 
-function sizeOf({ claim, volume }: ResolvedVolume): number {
+export function sizeOf({ claim, volume }: ResolvedVolume): number {
   return Math.max(claim?.bytes ?? 0, volume?.bytes ?? 0);
 }

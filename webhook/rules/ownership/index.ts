@@ -1,43 +1,33 @@
-import { withPatched } from '../../cluster/patched.js';
 import type { Finding, Mutation, Rule, Subject } from '../rule.js';
 import { clip, quote } from '../wording.js';
-import { describeHuge, hugeWalkedVolumes } from './huge.js';
+import { mutateAsync, whyNotAsync } from './async.js';
+import { explicitAlways, onRootMismatch } from './policy.js';
+import { relabelling } from './selinux.js';
 
 export const ownership: Rule = { mutate, validate };
 
 function mutate(subject: Subject): Mutation | undefined {
-  const { pod, config } = subject;
-  const policy = pod.spec.securityContext?.fsGroupChangePolicy;
-  if (policy !== undefined && !(policy === 'Always' && config.ownership.overrideAlways)) return undefined;
-  const huge = hugeWalkedVolumes(subject);
-  if (huge.length === 0) return undefined;
-
-  const text = `set fsGroupChangePolicy to OnRootMismatch, so that ${describeHuge(huge)} is not chowned at every start.`;
-  const remedy =
-    'On all volumes of this pod, files below a correct root are no longer repaired: for one full walk, as after a restore, run chmod g-s on the root and recreate the pod.';
-  const securityContext = { ...pod.spec.securityContext, fsGroupChangePolicy: 'OnRootMismatch' };
-  const patched = { ...pod, spec: { ...pod.spec, securityContext } };
-  return {
-    id: 'ownership/on-root-mismatch',
-    pod: withPatched(patched, { ownership: { note: `${text} ${remedy}` } }),
-    text,
-    remedy,
-  };
+  return requestedOwnership(subject) === 'async' ? mutateAsync(subject) : onRootMismatch(subject);
 }
 
 function validate(subject: Subject): Finding[] {
-  return [explicitAlways(subject), badHugeAnnotation(subject)].filter((finding) => !!finding);
+  return [checkRequest(subject), explicitAlways(subject), relabelling(subject), badHugeAnnotation(subject)].filter(
+    (finding) => !!finding,
+  );
 }
 
-function explicitAlways(subject: Subject): Finding | undefined {
-  const { pod, config } = subject;
-  if (pod.spec.securityContext?.fsGroupChangePolicy !== 'Always' || config.ownership.overrideAlways) return undefined;
-  const huge = hugeWalkedVolumes(subject);
-  if (huge.length === 0) return undefined;
+function requestedOwnership({ pod }: Subject): string | undefined {
+  return pod.metadata?.annotations?.['stowage.dev/ownership'];
+}
+
+function checkRequest(subject: Subject): Finding | undefined {
+  const requested = requestedOwnership(subject);
+  if (requested === undefined) return undefined;
+  if (requested === 'async') return whyNotAsync(subject);
   return {
-    id: 'ownership/explicit-always',
-    text: `fsGroupChangePolicy is Always, so every file of ${describeHuge(huge)} is chowned at every start.`,
-    remedy: "Set it to OnRootMismatch, or turn on Stowage's `overrideAlways`.",
+    id: 'ownership/bad-annotation',
+    text: `stowage.dev/ownership is ${quote(requested)}, and is ignored.`,
+    remedy: 'Use "async", or remove it.',
   };
 }
 

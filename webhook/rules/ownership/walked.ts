@@ -2,7 +2,16 @@ import type { ResolvedVolume } from '../../cluster/pod-volumes.js';
 import type { ClusterView } from '../../cluster/view.js';
 
 /** These take the group as a mount option (VOLUME_MOUNT_GROUP), which no API object shows. */
-const DRIVERS_THAT_MOUNT_WITH_GROUP = ['file.csi.azure.com', 'blob.csi.azure.com', 'smb.csi.k8s.io'];
+const DRIVERS_THAT_MOUNT_WITH_GROUP = [
+  'file.csi.azure.com',
+  'blob.csi.azure.com',
+  'smb.csi.k8s.io',
+  'gcsfuse.csi.storage.gke.io',
+];
+
+export function mountsWithGroup(driver: string): boolean {
+  return DRIVERS_THAT_MOUNT_WITH_GROUP.includes(driver);
+}
 
 /** Whether the kubelet changes the group of every file in this claim's volume when it mounts it. */
 export function kubeletWalks(resolved: ResolvedVolume, view: ClusterView): boolean {
@@ -11,7 +20,7 @@ export function kubeletWalks(resolved: ResolvedVolume, view: ClusterView): boole
   const isSingleNode = (volume ?? claim).accessModes.some((mode) => mode.startsWith('ReadWriteOnce'));
 
   if (disk) {
-    if (DRIVERS_THAT_MOUNT_WITH_GROUP.includes(disk.driver)) return false;
+    if (mountsWithGroup(disk.driver)) return false;
     const policy = view.csiDriver(disk.driver)?.fsGroupPolicy;
     if (policy === 'File' || policy === 'None') return policy === 'File';
     // Until the volume exists, only its provisioner knows the fsType. Those of disks set one.

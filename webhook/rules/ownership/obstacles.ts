@@ -1,0 +1,83 @@
+// Why a pod cannot have the sidecar at all. Each reason completes "async is off: ...".
+import { isDeepStrictEqual } from 'node:util';
+import type { Subject } from '../rule.js';
+import { clip } from '../wording.js';
+import { allContainers } from './mounts.js';
+import { SIDECAR } from './sidecar.js';
+
+export interface Obstacle {
+  reason: string;
+  remedy: string;
+}
+
+/** The SCCs known to admit the sidecar. docs/ownership.md defines the first. */
+const CAPABLE_SCCS = ['stowage-ownership', 'privileged'];
+
+export function podObstacle(subject: Subject): Obstacle | undefined {
+  for (const check of [windows, securityContextConstraint, podSecurity, podResources, ownSELinuxLabel, nameTaken]) {
+    const obstacle = check(subject);
+    if (obstacle) return obstacle;
+  }
+  return undefined;
+}
+
+function windows({ pod: { spec } }: Subject): Obstacle | undefined {
+  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  const systems = terms
+    .flatMap(({ matchExpressions = [] }) => matchExpressions)
+    .flatMap(({ key, operator, values = [] }) => (key === 'kubernetes.io/os' && operator === 'In' ? values : []));
+  if (![spec.os?.name, spec.nodeSelector?.['kubernetes.io/os'], ...systems].includes('windows')) return undefined;
+  return { reason: 'the pod is for Windows, and the sidecar needs Linux', remedy: 'Remove stowage.dev/ownership.' };
+}
+
+/** OpenShift names the SCC before any webhook runs, and judges the patched pod again afterwards. */
+function securityContextConstraint({ pod }: Subject): Obstacle | undefined {
+  const annotations = pod.metadata?.annotations;
+  const scc = annotations?.['openshift.io/required-scc'] ?? annotations?.['openshift.io/scc'];
+  if (scc === undefined || CAPABLE_SCCS.includes(scc)) return undefined;
+  return {
+    reason: `the SCC ${clip(scc, 40)} is not known to admit a root sidecar`,
+    remedy: "Create the SCC stowage-ownership from Stowage's docs, and name it in openshift.io/required-scc.",
+  };
+}
+
+function podSecurity({ view, namespace }: Subject): Obstacle | undefined {
+  const level = view.namespace(namespace)?.metadata.labels?.['pod-security.kubernetes.io/enforce'];
+  // Kubernetes takes a level that it does not know for restricted.
+  if (level === undefined || level === 'baseline' || level === 'privileged') return undefined;
+  return {
+    reason: "the namespace's Pod Security level is restricted, which forbids a root sidecar",
+    remedy: 'It needs baseline.',
+  };
+}
+
+/** The API server refuses a pod whose containers together ask for more than the pod does. */
+function podResources({ pod }: Subject): Obstacle | undefined {
+  const { requests, limits } = pod.spec.resources ?? {};
+  if (!requests && !limits) return undefined;
+  return {
+    reason: "the sidecar may not fit the pod's own spec.resources",
+    remedy: 'Set resources on the containers instead.',
+  };
+}
+
+/** The runtime relabels a volume for each container, which would lock out either the app or the sidecar. */
+function ownSELinuxLabel({ pod }: Subject): Obstacle | undefined {
+  const container = allContainers(pod).find(({ securityContext }) => {
+    const options = securityContext?.seLinuxOptions;
+    const isSet = Object.keys(options ?? {}).length > 0;
+    return isSet && !isDeepStrictEqual(options, pod.spec.securityContext?.seLinuxOptions);
+  });
+  return (
+    container && {
+      reason: `container ${clip(container.name ?? '')} has an SELinux label that the sidecar would not share`,
+      remedy: "Move seLinuxOptions to the pod's securityContext.",
+    }
+  );
+}
+
+function nameTaken({ pod }: Subject): Obstacle | undefined {
+  const volume = pod.spec.volumes?.find(({ name }) => name === SIDECAR);
+  if (!allContainers(pod).some(({ name }) => name === SIDECAR) && (!volume || volume.emptyDir)) return undefined;
+  return { reason: `a container or volume is already named ${SIDECAR}`, remedy: 'Rename it.' };
+}

@@ -1,0 +1,73 @@
+// fsGroup is pod-wide, so taking it from the kubelet touches every volume. This decides what becomes of each.
+import { isMissing, type ResolvedVolume } from '../../cluster/pod-volumes.js';
+import type { KeyFiles, PodVolume } from '../../cluster/schema/pod.js';
+import type { ClusterView } from '../../cluster/view.js';
+import { clip } from '../wording.js';
+import type { Obstacle } from './obstacles.js';
+import { kubeletWalks, mountsWithGroup } from './walked.js';
+
+export type Treatment = 'unaffected' | 'sidecar' | Obstacle;
+
+const DEFAULT_MODE = 0o644;
+const READ_BY_ALL = 0o444;
+
+export function claimTreatment(resolved: ResolvedVolume, view: ClusterView, hasSubPath: boolean): Treatment {
+  const { source, claim, volume, disk } = resolved;
+  const name = clip(source.name);
+  if (isMissing(resolved)) {
+    return { reason: `the claim of volume ${name} does not exist yet`, remedy: 'Create it before the pod.' };
+  }
+  if ((volume ?? claim)?.isBlock) return 'unaffected';
+  if (disk && mountsWithGroup(disk.driver)) return needsKubelet(name, 'is mounted with fsGroup by its driver');
+  if (!kubeletWalks(resolved, view)) {
+    const isCertain = volume ?? disk ?? source.persistentVolumeClaim?.readOnly;
+    return isCertain
+      ? 'unaffected'
+      : { reason: `volume ${name} is not bound yet, and may need fsGroup`, remedy: 'Bind it first.' };
+  }
+  // The kubelet copies the root's mode to a new subPath, and the root lacks setgid until the walk ends.
+  if (hasSubPath) return { reason: `volume ${name} is mounted by subPath`, remedy: 'Mount the whole volume.' };
+  return 'sidecar';
+}
+
+export function inlineTreatment(volume: PodVolume): Treatment {
+  const { name, csi, projected } = volume;
+  // The sidecar finishes an empty folder before any other container starts, so a subPath does no harm here.
+  if (volume.emptyDir || Object.keys(volume).length === 1) return 'sidecar';
+  if (volume.hostPath ?? volume.nfs ?? volume.image) return 'unaffected';
+  if (csi?.readOnly && !mountsWithGroup(csi.driver)) return 'unaffected';
+  if (projected?.sources?.some(({ podCertificate }) => podCertificate)) {
+    return needsKubelet(clip(name), 'holds a private key that only fsGroup keeps from other users');
+  }
+  const modes = fileModes(volume);
+  if (!modes) return needsKubelet(clip(name), 'is an inline volume that the kubelet may give to fsGroup');
+  const narrow = modes.find((mode) => !isSameForEveryGroup(mode));
+  if (narrow === undefined) return 'unaffected';
+  return {
+    reason: `volume ${clip(name)} has files of mode 0${narrow.toString(8)}, which the app may reach only through fsGroup`,
+    remedy: 'Use 0444 or 0555 if every user in the pod may read them.',
+  };
+}
+
+function needsKubelet(name: string, fact: string): Obstacle {
+  return { reason: `volume ${name} ${fact}`, remedy: 'Remove that volume, or stowage.dev/ownership.' };
+}
+
+/** The modes of the files that the kubelet writes into the volume; undefined for a kind that it does not write. */
+function fileModes({ secret, configMap, downwardAPI, projected }: PodVolume): number[] | undefined {
+  const single = secret ?? configMap ?? downwardAPI;
+  if (single) return modesOf(single, single.defaultMode);
+  if (!projected) return undefined;
+  return (projected.sources ?? []).flatMap((source) =>
+    modesOf(source.secret ?? source.configMap ?? source.downwardAPI ?? {}, projected.defaultMode),
+  );
+}
+
+function modesOf({ items = [] }: KeyFiles, defaultMode = DEFAULT_MODE): number[] {
+  return items.length > 0 ? items.map(({ mode = defaultMode }) => mode) : [defaultMode];
+}
+
+/** These volumes are read-only, so write bits do not matter. */
+function isSameForEveryGroup(mode: number): boolean {
+  return (mode & READ_BY_ALL) === READ_BY_ALL && Boolean(mode & 0o010) === Boolean(mode & 0o001);
+}
