@@ -20,11 +20,19 @@ const KUBE_MAX_PD_VOLS_DRIVERS = [
 const oneOf = <const T extends readonly [string, ...string[]]>(values: T): z.ZodType<T[number]> =>
   z.enum(values, { error: `must be one of: ${values.join(', ')}` });
 
-const section = <T extends z.ZodRawShape>(shape: T): z.ZodObject<T, z.core.$strict> =>
-  z.strictObject(shape, {
-    error: ({ code }) =>
-      `${code === 'unrecognized_keys' ? 'unknown key' : 'must be a map'}; allowed: ${Object.keys(shape).join(', ')}`,
+/** A key with nothing after it, as when all its entries are commented out, takes its default. */
+function emptyAsDefault(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, member ?? undefined]));
+}
+
+const section = <T extends z.ZodRawShape>(shape: T): z.ZodType<z.output<z.ZodObject<T>>> => {
+  const allowed = Object.keys(shape).join(', ');
+  const strict = z.strictObject(shape, {
+    error: ({ code }) => `${code === 'unrecognized_keys' ? 'unknown key' : 'must be a map'}; allowed: ${allowed}`,
   });
+  return z.preprocess(emptyAsDefault, strict);
+};
 
 const list = <T extends z.ZodType>(item: T): z.ZodDefault<z.ZodArray<T>> =>
   z.array(item, { error: 'must be a list' }).default([]);
@@ -84,8 +92,8 @@ export interface Config extends Omit<z.output<typeof configFile>, 'limits'> {
 }
 
 /** Checks the parsed config file and fills in defaults. The error lists every fault with its path. */
-export function parseConfig(file: unknown = {}, env: NodeJS.ProcessEnv = {}): Config {
-  const result = configFile.safeParse(file);
+export function parseConfig(file?: unknown, env: NodeJS.ProcessEnv = {}): Config {
+  const result = configFile.safeParse(file ?? {});
   if (!result.success) throw new Error(result.error.issues.flatMap(describeIssue).join('\n'));
   const declared = result.data.limits.map((entry): DeclaredLimit => ({ ...entry, origin: '`limits`' }));
   return { ...result.data, limits: [...declared, ...environmentLimits(env)], image: env.STOWAGE_IMAGE || undefined };

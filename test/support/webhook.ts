@@ -38,6 +38,8 @@ export const applyPatch = (object, patch) => jsonPatch.applyPatch(asJson(object)
 
 export const idsOf = (messages) => [...new Set(messages.map((message) => /\[([^\]]+)\]$/.exec(message)[1]))];
 
+export const engineOver = (objects, config?, env?) => new Engine({ store: storeOf(objects) }, parseConfig(config, env));
+
 /** The app over a cluster of these objects, driven with supertest. `source` replaces or adds to that cluster. */
 export function webhookOver(objects, config = {}, { env, source, ...appOptions } = {}) {
   const cluster = source?.store ? source : { store: storeOf(objects), ...source };

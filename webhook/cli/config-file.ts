@@ -3,7 +3,6 @@ import { parseConfig, type Config } from '../config.js';
 import { messageOf } from '../shape.js';
 import { InputError } from './input/place.js';
 import { readText } from './input/text.js';
-import { tidy } from './input/tidy.js';
 import { parseYaml } from './input/yaml.js';
 
 /** The most that a ConfigMap holds. */
@@ -23,8 +22,6 @@ export async function loadConfig(file: string | undefined, env: NodeJS.ProcessEn
     const { documents } = parseYaml(await readText(file, CONFIG_LIMIT), file, CONFIG_DIALECT);
     const [first, second] = documents.filter(({ value }) => value !== null);
     if (second) throw new InputError({ file, line: second.line }, 'a second document starts here; use one.');
-    // A key with nothing after it, as when all its entries are commented out, is the same as no key.
-    tidy(first?.value);
     return parseConfig(first?.value, env);
   } catch (cause) {
     throw new Error(`cannot use the config ${file}:\n${messageOf(cause).replace(/^/gm, '  ')}`, { cause });

@@ -6,7 +6,6 @@ import { judgeConfirmed, type Judgement } from './confirm.js';
 import { mutateCsiNode } from './csi-nodes.js';
 import { mutatePod, validatePod } from './pods.js';
 import { isKind, type AdmissionRequest } from './request.js';
-import { requireWithinLimits } from './size-limits.js';
 import type { Scope } from './trial.js';
 import { CannotCheck, uncheckedVerdict } from './unchecked.js';
 import { isWarning, type Verdict } from './verdict.js';
@@ -66,7 +65,6 @@ export class Engine {
 
   private judgePod(request: AdmissionRequest, pass: typeof mutatePod): Promise<Verdict> {
     const pod = checkShape(podSchema, request.object);
-    requireWithinLimits(pod);
     return this.judge(request, (scope) => pass(pod, scope));
   }
 

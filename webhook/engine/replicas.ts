@@ -1,7 +1,6 @@
 import { workloadKey } from '../cluster/records/pod.js';
 import type { Pod } from '../cluster/schema/pod.js';
 import type { ClaimTemplate } from '../cluster/schema/storage.js';
-import { requireWithinLimits } from './size-limits.js';
 import { Trial, type Scope } from './trial.js';
 import type { Workload } from './workload-kinds.js';
 
@@ -24,22 +23,20 @@ export function replicasOf(workload: Workload, scope: Scope): Replica[] {
   const placed = scope.view.placedReplicas(workloadKey(scope.namespace, owner.kind, owner.name));
   const toPlace = replicas === undefined ? 0 : Math.max(replicas - placed, 0);
   const total = replicas ?? 1;
-  if (claimTemplates.length === 0) {
-    requireWithinLimits(workload.pod);
-    return [{ trial: new Trial(scope, workload.pod, toPlace), standsFor: total }];
-  }
+  if (claimTemplates.length === 0) return [{ trial: new Trial(scope, workload.pod, toPlace), standsFor: total }];
 
   const taken = ordinalsWithClaims(workload, scope);
   let fresh = firstOrdinal;
   while (taken.has(fresh)) fresh++;
-  const weight = requireWithinLimits(podOf(workload, fresh).pod);
   const existing = [...taken].filter((n) => n >= firstOrdinal && n < firstOrdinal + total).sort((a, b) => a - b);
   const replica = (ordinal: number, standsFor: number, toPlace: number): Replica => {
     const { pod, templates } = podOf(workload, ordinal);
     return { trial: new Trial(scope, pod, toPlace, templates), standsFor };
   };
-  const examined = existing.slice(0, Math.min(MAX_ORDINALS, Math.ceil(MAX_TOTAL_WEIGHT / weight)));
-  return [replica(fresh, total - existing.length, toPlace), ...examined.map((ordinal) => replica(ordinal, 1, 0))];
+  const fromTemplates = replica(fresh, total - existing.length, toPlace);
+  if (!fromTemplates.trial.isJudged) return [fromTemplates];
+  const examined = existing.slice(0, Math.min(MAX_ORDINALS, Math.ceil(MAX_TOTAL_WEIGHT / fromTemplates.trial.weight)));
+  return [fromTemplates, ...examined.map((ordinal) => replica(ordinal, 1, 0))];
 }
 
 /** Goes by the claims that exist, so a million replicas cost no more than one. */

@@ -25,7 +25,7 @@ function measure(pod: Pod): Record<keyof typeof LIMITS, number> {
   };
 }
 
-/** A rough measure of the work that judging the pod takes. Throws if the pod is past a limit. */
+/** Returns the sum of the pod's sizes. Throws if one is past its limit. */
 export function requireWithinLimits(pod: Pod): number {
   let weight = 0;
   for (const [what, size] of Object.entries(measure(pod))) {

@@ -7,6 +7,7 @@ import type { RuleName } from '../finding-ids.js';
 import { RULES } from '../rules/index.js';
 import type { Finding, Subject } from '../rules/rule.js';
 import { activeRules, findBadSettings } from './modes.js';
+import { requireWithinLimits } from './size-limits.js';
 import { report, type Report } from './verdict.js';
 
 /** What stays the same for every pod of one run of the rules. */
@@ -21,6 +22,8 @@ export class Trial {
   /** A denial or a pin was found, or the view seems to be behind. */
   needsConfirming: boolean;
   foundDenial = false;
+  /** A rough measure of the work that judging the pod takes. */
+  readonly weight: number;
   private subject: Subject;
   private readonly rules: [RuleName, Mode][];
 
@@ -29,6 +32,7 @@ export class Trial {
     const volumes = resolveVolumes(view, namespace, pod, templates);
     this.subject = { pod, namespace, volumes, toPlace, view, config };
     this.rules = volumes.length > 0 ? activeRules(pod, namespace, config, view) : [];
+    this.weight = this.isJudged ? requireWithinLimits(pod) : 1;
     this.needsConfirming =
       !view.namespace(namespace) ||
       volumes.some((each) => isMissing(each) || (each.claim?.volumeName !== undefined && !each.volume));

@@ -56,21 +56,27 @@ export function createApp({ engine, guard = new BindingGuard(engine), observe }:
   return app;
 }
 
-/** Answers on the header alone, where the body parser would first read the whole upload. */
+/** Answers as soon as the size is known, where the body parser would first read the whole upload. */
 const refuseOversized: RequestHandler = (req, res, next) => {
-  if (Number(req.headers['content-length']) > MAX_BODY_BYTES) refuse(res, 413, TOO_LARGE);
+  const stated = req.headers['content-length'];
+  if (stated === undefined) {
+    let received = 0;
+    req.on('data', ({ length }: Buffer) => {
+      if ((received += length) > MAX_BODY_BYTES) refuse(res, 413, TOO_LARGE);
+    });
+  }
+  if (Number(stated) > MAX_BODY_BYTES) refuse(res, 413, TOO_LARGE);
   else next();
 };
 
-const explainError: ErrorRequestHandler = (error: { status?: number }, _req, res, next) => {
-  if (res.headersSent) next(error);
-  else if (error instanceof ShapeError)
-    refuse(res, 400, `not an admission.k8s.io/v1 AdmissionReview: ${error.message}`);
+const explainError: ErrorRequestHandler = (error: { status?: number }, _req, res, _next) => {
+  if (error instanceof ShapeError) refuse(res, 400, `not an admission.k8s.io/v1 AdmissionReview: ${error.message}`);
   else if (error instanceof SyntaxError) refuse(res, 400, `the body is not valid JSON: ${error.message}`);
-  else refuse(res, error.status ?? 400, error.status === 413 ? TOO_LARGE : messageOf(error));
+  else refuse(res, error.status ?? 400, messageOf(error));
 };
 
 function refuse(res: Response, code: number, message: string): void {
+  if (res.headersSent) return;
   send(res, code, { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, message: clip(message, 512) });
 }
 

@@ -1,0 +1,54 @@
+groups:
+  - name: stowage
+    rules:
+      - alert: StowageDown
+        expr: absent(up{job="stowage"} == 1)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: No Stowage replica is up.
+          description: By default pods are now admitted unchecked. Look at the pods in Stowage's namespace.
+      - alert: StowageViewStale
+        expr: stowage_cache_stale == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Stowage has lost contact with the API server.
+          description: '{{ $labels.instance }} lets every object pass unchecked. Its log names the kind and the error.'
+      - alert: StowageReviewsUnchecked
+        expr: sum(rate(stowage_reviews_total{result="unchecked"}[10m])) / sum(rate(stowage_reviews_total[10m])) > 0.05
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Stowage cannot check many of the objects that it is sent.
+          description: '{{ $value | humanizePercentage }} of reviews pass unchecked. Findings of the rule "stowage" say why.'
+      - alert: StowageSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(stowage_review_duration_seconds_bucket[10m]))) > 0.5
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Stowage is slowing pod creation.
+          description: The p99 of a review is {{ $value | humanizeDuration }}. Usually its live reads wait for the API server.
+      - alert: StowageCertificateExpiring
+        expr: (stowage_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Stowage's serving certificate is not being renewed.
+          description: It expires in {{ $value | humanizeDuration }}, and the API server will then stop calling Stowage.
+      - alert: StowageNodeOverAttachLimit
+        expr: max by (node, driver) (stowage_attach_slots_used) > max by (node, driver) (stowage_attach_slots_limit)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A node has more volumes than it takes.
+          description: Some {{ $labels.driver }} volumes on {{ $labels.node }} cannot attach. See `stowage report`.
+      - alert: StowageAttachSlotsLow
+        expr: |
+          sum by (driver) (max by (node, driver) (stowage_attach_slots_used and stowage_attach_slots_limit))
+            / sum by (driver) (max by (node, driver) (stowage_attach_slots_limit)) > 0.9
+        for: 30m
+        labels: { severity: info }
+        annotations:
+          summary: The cluster is running out of attach slots.
+          description: '{{ $value | humanizePercentage }} of the {{ $labels.driver }} slots are taken.'

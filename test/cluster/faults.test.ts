@@ -1,0 +1,183 @@
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { ApiClient } from '../../webhook/cluster/live/client.js';
+import { loadKubeconfig } from '../../webhook/cluster/live/kubeconfig.js';
+import { LiveCluster } from '../../webhook/cluster/live/live-cluster.js';
+import { startCluster } from '../support/cluster.js';
+import { refuseWith, startFaultyProxy } from '../support/faulty-proxy.js';
+import { agentFor, postJson } from '../support/https.js';
+import { shippedCredentials } from '../support/manifests.js';
+import { byNodeName, claim, localClaim, node, pod, termsOf, times } from '../support/objects.js';
+import { outputOf } from '../support/run.js';
+import { eventually, startStowage } from '../support/stowage.js';
+import { recordingLog } from '../support/tls.js';
+import { reviewOf, webhookOver } from '../support/webhook.js';
+
+const toPin = pod('p', { claims: ['data'] });
+const toDeny = pod('p', { claims: ['data'], nodeName: 'b' });
+const QUICK = { watchSeconds: 1, silenceMs: 1500, firstBackoffMs: 50, maxBackoffMs: 300, staleAfterMs: 4000 };
+
+let cluster, credentials;
+beforeAll(async () => {
+  cluster = await startCluster();
+  credentials = await shippedCredentials(cluster);
+  await cluster.apply([node('a'), node('b'), ...localClaim('data', [byNodeName('a')])]);
+});
+afterAll(() => cluster?.stop());
+
+describe('through a faulty connection', () => {
+  let proxy, live, webhook, messages;
+  const isHealthy = async () =>
+    termsOf((await webhook.admit(toPin)).object) !== undefined && !(await webhook.admit(toDeny)).allowed;
+  async function expectHandsOff(id) {
+    for (const result of await Promise.all([webhook.admit(toPin), webhook.admit(toDeny)])) {
+      expect(result).toMatchObject({ allowed: true, patch: [], ids: [id] });
+    }
+  }
+  const listsOf = (plural) => proxy.requests.filter(({ path, isWatch }) => !isWatch && path.endsWith(`/${plural}`));
+
+  async function connect(timing) {
+    live?.stop();
+    const recording = recordingLog();
+    messages = recording.messages;
+    live = new LiveCluster(new ApiClient(loadKubeconfig(proxy)), recording.log, timing);
+    webhook = webhookOver([], {}, { source: live });
+    await live.start();
+    await eventually(isHealthy);
+    proxy.requests.length = 0;
+  }
+  beforeAll(async () => {
+    proxy = await startFaultyProxy(cluster, credentials);
+    await connect(QUICK);
+  });
+  afterEach(async () => {
+    proxy.fault = undefined;
+    await eventually(isHealthy);
+    proxy.requests.length = 0;
+  });
+  afterAll(() => (live.stop(), proxy.stop()));
+
+  test('a watch that is cut resumes where it was, with no list', async () => {
+    proxy.fault = ({ isWatch }, res) => isWatch && refuseWith(res, 503);
+    proxy.cutWatches();
+    await cluster.apply([node('added-meanwhile')]);
+    proxy.fault = undefined;
+    await eventually(() => live.store.nodes.get('added-meanwhile'));
+    expect(listsOf('nodes')).toEqual([]);
+  });
+
+  const expired = JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old resource version' } });
+  test.each([
+    ['a status', (res) => refuseWith(res, 410)],
+    ['an event', (res) => !!res.end(`${expired}\n`)],
+  ])('410 as %s leads to a list, which drops what was deleted meanwhile', async (_, expire) => {
+    await cluster.apply([node('doomed')]);
+    await eventually(() => live.store.nodes.get('doomed'));
+    proxy.fault = ({ path, isWatch }, res) => isWatch && path.endsWith('/nodes') && expire(res);
+    proxy.cutWatches();
+    await cluster.api.request('DELETE', '/api/v1/nodes/doomed');
+    await eventually(() => !live.store.nodes.get('doomed'));
+    expect(listsOf('nodes').length).toBeGreaterThan(0);
+  });
+
+  test.each([
+    ['are open but silent', (res) => (res.flushHeaders(), true), 'went silent'],
+    ['get no response', () => true, 'went silent'],
+    ['end at once', (res) => !!res.end(), 'ended the watch early'],
+    ['carry garbage', (res) => !!res.end('<html>\n'), 'JSON'],
+  ])('watches that %s make the view stale, and it says why', async (_, misbehave, reason) => {
+    proxy.fault = ({ isWatch }, res) => isWatch && misbehave(res);
+    proxy.freezeWatches();
+    await eventually(() => live.staleness()?.includes(reason));
+    await expectHandsOff('stowage/stale-view');
+    expect(messages).toContain('lost the watch; retrying');
+  });
+
+  test('429 is waited out for as long as the server asks', async () => {
+    proxy.fault = (_, res) => refuseWith(res, 429, { 'retry-after': '1' });
+    await expectHandsOff('stowage/unconfirmed');
+    proxy.requests.length = 0;
+    const nodeWatches = () => proxy.requests.filter(({ path }) => path.endsWith('/nodes'));
+    const [first, second] = await eventually(() => nodeWatches().length >= 2 && nodeWatches());
+    expect(second.at - first.at).toBeGreaterThan(950);
+  });
+
+  test('reads that hang are given up at the deadline', async () => {
+    proxy.fault = ({ isWatch }) => !isWatch;
+    await expectHandsOff('stowage/unconfirmed');
+    expect((await webhook.admit(toPin)).warnings[0]).toContain('no answer within 2 s');
+  });
+
+  describe('with the view frozen, but not yet stale', () => {
+    beforeAll(async () => {
+      await connect({ watchSeconds: 300, staleAfterMs: 600_000, confirmMs: 30_000 });
+      proxy.freezeWatches();
+    });
+
+    test('a claim made just before its pod is read live, and pinned to', async () => {
+      await cluster.apply(localClaim('new', [byNodeName('b')]));
+      expect(termsOf((await webhook.admit(pod('p', { claims: ['new'] }))).object)).toEqual([byNodeName('b')]);
+      expect(live.store.claim('default', 'new')).toBeUndefined();
+    });
+
+    test('a thousand claims cost one list, and a claim name never changes the path', async () => {
+      await cluster.apply([claim('c7')]);
+      const { warnings } = await webhook.validate(pod('p', { claims: times(1000, (i) => `c${i}`) }));
+      expect(warnings[0]).toContain('and 997 more do not exist yet');
+      await webhook.validate(pod('p', { claims: ['..', '../secrets/x', ''] }));
+      const reads = proxy.requests.filter(({ path }) => !path.startsWith('/apis/karpenter.sh'));
+      expect(reads.map(({ path }) => path)).toEqual(['/api/v1/namespaces/default/persistentvolumeclaims']);
+    });
+  });
+});
+
+describe('the server', () => {
+  async function serve(options?) {
+    const stowage = await startStowage(['--kubeconfig', credentials], options);
+    onTestFinished(() => stowage.stop());
+    const agent = agentFor(stowage);
+    const validate = async () =>
+      JSON.parse((await postJson(agent, `${stowage.url}/validate`, reviewOf(toDeny))).text).response;
+    return { ...stowage, validate };
+  }
+
+  test('with a permission missing is unready, says which, and recovers when it is granted', async () => {
+    const role = await cluster.get('clusterrole', 'stowage');
+    const rules = role.rules.filter(({ resources }) => !resources.includes('volumeattachments'));
+    const setRules = (rules) =>
+      outputOf(cluster.kubectl(['patch', 'clusterrole', 'stowage', '-p', JSON.stringify({ rules })]));
+    await setRules(rules);
+    const stowage = await serve({ waitUntilReady: false });
+    await eventually(async () =>
+      (await stowage.ops('/readyz')).text.includes('cannot list resource "volumeattachments"'),
+    );
+    expect([(await stowage.ops('/readyz')).status, (await stowage.ops('/healthz')).status]).toEqual([503, 200]);
+    expect(await stowage.validate()).toMatchObject({
+      allowed: true,
+      auditAnnotations: { 'stowage.stale-view': 'unchecked' },
+    });
+    await setRules(role.rules);
+    await eventually(async () => (await stowage.ops('/readyz')).status === 200);
+    expect((await stowage.validate()).allowed).toBe(false);
+  });
+
+  test('outlives an API server outage, stays healthy, denies nothing meanwhile, and recovers', async () => {
+    const running = await serve();
+    await cluster.stopApiServer();
+    const startedDuringIt = await serve({ waitUntilReady: false });
+    expect(await running.validate()).toMatchObject({
+      allowed: true,
+      warnings: [expect.stringContaining('not checked')],
+    });
+    const probes = [
+      running.ops('/healthz'),
+      running.ops('/readyz'),
+      startedDuringIt.ops('/healthz'),
+      startedDuringIt.ops('/readyz'),
+    ];
+    expect((await Promise.all(probes)).map(({ status }) => status)).toEqual([200, 200, 200, 503]);
+
+    await cluster.startApiServer();
+    for (const stowage of [running, startedDuringIt]) await eventually(async () => !(await stowage.validate()).allowed);
+    await eventually(() => running.logs.some(({ msg, kind }) => msg.startsWith('back in contact') && kind === 'Node'));
+  });
+});

@@ -1,0 +1,140 @@
+import { describe, expect, test } from 'vitest';
+import { boundClaim, byHostname, byNodeName, claimTemplates, EBS, ephemerals } from '../../support/objects.js';
+import { localClaim, nodeTaking, pod, requiring, storageClass, times, workload } from '../../support/objects.js';
+import { webhookOver } from '../../support/webhook.js';
+
+const cluster = [nodeTaking('a', 16), nodeTaking('b', 16), storageClass('gp3', EBS, { isDefault: true })];
+const admit = (object, objects = [], overrides?) => webhookOver([cluster, objects]).admit(object, overrides);
+const tooMany = { volumes: ephemerals(17) };
+const KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job', 'CronJob'];
+
+describe.each(KINDS)('a %s', (kind) => {
+  test('is denied when its pods would be', async () => {
+    expect((await admit(workload(kind, 'w', { pod: tooMany }))).denial).toMatch(/^attach-limit: needs 17 /);
+  });
+
+  test('is never patched', async () => {
+    const object = workload(kind, 'w', { pod: { claims: ['data'], securityContext: { fsGroup: 1 } } });
+    const result = await admit(object, localClaim('data', [byNodeName('a')], { size: '1Ti' }));
+    expect(result).toMatchObject({ allowed: true, patch: [], warnings: [] });
+  });
+});
+
+test('a custom resource of the same name is not judged', async () => {
+  const lookalike = { ...workload('StatefulSet', 'w', { pod: tooMany }), apiVersion: 'apps.example.com/v1' };
+  expect(await admit(lookalike)).toMatchObject({ allowed: true, warnings: [] });
+});
+
+describe('a StatefulSet', () => {
+  const db = (options) => workload('StatefulSet', 'db', { replicas: 3, ...options });
+  const split = (ordinal) => [
+    localClaim(`data0-db-${ordinal}`, [byHostname('a')]),
+    localClaim(`data1-db-${ordinal}`, [byHostname('b')]),
+  ];
+
+  test('scenario 6: with 17 claim templates is denied on nodes that take 16', async () => {
+    expect((await admit(db({ templates: claimTemplates(17) }))).denial).toContain('take at most 16');
+    expect((await admit(db({ templates: claimTemplates(16), replicas: 2 }))).allowed).toBe(true);
+  });
+
+  test('counts a template once when a volume has its name', async () => {
+    const volumes = [{ name: 'data0', awsElasticBlockStore: { volumeID: 'replaced' } }];
+    expect((await admit(db({ templates: claimTemplates(16), pod: { volumes } }))).allowed).toBe(true);
+  });
+
+  test('goes by the claims that its ordinals already have', async () => {
+    const onNfs = times(17, (i) => boundClaim(`data${i}-db-1`, { source: { nfs: {} } }));
+    const { allowed, warnings } = await admit(db({ templates: claimTemplates(17) }), onNfs);
+    expect(allowed).toBe(true);
+    expect(warnings[0]).toContain('its new pods can never run: needs 17');
+  });
+
+  test('scenario 23: with one ordinal that can never run is admitted with a warning', async () => {
+    const { allowed, warnings } = await admit(db({ templates: claimTemplates(2) }), split(1));
+    expect(allowed).toBe(true);
+    expect(warnings).toEqual([
+      'local-volume: pod db-1 can never run: the local volume of claim data0-db-1 is on node a, but that of claim data1-db-1 is on node b. Use volumes of one node, or split the pod. [local-volume/conflict]',
+    ]);
+  });
+
+  test('is denied when every ordinal in its range fails', async () => {
+    const ranged = (start) => db({ templates: claimTemplates(2), replicas: 2, ordinals: { start } });
+    expect((await admit(ranged(5), [split(5), split(6)])).allowed).toBe(false);
+    expect((await admit(ranged(4), [split(5), split(6)])).allowed).toBe(true);
+  });
+
+  test("is not confused by another set's claims", async () => {
+    const others = [localClaim('data0-db-x-0', [byHostname('a')]), localClaim('data1-db-00', [byHostname('b')])];
+    const own = localClaim('data0-db-0', [byHostname('a')]);
+    expect((await admit(db({ templates: claimTemplates(2), replicas: 1 }), [others, own])).warnings).toEqual([]);
+  });
+});
+
+describe("a controller's own pod", () => {
+  test.each([
+    ['StatefulSet', true],
+    ['DaemonSet', true],
+    ['ReplicaSet', false],
+    ['Job', false],
+  ])('of a %s that can never run', async (kind, allowed) => {
+    const result = await admit(pod('p', { ...tooMany, controller: { kind, name: 'w' } }));
+    expect(result.allowed).toBe(allowed);
+    expect(result.denial ?? result.warnings[0]).toMatch(allowed ? /this pod can never run: needs 17/ : /needs 17/);
+  });
+
+  test('scenario 23: a DaemonSet that fits half the nodes gets a warning, and its pods are not steered', async () => {
+    const larger = [nodeTaking('a', 16, { type: 'small' }), nodeTaking('b', 32, { type: 'large' })];
+    const { allowed, warnings } = await admit(workload('DaemonSet', 'agent', { pod: tooMany }), larger);
+    expect(allowed).toBe(true);
+    expect(warnings).toEqual([
+      expect.stringMatching(/1 node that it can run on takes at most 16.*pods there cannot start/),
+    ]);
+    const controller = { kind: 'DaemonSet', name: 'agent' };
+    const onLarge = await admit(pod('p', { ...tooMany, controller, affinity: requiring(byNodeName('b')) }), larger);
+    expect(onLarge).toMatchObject({ allowed: true, patch: [], warnings: [] });
+  });
+});
+
+describe('updates', () => {
+  const web = (replicas, podOptions = tooMany, metadata = {}) => {
+    const object = workload('Deployment', 'web', { replicas, pod: podOptions });
+    return { ...object, metadata: { ...object.metadata, ...metadata } };
+  };
+  const fine = { volumes: ephemerals(1) };
+
+  test.each([
+    ['scenario 21: scaled down', web(3), web(1), true],
+    ['scenario 21: relabelled', web(3), web(3, tooMany, { labels: { team: 'a' } }), true],
+    ['scenario 21: losing a finalizer', web(3, tooMany, { finalizers: ['a/b'] }), web(3), true],
+    ['scaled up with the same violation', web(3), web(4), true],
+    ['improved, though not enough', web(3, { volumes: ephemerals(30) }), web(3), true],
+    ['scaled to zero', web(3), web(0), true],
+    ['being deleted', web(3, fine), web(3, tooMany, { deletionTimestamp: '2026-01-01T00:00:00Z' }), true],
+    ['gaining a violation', web(3, fine), web(3), false],
+    ['gaining its first pods', web(0), web(3), false],
+    ['gaining another violation', web(3), web(3, { claims: ['on-a'], nodeName: 'b' }), false],
+  ])('a Deployment %s', async (_, oldObject, object, allowed) => {
+    expect((await admit(object, localClaim('on-a', [byHostname('a')]), { oldObject })).allowed).toBe(allowed);
+  });
+
+  test('a StatefulSet can be scaled down to only its failing ordinal', async () => {
+    const db = (replicas) =>
+      workload('StatefulSet', 'db', { replicas, templates: { data: {} }, pod: { nodeName: 'b' } });
+    const result = await admit(db(1), localClaim('data-db-0', [byHostname('a')]), { oldObject: db(2) });
+    expect(result.allowed).toBe(true);
+  });
+
+  test.each([
+    ['an update', { oldObject: pod('p', tooMany) }],
+    ['a deletion', { operation: 'DELETE', object: null, oldObject: pod('p', tooMany) }],
+    ['a subresource', { subResource: 'eviction' }],
+  ])('%s of a pod is neither denied nor patched', async (_, overrides) => {
+    const webhook = webhookOver([cluster, localClaim('data', [byNodeName('a')])]);
+    const object = pod('p', { ...tooMany, claims: ['data'] });
+    const untouched = { uid: 'review-1', allowed: true };
+    expect([await webhook.mutate(object, overrides), await webhook.validate(object, overrides)]).toEqual([
+      untouched,
+      untouched,
+    ]);
+  });
+});

@@ -1,0 +1,127 @@
+import { describe, expect, test } from 'vitest';
+import { EBS, ephemerals, HOSTNAME, INSTANCE_TYPE, isIn, nodeTaking, notIn, pod } from '../../support/objects.js';
+import { requiring, storageClass, term, termsOf, times, ZONE } from '../../support/objects.js';
+import { recordOf, webhookOver } from '../../support/webhook.js';
+
+const gp3 = storageClass('gp3', EBS, { isDefault: true });
+const mixed = [nodeTaking('a', 2, { type: 'd3.8xlarge' }), nodeTaking('b', 25, { type: 'm5.large' })];
+const over = (nodes, config?) => webhookOver([gp3, nodes], config);
+const needing = (n, spec?) => pod('p', { volumes: ephemerals(n), ...spec });
+
+describe('steering', () => {
+  test('scenario 7: excludes the instance type that is too small, once', async () => {
+    const webhook = over(mixed);
+    const { object, warnings } = await webhook.admit(needing(4));
+    expect(termsOf(object)).toEqual([term(notIn(INSTANCE_TYPE, 'd3.8xlarge'))]);
+    expect(recordOf(object)['attach-limit'].note).toBe(
+      'kept off d3.8xlarge: it needs 4 ebs.csi.aws.com volumes on one node, and those take at most 2 (d3.8xlarge, reported by CSINode).',
+    );
+    expect(warnings).toEqual([]);
+    expect((await webhook.admit(object)).patch).toEqual([]);
+  });
+
+  test('narrows every term, and keeps the rest of the affinity', async () => {
+    const own = [term(notIn(ZONE, 'x')), term(notIn(ZONE, 'y'))];
+    const affinity = { ...requiring(...own), podAntiAffinity: { future: true } };
+    affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution = [{ weight: 1, preference: own[0] }];
+    const { object } = await over(mixed).admit(needing(4, { affinity }));
+    const exclusion = notIn(INSTANCE_TYPE, 'd3.8xlarge');
+    expect(termsOf(object)).toEqual([term(notIn(ZONE, 'x'), exclusion), term(notIn(ZONE, 'y'), exclusion)]);
+    expect(object.spec.affinity).toMatchObject({
+      podAntiAffinity: { future: true },
+      nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference: own[0] }] },
+    });
+  });
+
+  test('excludes by the label that a declared limit selects', async () => {
+    const nodes = ['old', 'new'].map((pool) => nodeTaking(pool, 25, { type: 'same', labels: { pool } }));
+    const webhook = over(nodes, { limits: [{ driver: EBS, nodeSelector: { pool: 'old' }, max: 3 }] });
+    const { object } = await webhook.admit(needing(4));
+    expect(termsOf(object)).toEqual([term(notIn('pool', 'old'))]);
+    expect((await webhook.admit(object)).patch).toEqual([]);
+  });
+
+  const spread = (extra) => ({
+    topologySpreadConstraints: [{ minDomains: 2, whenUnsatisfiable: 'DoNotSchedule', ...extra }],
+  });
+  test.each([
+    [
+      'nodes of one type differ',
+      [nodeTaking('a', 2, { type: 't' }), nodeTaking('b', 9, { type: 't' })],
+      {},
+      {},
+      'Select the larger nodes by a label.',
+    ],
+    ['the nodes have no type', [nodeTaking('a', 2), nodeTaking('b', 9)], {}, {}, 'Select the larger nodes by a label.'],
+    [
+      'only a hostname tells them apart',
+      [nodeTaking('a', 9), nodeTaking('b', 9)],
+      {},
+      { limits: [{ driver: EBS, nodeSelector: { [HOSTNAME]: 'a' }, max: 2 }] },
+      'Select the larger nodes by a label.',
+    ],
+    ['the pod spreads with minDomains', mixed, spread(), {}, 'Excluding those could break its minDomains.'],
+  ])('only warns when %s', async (_, nodes, spec, config, remedy) => {
+    const { patch, warnings } = await over(nodes, config).admit(needing(4, spec));
+    expect(patch).toEqual([]);
+    expect(warnings).toEqual([
+      expect.stringMatching(
+        /^attach-limit: needs 4 .* but 1 node that it can run on takes at most 2 \(.*some-too-small]$/,
+      ),
+    ]);
+    expect(warnings[0]).toContain(remedy);
+  });
+
+  test('minDomains that ignores affinity is no obstacle', async () => {
+    const { object } = await over(mixed).admit(needing(4, spread({ nodeAffinityPolicy: 'Ignore' })));
+    expect(termsOf(object)).toHaveLength(1);
+  });
+
+  test('a full or cordoned node is never written into the affinity', async () => {
+    const nodes = [nodeTaking('a', 4, { type: 'x' }), nodeTaking('b', 4, { type: 'y', unschedulable: true })];
+    const occupant = pod('busy', { nodeName: 'a', volumes: [{ name: 'd', awsElasticBlockStore: { volumeID: 'v' } }] });
+    expect(await over([nodes, occupant]).admit(needing(4))).toMatchObject({ patch: [], ids: ['attach-limit/no-room'] });
+  });
+
+  test('the patch stays small among many types, and a warning covers the rest', async () => {
+    const webhook = over([times(50, (i) => nodeTaking(`n${i}`, 2, { type: `t${i}` })), mixed[1]]);
+    const { object, ids } = await webhook.admit(needing(4));
+    expect(termsOf(object)[0].matchExpressions[0].values).toHaveLength(32);
+    expect(ids).toEqual(['attach-limit/some-too-small']);
+    expect((await webhook.admit(object)).patch).toEqual([]);
+  });
+});
+
+describe('an earlier exclusion', () => {
+  const three = [...mixed, nodeTaking('c', 4, { type: 'medium' })];
+
+  test('scenario 20: grows when a later webhook adds a claim', async () => {
+    const webhook = over(three);
+    const { object } = await webhook.admit(needing(4));
+    object.spec.volumes = ephemerals(5);
+    const again = await webhook.admit(object);
+    expect(termsOf(again.object)).toEqual([term(notIn(INSTANCE_TYPE, 'd3.8xlarge', 'medium'))]);
+  });
+
+  test('is dropped from a pod restored where it no longer applies', async () => {
+    const { object } = await over(mixed).admit(needing(4));
+    const restored = await over(nodeTaking('a', 9, { type: 'd3.8xlarge' }), {
+      ignore: ['attach-limit/above-catalog'],
+    }).admit(object);
+    expect(restored.object.spec).toEqual(needing(4).spec);
+    expect(restored.object.metadata.annotations).toEqual({});
+  });
+
+  test('a forged record undoes nothing but an instance type', async () => {
+    const policy = term(notIn('tenant', 'bank'), isIn(INSTANCE_TYPE, 'm5.large'));
+    const excluded = [
+      { key: 'tenant', values: ['bank'] },
+      { key: INSTANCE_TYPE, values: ['m5.large'] },
+    ];
+    const annotations = {
+      'stowage.dev/patched': JSON.stringify({ version: 1, 'attach-limit': { note: '', excluded } }),
+    };
+    const { object } = await over(mixed).admit(needing(1, { annotations, affinity: requiring(policy) }));
+    expect(termsOf(object)).toEqual([policy]);
+  });
+});
