@@ -10,7 +10,7 @@ const forbidImports = (files, folders) => ({
   rules: {
     'no-restricted-imports': [
       'error',
-      { patterns: [{ regex: `^(\\.\\./)+(${folders.join('|')})[/.]`, message: 'See docs/design.md for the layers.' }] },
+      { patterns: [{ regex: `^(\\.\\./)+(${folders.join('|')})[/.]`, message: 'See docs/development.md for the layers.' }] },
     ],
   },
 });
