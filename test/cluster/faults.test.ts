@@ -14,7 +14,7 @@ import { reviewOf, webhookOver } from '../support/webhook.js';
 
 const toPin = pod('p', { claims: ['data'] });
 const toDeny = pod('p', { claims: ['data'], nodeName: 'b' });
-const QUICK = { watchSeconds: 1, silenceMs: 1500, firstBackoffMs: 50, maxBackoffMs: 300, staleAfterMs: 4000 };
+const QUICK = { watchSeconds: 1, silenceMs: 1500, firstBackoffMs: 50, maxBackoffMs: 300, discoveryMs: 500 };
 
 let cluster, credentials;
 beforeAll(async () => {
@@ -47,7 +47,7 @@ describe('through a faulty connection', () => {
   }
   beforeAll(async () => {
     proxy = await startFaultyProxy(cluster, credentials);
-    await connect(QUICK);
+    await connect({ ...QUICK, staleAfterMs: 600_000 });
   });
   afterEach(async () => {
     proxy.fault = undefined;
@@ -79,19 +79,6 @@ describe('through a faulty connection', () => {
     expect(listsOf('nodes').length).toBeGreaterThan(0);
   });
 
-  test.each([
-    ['are open but silent', (res) => (res.flushHeaders(), true), 'went silent'],
-    ['get no response', () => true, 'went silent'],
-    ['end at once', (res) => !!res.end(), 'ended the watch early'],
-    ['carry garbage', (res) => !!res.end('<html>\n'), 'JSON'],
-  ])('watches that %s make the view stale, and it says why', async (_, misbehave, reason) => {
-    proxy.fault = ({ isWatch }, res) => isWatch && misbehave(res);
-    proxy.freezeWatches();
-    await eventually(() => live.staleness()?.includes(reason));
-    await expectHandsOff('stowage/stale-view');
-    expect(messages).toContain('lost the watch; retrying');
-  });
-
   test('429 is waited out for as long as the server asks', async () => {
     proxy.fault = (_, res) => refuseWith(res, 429, { 'retry-after': '1' });
     await expectHandsOff('stowage/unconfirmed');
@@ -105,6 +92,23 @@ describe('through a faulty connection', () => {
     proxy.fault = ({ isWatch }) => !isWatch;
     await expectHandsOff('stowage/unconfirmed');
     expect((await webhook.admit(toPin)).warnings[0]).toContain('no answer within 2 s');
+  });
+
+  describe('for longer than the view lasts', () => {
+    beforeAll(() => connect({ ...QUICK, staleAfterMs: 3000 }));
+
+    test.each([
+      ['are open but silent', (res) => (res.flushHeaders(), true), 'went silent'],
+      ['get no response', () => true, 'went silent'],
+      ['end at once', (res) => !!res.end(), 'ended the watch early'],
+      ['carry garbage', (res) => !!res.end('<html>\n'), 'JSON'],
+    ])('watches that %s make the view stale, and it says why', async (_, misbehave, reason) => {
+      proxy.fault = ({ isWatch }, res) => isWatch && misbehave(res);
+      proxy.freezeWatches();
+      await eventually(() => live.staleness()?.includes(reason));
+      await expectHandsOff('stowage/stale-view');
+      expect(messages).toContain('lost the watch; retrying');
+    });
   });
 
   describe('with the view frozen, but not yet stale', () => {

@@ -71,6 +71,7 @@ test(
         ['validate', reviewOf(each)],
       ]),
       ['mutate', reviewOf({ ...capped, spec: csiNode('a', { [EBS]: 99 }).spec }, { oldObject: capped })],
+      ['validate', reviewOf(set)],
       ['validate', reviewOf(set, { oldObject: set })],
       ['validate', reviewOf(workload('CronJob', 'cron', { pod: spec }))],
       ['validate', reviewOf(binding('waiting', 'b'))],

@@ -1,10 +1,10 @@
-import { setImmediate as yieldToReviews, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf, ShapeError } from '../../shape.js';
 import { KINDS, objectKey, type Kind } from '../kinds.js';
 import type { Sink } from '../table.js';
 import { ApiError, hasStatus, type ApiClient } from './client.js';
-import { kindPath, pages, servedVersion, type RawObject } from './list.js';
+import { kindPath, PAGE_SIZE, pages, servedVersion, type RawObject } from './list.js';
 
 export interface Timing {
   /** The server ends each watch after this long, which proves that it is still there. */
@@ -23,7 +23,8 @@ interface WatchEvent {
   object: RawObject & { code?: number; message?: string };
 }
 
-const OBJECTS_PER_TURN = 100;
+/** Parsing a page holds up every review, so once they are being answered the pages are small. */
+const RELIST_PAGE_SIZE = 100;
 
 /** Keeps one kind's table in step with the API server: a paged list, then watches that resume where it ended. */
 export class Reflector {
@@ -70,13 +71,11 @@ export class Reflector {
     }
     this.path = kindPath(this.kind, undefined, undefined, version);
     const unseen = new Set(this.sink.keys());
-    const query = { fieldSelector: KINDS[this.kind].fieldSelector };
+    const limit = this.lastContact === undefined ? PAGE_SIZE : RELIST_PAGE_SIZE;
+    const query = { fieldSelector: KINDS[this.kind].fieldSelector, limit };
     let resourceVersion;
     for await (const page of pages(this.client, this.path, query, () => this.deadline(this.timing.pageTimeoutMs))) {
-      for (const [index, object] of (page.items ?? []).entries()) {
-        if (index % OBJECTS_PER_TURN === 0) await yieldToReviews();
-        unseen.delete(this.put(object) ?? '');
-      }
+      for (const object of page.items ?? []) unseen.delete(this.put(object) ?? '');
       resourceVersion = page.metadata.resourceVersion;
     }
     for (const key of unseen) this.sink.delete(key);
