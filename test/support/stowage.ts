@@ -27,7 +27,10 @@ export async function eventually(check, timeoutMs = 60_000) {
 let keyPair;
 
 /** Runs the built `stowage serve` on loopback, with these SOURCE flags, until it is ready. */
-export async function startStowage(source, { config = {}, env = {}, waitUntilReady = true, nodeFlags = [] } = {}) {
+export async function startStowage(
+  source,
+  { config = {}, env = {}, waitUntilReady = true, keepLogs = true, startTimeoutMs } = {},
+) {
   const dir = await mkdtemp(join(tmpdir(), 'stowage-serve-'));
   keyPair ??= issueServing(['127.0.0.1'], { from: Date.now() - 60_000, until: Date.now() + 86_400_000 });
   const { cert, key } = await keyPair;
@@ -35,23 +38,27 @@ export async function startStowage(source, { config = {}, env = {}, waitUntilRea
   await Promise.all(Object.entries(files).map(([name, content]) => writeFile(join(dir, name), content)));
   const flags = Object.keys(files).flatMap((name) => [`--${name}`, join(dir, name)]);
   const address = ['--host', '127.0.0.1', '--port', '0', '--ops-port', '0'];
-  const child = spawn(STOWAGE[0], [...nodeFlags, STOWAGE[1], 'serve', ...source, ...flags, ...address], {
+  const child = spawn(STOWAGE[0], [STOWAGE[1], 'serve', ...source, ...flags, ...address], {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   const exited = once(child, 'exit').finally(() => rm(dir, { recursive: true }));
   const logs = [];
-  createInterface({ input: child.stdout }).on('line', (line) => logs.push(JSON.parse(line)));
+  const lines = createInterface({ input: child.stdout }).on('line', (line) => logs.push(JSON.parse(line)));
 
   const { port, opsPort } = await Promise.race([
-    eventually(() => logs.find(({ msg }) => msg === 'listening')),
+    eventually(() => logs.find(({ msg }) => msg === 'listening'), startTimeoutMs),
     exited.then(([code]) => Promise.reject(new Error(`stowage serve exited with ${code}`))),
   ]);
   const ops = async (path) => {
     const response = await fetch(`http://127.0.0.1:${opsPort}${path}`);
     return { status: response.status, text: await response.text() };
   };
-  if (waitUntilReady) await eventually(async () => (await ops('/readyz')).status === 200);
+  if (waitUntilReady) await eventually(async () => (await ops('/readyz')).status === 200, startTimeoutMs);
+  if (!keepLogs) {
+    lines.close();
+    child.stdout.resume();
+  }
   return {
     url: `https://127.0.0.1:${port}`,
     caBundle: cert,

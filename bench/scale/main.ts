@@ -1,0 +1,22 @@
+// npm run bench -- [reviews] [live] [pod-creation] [churn] [--rounds N]. docs/performance.md explains each. Linux only.
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { podCreation } from './pod-creation.js';
+import { churn, live, reviews } from './sections.js';
+
+const SECTIONS = { reviews, live, 'pod-creation': podCreation, churn };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { rounds: { type: 'string', default: '7' } },
+});
+const names = positionals.length > 0 ? positionals : ['reviews', 'live', 'pod-creation'];
+if (!names.every((name) => Object.hasOwn(SECTIONS, name)) || !/^[1-9]\d*$/.test(values.rounds)) {
+  throw new Error(`expected any of ${Object.keys(SECTIONS).join(', ')}, and a whole number of --rounds`);
+}
+
+console.log(`Node ${process.version}; ${cpus().length} x ${cpus()[0].model}`);
+for (const name of names) {
+  console.log(`\n${name}`);
+  await SECTIONS[name](Number(values.rounds));
+}

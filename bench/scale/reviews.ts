@@ -1,0 +1,90 @@
+// The load: distinct pods with varied selectors and claims, each sent to /mutate and then, patched, to /validate.
+import fc from 'fast-check';
+import { agentFor, postJson } from '../../test/support/https.js';
+import { ephemerals, INSTANCE_TYPE, isIn, notIn, requiring, term, times, ZONE } from '../../test/support/objects.js';
+import { applyPatch, patchOf, reviewOf } from '../../test/support/webhook.js';
+import {
+  CLAIMS_PER_NODE,
+  claimVolume,
+  isHugeClaim,
+  isLocalClaim,
+  namespaceOf,
+  newPod,
+  TYPES,
+  ZONES,
+} from './cluster.js';
+
+const PODS = 2000;
+
+const anyPlacement = fc.record(
+  {
+    nodeSelector: fc.oneof(
+      fc.constant({ 'kubernetes.io/os': 'linux' }),
+      fc.nat(4).map((n) => ({ pool: `pool-${n}` })),
+    ),
+    affinity: fc
+      .array(
+        fc.oneof(
+          fc
+            .subarray(TYPES, { minLength: 8 })
+            .map((types) => term(isIn(INSTANCE_TYPE, ...types), isIn(ZONE, ...ZONES))),
+          fc.nat(19).map((n) => term(notIn('eks.amazonaws.com/nodegroup', `group-${n}`))),
+          fc.constant(term(isIn('eks.amazonaws.com/capacityType', 'ON_DEMAND'))),
+        ),
+        { minLength: 1, maxLength: 2 },
+      )
+      .map((terms) => requiring(...terms)),
+    tolerations: fc.constant([{ key: 'dedicated', operator: 'Exists' }]),
+  },
+  { requiredKeys: [] },
+);
+
+function podFor(i, placement, nodes) {
+  const claimWhere = (test) => {
+    let claim = (i * 7919) % (nodes * CLAIMS_PER_NODE - 100);
+    while (!test(claim)) claim++;
+    return claim;
+  };
+  const using = (claim, extra, spec) =>
+    newPod(1e6 + i, namespaceOf(claim, nodes), [claimVolume(claim), ...extra], spec);
+  const ordinary = claimWhere((claim) => !isLocalClaim(claim) && !isHugeClaim(claim));
+  const withGroup = { ...placement, securityContext: { fsGroup: 2000 } };
+  switch (i % 10) {
+    case 0:
+      return using(ordinary, ephemerals(29), placement);
+    case 1:
+      return using(ordinary, ephemerals(16), placement);
+    case 2:
+      return using(claimWhere(isLocalClaim), [], { tolerations: placement.tolerations });
+    case 3:
+      return using(
+        claimWhere((claim) => isHugeClaim(claim) && !isLocalClaim(claim)),
+        [],
+        withGroup,
+      );
+    default:
+      return using(ordinary, ephemerals(i % 3), withGroup);
+  }
+}
+
+/** Asks a running Stowage once about each pod, to learn its patch. `mix` counts the outcomes. */
+export async function makeLoad(stowage, nodes) {
+  const agent = agentFor(stowage);
+  const placements = fc.sample(fc.noBias(anyPlacement), { seed: 7, numRuns: PODS });
+  const mix = { allowed: 0, patched: 0, denied: 0 };
+  const requests = [];
+  const ask = async (path, object) => {
+    const body = JSON.stringify(reviewOf(object, { uid: object.metadata.uid }));
+    requests.push({ path, body });
+    const { response } = JSON.parse((await postJson(agent, stowage.url + path, body)).text);
+    if (Object.values(response.auditAnnotations ?? {}).includes('unchecked')) throw new Error(response.warnings[0]);
+    return response;
+  };
+  for (const pod of times(PODS, (i) => podFor(i, placements[i], nodes))) {
+    const patch = patchOf(await ask('/mutate', pod));
+    const { allowed } = await ask('/validate', applyPatch(pod, patch));
+    mix[!allowed ? 'denied' : patch.length > 0 ? 'patched' : 'allowed']++;
+  }
+  agent.destroy();
+  return { requests, mix };
+}

@@ -1,0 +1,73 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { issueServing } from '../../certs/issue.js';
+import { KINDS } from '../../webhook/cluster/kinds.js';
+import { times } from '../../test/support/objects.js';
+import { startStowage } from '../../test/support/stowage.js';
+import { resourcesOf } from './cluster.js';
+
+const dir = mkdtempSync(join(tmpdir(), 'stowage-bench-'));
+process.once('exit', () => rmSync(dir, { recursive: true }));
+const keyPair = await issueServing(['127.0.0.1'], { from: Date.now() - 60_000, until: Date.now() + 86_400_000 });
+
+/** Stowage still writes every log line. The benchmark only stops parsing them. */
+const serve = (source) => startStowage(source, { keepLogs: false, startTimeoutMs: 600_000 });
+
+async function ask(child, message) {
+  const answered = once(child, 'message');
+  child.send(message);
+  return (await answered)[0];
+}
+
+export async function startBaseline() {
+  const child = fork(new URL('baseline.js', import.meta.url), { execArgv: [] });
+  return {
+    child,
+    url: `https://127.0.0.1:${await ask(child, keyPair)}`,
+    caBundle: keyPair.cert,
+    stop: () => child.kill(),
+  };
+}
+
+/** The file is trimmed as a snapshot is: whole, the large cluster would pass 1 GB. */
+export function startFromFile(nodes) {
+  const items = Object.values(resourcesOf(nodes)).flatMap(([count, make]) =>
+    times(count, (i) => {
+      const { apiVersion, kind, ...object } = make(i);
+      return JSON.stringify({ apiVersion, kind, ...KINDS[kind].schema.parse(object) });
+    }),
+  );
+  const file = join(dir, `cluster-${nodes}.json`);
+  writeFileSync(file, `{"apiVersion":"v1","kind":"List","items":[${items.join(',\n')}]}`);
+  return serve(['--cluster', file]);
+}
+
+export async function startLive(nodes) {
+  const api = fork(new URL('api-server.ts', import.meta.url), [String(nodes)]);
+  await once(api, 'message');
+  const port = await ask(api, ['listen', keyPair]);
+  const cluster = { server: `https://127.0.0.1:${port}`, 'certificate-authority-data': btoa(keyPair.cert) };
+  const contexts = [{ name: 'bench', context: { cluster: 'bench', user: 'none' } }];
+  const kubeconfig = join(dir, 'kubeconfig');
+  writeFileSync(
+    kubeconfig,
+    JSON.stringify({ clusters: [{ name: 'bench', cluster }], contexts, 'current-context': 'bench' }),
+  );
+
+  const started = performance.now();
+  const stowage = await serve(['--kubeconfig', kubeconfig]);
+  return {
+    ...stowage,
+    syncSeconds: (performance.now() - started) / 1000,
+    /** Expires every watch, and resolves when the last page of the last kind has been sent. */
+    relist: () => ask(api, ['relist']),
+    churn: (eventsPerSecond) => ask(api, ['churn', eventsPerSecond]),
+    async stop() {
+      await stowage.stop();
+      api.kill();
+    },
+  };
+}
