@@ -61,6 +61,8 @@ export class EventRecorder {
   }
 
   private isNews({ namespace = '', kind, name, uid = '' }: EventTarget, { id, effect }: Report): boolean {
+    // An eviction is a deed, not a repeated finding: each of a workload's pods gets its own Event.
+    if (id === 'local-volume/evicted') return true;
     // Every refused creation has a new UID. Any other object that was recreated needs Events of its own.
     const key = [namespace, kind, name, effect === 'denied' ? '' : uid, id, effect].join(' ');
     const now = performance.now();
