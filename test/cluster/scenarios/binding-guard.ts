@@ -1,0 +1,99 @@
+import { describe, expect, test } from 'vitest';
+import { binding, byNodeName, localClaim, node, nodeTaking, pod, termsOf } from '../../support/objects.js';
+import { refusalOf } from '../support/api.js';
+import { metric } from '../support/catch-up.js';
+import { boundClaims, names, preferring, UNSCHEDULED } from '../support/fixtures.js';
+import { lab } from '../support/lab.js';
+
+const ENDPOINTS = { 'pods/binding': (name) => `pods/${name}/binding`, bindings: () => 'bindings' };
+
+/** A node that takes one volume, and pods with one claim each that wait to be bound. */
+const contendersFor = (nodeName, podNames, options?) => [
+  nodeTaking(nodeName, 1),
+  boundClaims(podNames),
+  podNames.map((name) => pod(name, { claims: [name], ...UNSCHEDULED, ...options })),
+];
+
+describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
+  const bind = (podName, nodeName, query?) =>
+    refusalOf(
+      lab.cluster.api.request('POST', `/api/v1/namespaces/default/${ENDPOINTS[endpoint](podName)}`, {
+        body: binding(podName, nodeName),
+        query,
+      }),
+    );
+
+  test("scenario 2: each pod is pinned to its volume's node, and a binding to the other is refused", async () => {
+    await lab.given(['a', 'b'].map((name) => [node(name), localClaim(`on-${name}`, [byNodeName(name)])]));
+
+    for (const [home, other] of ['ab', 'ba']) {
+      const claims = [`on-${home}`];
+      const scheduled = await lab.api.create(pod(`scheduled-${home}`, { claims, affinity: preferring(other) }));
+      expect(termsOf(scheduled)).toEqual([byNodeName(home)]);
+      expect(await lab.api.nodeOf(scheduled)).toBe(home);
+
+      await lab.api.create(pod(home, { claims, ...UNSCHEDULED }));
+      expect(await bind(home, other)).toContain(`claim on-${home} is on node ${home}, not on ${other}.`);
+      expect(await bind(home, home)).toBeUndefined();
+    }
+  });
+
+  test('refuses a full node, whatever the pod skips, until a pod there is deleted', async () => {
+    await lab.given(contendersFor('a', ['first', 'second'], { annotations: { 'stowage.dev/skip': 'attach-limit' } }));
+    expect(await bind('first', 'a')).toBeUndefined();
+    expect(await bind('second', 'a')).toContain(
+      'node a has 1 ebs.csi.aws.com volume and takes 1 (reported by CSINode)',
+    );
+    await lab.catchUp();
+
+    await lab.proxy.holdingBack(['pods'], async () => {
+      await lab.api.remove(pod('first'));
+      expect(await bind('second', 'a')).toBeUndefined();
+    });
+  });
+
+  test('gives the last slot to one of many, though the watch shows none of the bindings', async () => {
+    await lab.given(contendersFor('a', names(6)));
+
+    const refusals = await lab.proxy.holdingBack(['pods'], () => Promise.all(names(6).map((name) => bind(name, 'a'))));
+
+    expect(refusals.filter((refusal) => refusal?.includes('[attach-limit/node-full]'))).toHaveLength(5);
+    expect(await lab.placed(1)).toEqual({ a: 1 });
+  });
+
+  test('frees the slot of a pod that was bound and deleted before the watch showed either', async () => {
+    await lab.given(contendersFor('a', ['brief', 'next']));
+
+    await lab.proxy.holdingBack(['pods'], async () => {
+      expect(await bind('brief', 'a')).toBeUndefined();
+      await lab.api.remove(pod('brief'));
+    });
+    await lab.catchUp();
+
+    expect(await bind('next', 'a')).toBeUndefined();
+  });
+
+  test('takes no slot for a dry run', async () => {
+    await lab.given(contendersFor('a', ['tried', 'real']));
+
+    expect(await bind('tried', 'a', { dryRun: 'All' })).toBeUndefined();
+    expect(await bind('real', 'a')).toBeUndefined();
+    expect(await bind('tried', 'a', { dryRun: 'All' })).toContain('[attach-limit/node-full]');
+  });
+});
+
+test('pods with no volumes cost no review at creation, and no API request when they are bound', async () => {
+  await lab.given(node('a'));
+  const reviews = (kind) => metric(lab.stowage, 'stowage_reviews_total', `kind="${kind}"`);
+  const before = { pods: await reviews('Pod'), bindings: await reviews('Binding') };
+
+  const requests = await lab.proxy.requestsDuring(async () => {
+    await lab.api.createAll(names(20, 'plain').map((name) => pod(name)));
+    await lab.placed(20);
+  });
+
+  expect(await reviews('Pod')).toBe(before.pods);
+  expect(await reviews('Binding')).toBe(before.bindings + 20);
+  // Events from earlier tests may still be on their way.
+  expect(requests.filter(({ path }) => !/\/(events|replicasets|jobs)\b/.test(path))).toEqual([]);
+});

@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { claim, namespace, nodeTaking, pod, storageClass } from '../../support/objects.js';
+import { names } from '../support/fixtures.js';
+import { lab } from '../support/lab.js';
+
+test('scenario 4: 202 nodes and 250 namespaces take paged lists, no request per node and one short message', async () => {
+  const tenants = names(250, 'tenant');
+  await lab.given([
+    storageClass('gp3', undefined, { isDefault: true }),
+    names(202, 'node').map((name) => nodeTaking(name, 25, { type: 'm5.large' })),
+    tenants.map((name) => [namespace(name), claim('data', { namespace: name })]),
+    // These push the tenants' claims on to a second page.
+    names(300).map((name) => claim(name)),
+  ]);
+
+  const atStart = await lab.proxy.requestsDuring(() => lab.serve({ ignore: [] }));
+  const lists = atStart.filter(({ method, path }) => method === 'GET' && !path.includes('/namespaces/'));
+  expect(lists.map(({ path }) => path.split('/').at(-1)).sort()).toEqual([
+    'csidrivers',
+    'csinodes',
+    'namespaces',
+    'nodes',
+    'persistentvolumeclaims',
+    'persistentvolumeclaims',
+    'persistentvolumes',
+    'pods',
+    'storageclasses',
+    'volumeattachments',
+  ]);
+  expect(lists.map(({ query }) => query.limit)).toEqual(lists.map(() => '500'));
+
+  const forTenants = await lab.proxy.requestsDuring(async () => {
+    for (const name of tenants)
+      await lab.api.create(pod('db', { namespace: name, claims: ['data'] }), { dryRun: 'All' });
+  });
+  expect(forTenants).toEqual([]);
+
+  let denial;
+  const forDenial = await lab.proxy.requestsDuring(async () => {
+    denial = await lab.apply(pod('db', { claims: names(30) }), '--dry-run=server');
+  });
+  expect(forDenial.map(({ path }) => path).sort()).toEqual([
+    '/api/v1/namespaces/default',
+    '/api/v1/namespaces/default/persistentvolumeclaims',
+  ]);
+  expect(denial.stderr).toContain('the 202 nodes it can run on take at most 25 (m5.large, reported by CSINode).');
+  expect(denial.stderr.trim().split('\n')).toHaveLength(1);
+  expect(denial.stderr.length).toBeLessThan(450);
+});

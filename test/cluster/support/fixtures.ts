@@ -1,0 +1,15 @@
+import { boundClaim, HOSTNAME, isIn, term, times } from '../../support/objects.js';
+
+export const names = (n, prefix = 'disk') => times(n, (i) => `${prefix}-${i}`);
+
+export const boundClaims = (claims, options?) => claims.map((name) => boundClaim(name, options));
+
+/** Makes the scheduler choose this node for as long as it may. */
+export const preferring = (nodeName) => ({
+  nodeAffinity: {
+    preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference: term(isIn(HOSTNAME, nodeName)) }],
+  },
+});
+
+/** No scheduler takes such a pod, so a test can bind it. */
+export const UNSCHEDULED = { schedulerName: 'by-hand' };

@@ -1,0 +1,109 @@
+import { startCluster } from '../../support/cluster.js';
+import { registerWebhooks, shippedCredentials } from '../../support/manifests.js';
+import { pod } from '../../support/objects.js';
+import { eventually, startStowage } from '../../support/stowage.js';
+import { startApiProxy } from './api-proxy.js';
+import { adminApi } from './api.js';
+import { catchUp, metric } from './catch-up.js';
+
+/** A real control plane with Stowage in its path, under the shipped RBAC and webhook configurations. */
+class Lab {
+  cluster;
+  api;
+  proxy;
+  /** The replica that the API server calls. */
+  stowage;
+  #config;
+
+  async start() {
+    this.cluster = await startCluster();
+    this.api = adminApi(this.cluster.api);
+    this.proxy = await startApiProxy(this.cluster, await shippedCredentials(this.cluster));
+  }
+
+  async stop() {
+    await this.stowage?.stop();
+    this.proxy?.close();
+    await this.cluster?.stop();
+  }
+
+  startReplica(config = {}) {
+    return startStowage(['--kubeconfig', this.proxy.kubeconfig], { config });
+  }
+
+  /** Rolls Stowage over to this config, unless it has it already. The policy is Fail, so that a failed call shows. */
+  async serve(config = {}) {
+    if (this.#config === JSON.stringify(config)) return;
+    const next = await this.startReplica(config);
+    await registerWebhooks(this.cluster, { ...next, failurePolicy: 'Fail' });
+    await eventually(async () => {
+      await this.#probe();
+      const reviews = (hook) => metric(next, 'stowage_reviews_total', `hook="${hook}"`);
+      return (await reviews('mutate')) > 0 && (await reviews('validate')) > 0;
+    });
+    await this.stowage?.stop();
+    this.stowage = next;
+    this.#config = JSON.stringify(config);
+  }
+
+  /** Stops Stowage, and leaves its webhooks registered with the failure policies that they ship with. */
+  async takeDown() {
+    await registerWebhooks(this.cluster, this.stowage);
+    await this.#stopStowage();
+  }
+
+  /** Takes Stowage out of the path altogether. */
+  async unregister() {
+    await this.cluster.kubectl(['delete', 'mutatingwebhookconfiguration,validatingwebhookconfiguration', 'stowage']);
+    await this.#stopStowage();
+  }
+
+  async #stopStowage() {
+    const { stowage } = this;
+    this.stowage = this.#config = undefined;
+    await stowage.stop();
+    await eventually(() => this.#probe());
+  }
+
+  #probe() {
+    return this.api.create(pod('probe', { claims: ['probe'] }), { dryRun: 'All' });
+  }
+
+  /** Creates these objects, and waits until a Stowage with this config has them in view. */
+  async given(objects, config = {}) {
+    await this.serve(config);
+    await this.api.createAll(objects);
+    await this.catchUp();
+  }
+
+  catchUp() {
+    return catchUp(this.api, this.stowage);
+  }
+
+  /** Real `kubectl apply`, with the warnings that it printed. */
+  async apply(object, ...flags) {
+    const outcome = await this.cluster.kubectl(['apply', '-f', '-', ...flags], { input: JSON.stringify(object) });
+    return { ...outcome, warnings: outcome.stderr.match(/(?<=^Warning: ).*/gm) ?? [] };
+  }
+
+  /** How many pods each node has, once `total` pods have one. */
+  placed(total) {
+    return eventually(async () => {
+      const nodeNames = (await this.api.list('Pod')).flatMap(({ spec }) => spec.nodeName ?? []);
+      const counts = {};
+      for (const name of nodeNames) counts[name] = (counts[name] ?? 0) + 1;
+      return nodeNames.length >= total && counts;
+    });
+  }
+
+  /** Stowage's Events about objects of this name. */
+  async eventsOn(name, namespace = 'default') {
+    const events = await this.api.list('Event', namespace);
+    return events.filter(
+      ({ source, involvedObject }) => source.component === 'stowage' && involvedObject.name === name,
+    );
+  }
+}
+
+/** One for each test file, which starts and stops it. */
+export const lab = new Lab();
