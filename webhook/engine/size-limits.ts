@@ -14,12 +14,13 @@ function tooLarge(message: string, remedy: string): CannotCheck {
 }
 
 function measure(pod: Pod): Record<keyof typeof LIMITS, number> {
-  const { volumes = [], nodeSelector = {}, tolerations = [] } = pod.spec;
+  const { volumes = [], nodeSelector = {}, tolerations = [], topologySpreadConstraints = [] } = pod.spec;
   const terms = requiredTerms(pod) ?? [];
   const requirements = terms.flatMap(requirementsOf);
   return {
     volumes: volumes.length,
-    'node selector requirements': Math.max(terms.length, requirements.length) + Object.keys(nodeSelector).length,
+    'node selector requirements':
+      Math.max(terms.length, requirements.length) + Object.keys(nodeSelector).length + topologySpreadConstraints.length,
     'node selector values': requirements.reduce((sum, { values = [] }) => sum + values.length, 0),
     tolerations: tolerations.length,
   };

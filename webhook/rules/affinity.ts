@@ -17,6 +17,10 @@ export function withRequiredTerms(pod: Pod, terms: readonly Term[] | undefined):
   return { ...pod, spec: Object.keys(affinity).length > 0 ? { ...spec, affinity } : spec };
 }
 
+export function usesStockScheduler({ spec }: Pod): boolean {
+  return (spec.schedulerName || 'default-scheduler') === 'default-scheduler';
+}
+
 /** Narrowing the affinity of such a pod can leave too few domains, and then its replicas stay Pending. */
 export function spreadsWithMinDomains({ spec }: Pod): boolean {
   return (spec.topologySpreadConstraints ?? []).some(

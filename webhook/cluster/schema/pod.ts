@@ -59,7 +59,7 @@ const podSpec = z.object({
     .optional(),
   tolerations: z.array(toleration).optional(),
   topologySpreadConstraints: z
-    .array(z.object({ minDomains: integer, whenUnsatisfiable: text, nodeAffinityPolicy: text }))
+    .array(z.object({ topologyKey: text, minDomains: integer, whenUnsatisfiable: text, nodeAffinityPolicy: text }))
     .optional(),
   os: z.object({ name: text }).optional(),
   resources,

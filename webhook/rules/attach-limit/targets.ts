@@ -4,7 +4,7 @@ import { labelRequirements } from '../../cluster/nodes/selectors.js';
 import { isPassingTaint, repels } from '../../cluster/nodes/taints.js';
 import type { Term } from '../../cluster/schema/common.js';
 import type { Pod } from '../../cluster/schema/pod.js';
-import { requiredTerms } from '../affinity.js';
+import { requiredTerms, usesStockScheduler } from '../affinity.js';
 import { repellingNodes, type Repelling } from '../availability.js';
 import type { Subject } from '../rule.js';
 import { allPools, mayMatch, type Pool } from './pools.js';
@@ -13,7 +13,7 @@ import { allPools, mayMatch, type Pool } from './pools.js';
 export interface Targets {
   nodes: NodeSet;
   pools: Pool[];
-  /** The nodes that the pod's own name, selector and affinity allow. */
+  /** The nodes that the pod's own name, selector, affinity and topology spread allow. */
   selected: NodeSet;
   /** Those of `selected` that its volumes can reach. */
   reachable: NodeSet;
@@ -28,7 +28,8 @@ export function findTargets(subject: Subject): Targets {
   const { nodeName, tolerations } = pod.spec;
   const [own, ofVolumes] = [ownConstraints(pod), volumeConstraints(subject)];
   const narrow = (nodes: NodeSet, terms: readonly Term[]): NodeSet => nodes.and(view.nodes.matching(terms));
-  const selected = own.reduce(narrow, nodeName ? view.nodes.named(nodeName) : view.nodes.all);
+  const candidates = nodeName ? view.nodes.named(nodeName) : spreadConstraints(pod).reduce(narrow, view.nodes.all);
+  const selected = own.reduce(narrow, candidates);
   const reachable = ofVolumes.reduce(narrow, selected);
   const repelling = repellingNodes(subject);
 
@@ -42,6 +43,15 @@ export function findTargets(subject: Subject): Targets {
 function ownConstraints(pod: Pod): Constraints {
   const selector = labelRequirements(pod.spec.nodeSelector ?? {});
   return [selector.length > 0 ? [{ matchExpressions: selector }] : undefined, requiredTerms(pod)].filter((t) => !!t);
+}
+
+/** The stock scheduler passes over a node that lacks the key of a required spread. A pool may not list all its keys. */
+function spreadConstraints(pod: Pod): Constraints {
+  if (!usesStockScheduler(pod)) return [];
+  const keys = (pod.spec.topologySpreadConstraints ?? []).flatMap(({ topologyKey, whenUnsatisfiable }) =>
+    topologyKey && whenUnsatisfiable === 'DoNotSchedule' ? topologyKey : [],
+  );
+  return keys.length > 0 ? [[{ matchExpressions: keys.map((key) => ({ key, operator: 'Exists' })) }]] : [];
 }
 
 function volumeConstraints({ volumes, view }: Subject): Constraints {

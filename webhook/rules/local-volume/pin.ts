@@ -4,7 +4,7 @@ import { controllerOf } from '../../cluster/records/pod.js';
 import type { Pod } from '../../cluster/schema/pod.js';
 import { own } from '../../shape.js';
 import { addedRequirements, filterTerm, requiredTerms, sameTerms, spreadsWithMinDomains } from '../affinity.js';
-import { withoutRequirements, withRequiredTerms } from '../affinity.js';
+import { usesStockScheduler, withoutRequirements, withRequiredTerms } from '../affinity.js';
 import type { Mutation, Subject } from '../rule.js';
 import { findConflict } from './conflict.js';
 import { describeClaims, describeHome, findHomes, type Home } from './homes.js';
@@ -25,11 +25,9 @@ export function mutate(subject: Subject): Mutation | undefined {
 }
 
 /** Whether nothing but a pin would keep the pod with its volumes. */
-export function needsPin({ spec: { nodeName, schedulerName } }: Pod, homes: Home[]): boolean {
-  if (nodeName || homes.length === 0) return false;
-  return (
-    (schedulerName || 'default-scheduler') !== 'default-scheduler' || homes.some((h) => schedulerIgnores(h.volume))
-  );
+export function needsPin(pod: Pod, homes: Home[]): boolean {
+  if (pod.spec.nodeName || homes.length === 0) return false;
+  return !usesStockScheduler(pod) || homes.some(({ volume }) => schedulerIgnores(volume));
 }
 
 function pin(subject: Subject, homes: Home[]): Mutation | undefined {
