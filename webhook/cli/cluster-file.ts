@@ -1,6 +1,6 @@
 import { viewKind } from '../cluster/kinds.js';
 import { ClusterStore } from '../cluster/store.js';
-import { at, readEntries, type KubeObject } from './input/objects.js';
+import { at, NOT_AN_OBJECT, readEntries, type KubeObject } from './input/objects.js';
 import { InputError } from './input/place.js';
 import { nameOf, type SizeLimit } from './input/text.js';
 
@@ -19,7 +19,7 @@ export async function loadClusterFile(file: string, visit?: Visitor): Promise<Cl
   const store = new ClusterStore();
   let isEmpty = true;
   for (const { place, object } of await readEntries(file, CLUSTER_LIMIT)) {
-    if (!object) throw new InputError(place, 'is not a Kubernetes object: it has no apiVersion and kind.');
+    if (!object) throw new InputError(place, NOT_AN_OBJECT);
     const kind = viewKind(object.apiVersion, object.kind);
     at(place, () => {
       if (kind) store.tables[kind].put(object);

@@ -2,7 +2,11 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import type { ChownOptions } from './chown.js';
+import type { CheckOptions } from './check/command.js';
+import { printableLines } from './output.js';
+import type { ReportOptions } from './report/command.js';
 import type { ServeOptions } from './serve.js';
+import type { SnapshotOptions } from './snapshot.js';
 
 const EXIT_COULD_NOT_RUN = 2;
 
@@ -18,6 +22,10 @@ function groupId(value: string): number {
   if (!/^\d+$/.test(value) || Number(value) >= 2 ** 32 - 1)
     throw new InvalidArgumentError('Expected a numeric group ID.');
   return Number(value);
+}
+
+function outputOption(...formats: string[]): Option {
+  return new Option('-o, --output <format>', 'the output format').choices(formats).default(formats[0]);
 }
 
 function withKubeconfig(command: Command): Command {
@@ -62,10 +70,32 @@ program
     await (await import('./chown.js')).chown(paths, options);
   });
 
+withSourceAndConfig(program.command('check').description('judge manifests as the webhook would'))
+  .argument('<path...>', 'files, folders, or - for standard input')
+  .option('-n, --namespace <name>', "the namespace of objects that name none (default: the context's, else default)")
+  .addOption(outputOption('text', 'json', 'sarif', 'junit'))
+  .option('--strict', 'fail on warnings too')
+  .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
+  .action(async (paths: string[], options: CheckOptions) => {
+    await (await import('./check/command.js')).check(paths, options, version);
+  });
+
+withSourceAndConfig(program.command('report').description("audit the cluster's attach slots, volumes and pods"))
+  .addOption(outputOption('text', 'json'))
+  .action(async (options: ReportOptions) => {
+    await (await import('./report/command.js')).report(options);
+  });
+
+withKubeconfig(program.command('snapshot').description('print what the rules read of the cluster, for --cluster'))
+  .addOption(outputOption('yaml', 'json'))
+  .action(async (options: SnapshotOptions) => {
+    await (await import('./snapshot.js')).snapshot(options);
+  });
+
 try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_COULD_NOT_RUN);
-  console.error(`stowage: ${error instanceof Error ? error.message : String(error)}`);
+  console.error(`stowage: ${printableLines(error instanceof Error ? error.message : String(error))}`);
   process.exit(EXIT_COULD_NOT_RUN);
 }

@@ -18,7 +18,7 @@ export interface Workload {
   isBeingDeleted: boolean;
 }
 
-const WORKLOAD_KINDS = new Map([
+export const WORKLOAD_KINDS = new Map([
   ['Deployment', { group: 'apps', controller: 'ReplicaSet' }],
   ['ReplicaSet', { group: 'apps', controller: 'ReplicaSet' }],
   ['StatefulSet', { group: 'apps', controller: 'StatefulSet' }],
@@ -42,6 +42,11 @@ const cronJobSchema = z.object({ metadata, spec: z.object({ jobTemplate: z.objec
 
 export function isWorkloadKind({ group, kind }: { group: string; kind: string }): boolean {
   return WORKLOAD_KINDS.get(kind)?.group === group;
+}
+
+/** Trims a workload to the fields that Stowage reads. */
+export function workloadSchemaOf(kind: string): z.ZodType {
+  return kind === 'CronJob' ? cronJobSchema : workloadSchema;
 }
 
 export function readWorkload(kind: string, raw: unknown): Workload {

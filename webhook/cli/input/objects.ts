@@ -19,7 +19,9 @@ export interface Entry {
   object?: KubeObject;
 }
 
-export const MANIFEST_LIMIT: SizeLimit = { mebibytes: 32, remedy: 'Split it into several files.' };
+export const NOT_AN_OBJECT = 'is not a Kubernetes object: it has no apiVersion and kind.';
+
+const MANIFEST_LIMIT: SizeLimit = { mebibytes: 32, remedy: 'Split it into several files.' };
 
 /** The entries of a YAML or JSON file, with lists opened and empty documents left out. Throws an InputError. */
 export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMIT): Promise<Entry[]> {

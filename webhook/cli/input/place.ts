@@ -1,3 +1,5 @@
+import { printable } from '../output.js';
+
 /** Where something was read. Lines count from 1. */
 export interface Place {
   file: string;
@@ -16,7 +18,7 @@ export class InputError extends Error {
     readonly place: Place,
     readonly reason: string,
   ) {
-    super(`${formatPlace(place)}: ${reason}`);
+    super(printable(`${formatPlace(place)}: ${reason}`));
   }
 }
 

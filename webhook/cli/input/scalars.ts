@@ -1,4 +1,4 @@
-import { FAILSAFE_SCHEMA, Type } from 'js-yaml';
+import { DEFAULT_SCHEMA, FAILSAFE_SCHEMA, Type } from 'js-yaml';
 
 // Kubernetes reads YAML 1.1 with go-yaml, which differs from the standard: `1e12` and `0o17` are numbers, while
 // `12:30` and timestamps stay text. No schema that js-yaml ships does the same.
@@ -12,6 +12,10 @@ function numberOf(text: string): number {
   if (!/^[-+.\d]/.test(text)) return NaN;
   const [, sign, octal, other] = NUMBER.exec(text.replaceAll('_', '')) ?? [];
   return (sign === '-' ? -1 : 1) * (octal === undefined ? Number(other) : parseInt(octal, 8));
+}
+
+function isNumber(text: string): boolean {
+  return Number.isFinite(numberOf(text));
 }
 
 function scalar(tag: string, matches: (text: string) => boolean, construct: (text: string) => unknown): Type {
@@ -34,9 +38,7 @@ export const KUBERNETES_YAML = FAILSAFE_SCHEMA.extend({
       (text) => TRUE.test(text) || FALSE.test(text),
       (text) => TRUE.test(text),
     ),
-    ...['int', 'float'].map((name) =>
-      scalar(`tag:yaml.org,2002:${name}`, (text) => Number.isFinite(numberOf(text)), numberOf),
-    ),
+    ...['int', 'float'].map((name) => scalar(`tag:yaml.org,2002:${name}`, isNumber, numberOf)),
     scalar(
       'tag:stowage.dev,2026:merge',
       (text) => text === '<<',
@@ -45,4 +47,9 @@ export const KUBERNETES_YAML = FAILSAFE_SCHEMA.extend({
   ],
   // Any other tag is ignored.
   explicit: (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
+});
+
+/** For writing: puts quotes around any string that Kubernetes, or a standard parser, would read as something else. */
+export const UNAMBIGUOUS_YAML = DEFAULT_SCHEMA.extend({
+  implicit: [scalar('tag:stowage.dev,2026:number', isNumber, numberOf)],
 });

@@ -1,0 +1,72 @@
+import type { IndexedNode } from '../../cluster/nodes/node-index.js';
+import type { ClusterView } from '../../cluster/view.js';
+import type { Config } from '../../config.js';
+import { declaredLimit, describeOrigin, type Limit } from '../../rules/attach-limit/limits.js';
+import { slotsOf, type Slots } from '../../rules/attach-limit/slots.js';
+
+/** One driver's attach slots on one node. */
+export interface NodeSlots {
+  node: string;
+  driver: string;
+  instanceType?: string;
+  used: number;
+  /** Absent, like `free`, where the limit is unknown. */
+  limit?: number;
+  free?: number;
+  source: string;
+}
+
+/** A node on which the scheduler counts with another limit than the true one. */
+export interface Mismatch extends Pick<NodeSlots, 'node' | 'driver' | 'instanceType'> {
+  /** What the scheduler sees. Absent where the driver gives no count, which to the scheduler is no limit. */
+  advertised?: number;
+  /** Absent where an outdated cap hides a driver that gives no count. */
+  expected?: number;
+  /** `outdated-cap`: Stowage capped the node for a lower limit than is declared now. */
+  cause: 'above-declared' | 'above-catalog' | 'outdated-cap';
+}
+
+/** The slots come fullest first. */
+export function auditSlots(view: ClusterView, config: Config): { slots: NodeSlots[]; mismatches: Mismatch[] } {
+  const slots: NodeSlots[] = [];
+  const mismatches: Mismatch[] = [];
+  for (const node of [...view.nodes.each()].sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    for (const each of slotsOf(node, view, config)) {
+      const { driver, used, limit } = each;
+      const which = { node: node.name, driver, instanceType: limit.instanceType?.value };
+      const free = limit.max === undefined ? undefined : Math.max(limit.max - used, 0);
+      slots.push({ ...which, used, limit: limit.max, free, source: describeOrigin(limit) });
+      const mismatch = findMismatch(node, each, config);
+      if (mismatch) mismatches.push({ ...which, ...mismatch });
+    }
+  }
+  return { slots: slots.sort((a, b) => fullnessOf(b) - fullnessOf(a) || b.used - a.used), mismatches };
+}
+
+/** 1 is full. An unknown limit sorts below every known one. */
+export function fullnessOf({ used, limit }: NodeSlots): number {
+  if (limit === undefined) return -1;
+  return used === limit ? 1 : used / limit;
+}
+
+function findMismatch(
+  node: IndexedNode,
+  { driver, limit }: Slots,
+  config: Config,
+): Pick<Mismatch, 'advertised' | 'expected' | 'cause'> | undefined {
+  const entry = node.drivers.find((each) => each.driver === driver);
+  // A driver that has not registered advertises nothing yet.
+  if (!entry) return undefined;
+  const advertised = entry.count;
+  if (limit.outdatedCap !== undefined) return { advertised, expected: limit.max, cause: 'outdated-cap' };
+
+  const declared = declaredLimit(config, driver, node.labels)?.max;
+  const expected = declared ?? documentedLimit(limit);
+  if (expected === undefined || (advertised ?? Infinity) <= expected) return undefined;
+  return { advertised, expected, cause: declared === undefined ? 'above-catalog' : 'above-declared' };
+}
+
+function documentedLimit({ origin, max, hint }: Limit): number | undefined {
+  if (origin === 'catalog') return max;
+  return hint?.trust === 'guess' ? undefined : hint?.max;
+}
