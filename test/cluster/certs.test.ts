@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { certificatesIn, issuerOf } from '../../certs/inspect.js';
+import { certificatesIn } from '../../certs/inspect.js';
+import { HOUR_MS, issueAuthority, issueServing } from '../../certs/issue.js';
 import { DEFAULT_SCHEDULE } from '../../certs/renewal.js';
 import { openShared } from '../../certs/shared.js';
 import { ApiClient } from '../../webhook/cluster/live/client.js';
@@ -124,38 +125,42 @@ test('a replica is ready before the webhooks are registered, and publishes when 
   await eventually(() => expectTrusted(source));
 });
 
-test('the API server trusts every handshake while certificates and CAs run out and are renewed', async () => {
-  const schedule = { authorityMs: 24_000, servingMs: 12_000, overlapMs: 2000 };
-  const sources = await Promise.all([startReplica(schedule).ready, startReplica(schedule).ready]);
-  const issuers = new Map();
+test('the API server trusts every handshake while a certificate, and then its CA, come due', async () => {
+  const dueIn = (ms, lifetime) => ({ from: Date.now() - HOUR_MS, until: Date.now() + lifetime / 3 + ms });
+  const ca = await issueAuthority(dueIn(15_000, DEFAULT_SCHEDULE.authorityMs));
+  const first = await issueServing([host], dueIn(7000, DEFAULT_SCHEDULE.servingMs), ca);
+  const entries = { 'ca.crt': ca.cert, 'ca.key': ca.key, 'tls.crt': first.cert, 'tls.key': first.key };
+  await editSecret(Object.fromEntries(Object.entries(entries).map(([name, pem]) => [name, btoa(pem)])));
+
   let calls = 0;
-  const server = createServer(async (request, response) => {
+  const server = createServer(first, async (request, response) => {
     const { apiVersion, kind, request: review } = await json(request);
     // Each call is a new handshake, with the other replica's pair.
     server.setSecureContext(sources[calls++ % 2].current());
     response.writeHead(200, { connection: 'close', 'content-type': 'application/json' });
     response.end(JSON.stringify({ apiVersion, kind, response: { uid: review.uid, allowed: true } }));
   });
-  server.setSecureContext(sources[0].current());
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close());
-
   const url = `https://${host}:${server.address().port}`;
-  await registerWebhooks(cluster, { url, caBundle: (await caBundles())[0], failurePolicy: 'Fail' });
+  await registerWebhooks(cluster, { url, caBundle: ca.cert, failurePolicy: 'Fail' });
+  const replicas = [startReplica({ overlapMs: 1500 }), startReplica({ overlapMs: 1500 })];
+  const sources = await Promise.all(replicas.map(({ ready }) => ready));
 
   const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
   const body = { metadata: { name: 'p' }, spec: { containers: [{ name: 'c', image: 'i' }], volumes } };
-  const create = () => cluster.api.request('POST', '/api/v1/namespaces/default/pods?dryRun=All', { body });
-  await eventually(async () => expect(await create().then(() => calls)).toBeGreaterThan(1));
-  const callsBefore = calls;
+  const createPod = () => cluster.api.request('POST', '/api/v1/namespaces/default/pods?dryRun=All', { body });
+  const steps = () =>
+    replicas.flatMap(({ messages }) => messages).filter((message) => /^(issued|dropped)/.test(message));
   let pods = 0;
-  // Until a certificate has been renewed under one CA, and another has come from a second CA.
-  while (issuers.size < 3 || new Set(issuers.values()).size < 2) {
-    await create();
-    pods++;
-    const pair = sources[1].current();
-    if (!issuers.has(pair.cert)) issuers.set(pair.cert, issuerOf(pair, certificatesIn((await caBundles())[0])).subject);
+  for (let podsAfterwards = 0; podsAfterwards < 20; pods++) {
+    await createPod();
+    if (steps().includes('dropped the old CA')) podsAfterwards++;
   }
-  await create();
-  expect(calls - callsBefore).toBe(2 * (pods + 1));
+  expect(calls).toBe(2 * pods);
+  expect(steps().sort()).toEqual([
+    'dropped the old CA',
+    'issued a CA',
+    ...Array(2).fill('issued a serving certificate'),
+  ]);
 });

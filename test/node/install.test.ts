@@ -28,6 +28,7 @@ const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 250
 const inStowage = (...args) => outputOf(cluster.kubectl(['-n', 'stowage', ...args]));
 const applyGreedyPod = (...flags) =>
   cluster.kubectl(['apply', ...flags, '-f', '-'], { input: JSON.stringify(greedyPod) });
+const logs = () => inStowage('logs', '-l', 'app.kubernetes.io/name=stowage', '--tail=-1');
 const replicas = async () => (await cluster.get('pods', '-n', 'stowage')).items;
 const oldReplicasGone = () => eventually(async () => expect(await replicas()).toHaveLength(2));
 const stored = async (key) => atob((await cluster.get('secret', 'stowage-tls', '-n', 'stowage')).data[key] ?? '');
@@ -51,8 +52,8 @@ async function expectServed(cert, ca) {
 async function expectNoMissedReviewDuring(annotate, disturbance) {
   const stopFile = join(cluster.dir, randomUUID());
   const load = outputOf(cluster.run([execPath, 'test/support/steady-pods.js', stopFile]));
-  const anotherPod = (watch = cluster.kubectl(['get', 'pods', '--watch-only', '-o', 'name', '--request-timeout=1s'])) =>
-    watch.then(({ stdout }) => expect(stdout).toContain('steady-'));
+  const watch = ['get', 'pods', '--watch-only', '-o', 'name', '--request-timeout=1s'];
+  const anotherPod = async () => expect((await cluster.kubectl(watch)).stdout).toContain('steady-');
   try {
     await eventually(anotherPod);
     await disturbance();
@@ -101,11 +102,20 @@ describe('install.yaml', () => {
     expect(metadata.labels['pod-security.kubernetes.io/enforce']).toBe('restricted');
     await eventually(() => expectDenial(25));
     expect(await applyGreedyPod()).toMatchObject({ code: 1, stderr: expect.stringContaining('needs 30') });
-    expect(await inStowage('logs', '-l', 'app.kubernetes.io/name=stowage', '--tail=-1')).not.toMatch(/forbidden/i);
+    expect(await logs()).not.toMatch(/forbidden/i);
   });
 
   test('shows no drift once the certificates are in place', async () => {
     expect(await cluster.kubectl(['diff', '-f', '-'], { input: manifest() })).toMatchObject({ code: 0, stdout: '' });
+  });
+
+  test('runs under a UID that the image does not know, as on OpenShift', async () => {
+    const { metadata, spec } = (await cluster.get('deployment', 'stowage', '-n', 'stowage')).spec.template;
+    spec.securityContext.runAsUser = spec.securityContext.fsGroup = 1_000_680_000;
+    const named = { namespace: 'stowage', name: 'assigned-uid', annotations: metadata.annotations };
+    await cluster.apply([{ apiVersion: 'v1', kind: 'Pod', metadata: named, spec }]);
+    await inStowage('wait', '--for=condition=Ready', 'pod/assigned-uid', '--timeout=90s');
+    expect(await inStowage('exec', 'assigned-uid', '--', 'id', '-u')).toBe('1000680000\n');
   });
 
   test('with every replica gone, pods are created, and Stowage comes back by itself', async () => {
@@ -125,7 +135,11 @@ describe('install.yaml', () => {
 });
 
 describe('the chart, with failurePolicy Fail', () => {
-  const values = { config: limitOf(25), webhooks: { failurePolicy: 'Fail' }, certificates: { caOverlapSeconds: 2 } };
+  const values = {
+    config: limitOf(25),
+    webhooks: { failurePolicy: 'Fail', bindingGuard: { failurePolicy: 'Fail' } },
+    certificates: { caOverlapSeconds: 2 },
+  };
 
   test('installs with Helm into a restricted namespace, and denies through the Service', async () => {
     await cluster.apply(shippedObjects().filter(({ kind }) => kind === 'Namespace'));
@@ -161,6 +175,13 @@ describe('the chart, with failurePolicy Fail', () => {
     });
     const { webhooks } = await cluster.get('validatingwebhookconfiguration', 'stowage');
     expect(certificatesIn(atob(webhooks[0].clientConfig.caBundle)).join()).toBe(await stored('ca.crt'));
+  });
+
+  test('a bad config stops the new pod with its reason, and the old ones keep serving', async () => {
+    const release = ['stowage', 'manifests/chart', '--namespace', 'stowage', '--reset-then-reuse-values'];
+    await outputOf(cluster.run(['helm', 'upgrade', ...release, '--set', 'config.limitz=1']));
+    await eventually(async () => expect(await logs()).toContain('limitz'));
+    await expectDenial(20);
   });
 
   test('uninstalls without a trace', async () => {

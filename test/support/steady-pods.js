@@ -24,6 +24,8 @@ async function keepCreating() {
     try {
       const { metadata, spec } = await api.request('POST', pods, { body });
       tally[spec.securityContext.fsGroupChangePolicy === 'OnRootMismatch' ? 'reviewed' : 'skipped']++;
+      const binding = { metadata: { name: metadata.name }, target: { name: 'real' } };
+      await api.request('POST', `${pods}/${metadata.name}/binding`, { body: binding, query: { dryRun: 'All' } });
       await api.request('DELETE', `${pods}/${metadata.name}`);
     } catch (error) {
       tally.failures.push(`${new Date().toISOString()} ${error.message}`);
