@@ -105,6 +105,23 @@ describe('values', () => {
     expect(grantedResources(off)).not.toContain('pods/eviction');
   });
 
+  test('add the alerts, the dashboard, and a ServiceMonitor whose job is the one that the alerts name', async () => {
+    const on = { enabled: true, labels: { release: 'prometheus' } };
+    const objects = await render({ monitoring: { serviceMonitor: on, prometheusRule: on, dashboard: on } });
+    const [monitor, rule, dashboard] = ['ServiceMonitor', 'PrometheusRule', 'ConfigMap'].map((kind) =>
+      only(objects, kind),
+    );
+    for (const { metadata } of [monitor, rule, dashboard]) expect(metadata.labels).toMatchObject(on.labels);
+    expect(rule.spec).toEqual(parse(read('manifests/chart/files/alerts.yaml')));
+    expect(JSON.parse(dashboard.data['stowage.json'])).toEqual(
+      JSON.parse(read('manifests/chart/files/dashboard.json')),
+    );
+    const { metadata, spec } = only(objects, 'Service');
+    expect(metadata.labels).toMatchObject(monitor.spec.selector.matchLabels);
+    expect(spec.ports).toContainEqual(expect.objectContaining({ name: monitor.spec.endpoints[0].port, port: 8080 }));
+    expect(read('manifests/chart/files/alerts.yaml')).toContain(`job="${metadata.labels[monitor.spec.jobLabel]}"`);
+  });
+
   test('hand the certificates to cert-manager, and with them every right to write one', async () => {
     const objects = await render({ certificates: { source: 'cert-manager' } });
     const { metadata, spec } = only(objects, 'Certificate');
