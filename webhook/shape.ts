@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 
 /** Input has a field of the wrong type or value. */
 export class ShapeError extends Error {}
@@ -11,9 +11,17 @@ export function formatPath(path: readonly PropertyKey[]): string {
     .replace(/^\./, '');
 }
 
+const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
+/** Several times faster to run, and made on first use so that start-up pays only for what it reads. */
+function compiled<S extends z.ZodType>(schema: S): S {
+  if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, z.compile(schema));
+  return compiledSchemas.get(schema) as S;
+}
+
 /** A copy of the input with only the schema's fields. */
 export function readShape<T>(schema: z.ZodType<T>, input: unknown): T {
-  const result = schema.safeParse(input);
+  const result = compiled(schema).safeParse(input);
   if (result.success) return result.data;
   const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
   throw new ShapeError(`${formatPath(path) || 'the object'}: ${message.replace('Invalid input: ', '')}`);
@@ -21,7 +29,7 @@ export function readShape<T>(schema: z.ZodType<T>, input: unknown): T {
 
 /** The input itself, unknown fields and all, once the schema's fields are found sound. */
 export function checkShape<T>(schema: z.ZodType<T, T>, input: unknown): T {
-  readShape(schema, input);
+  if (!z.validate(compiled(schema), input)) readShape(schema, input);
   return input as T;
 }
 

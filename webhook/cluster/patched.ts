@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { readShape } from '../shape.js';
 import { term } from './schema/common.js';
 
 export const PATCHED = 'stowage.dev/patched';
@@ -39,7 +40,7 @@ export function readPatched({ metadata }: Annotated): PatchRecord | undefined {
   const json = metadata?.annotations?.[PATCHED];
   if (json === undefined) return NOTHING_PATCHED;
   try {
-    return patchRecord.parse(JSON.parse(json));
+    return readShape(patchRecord, JSON.parse(json));
   } catch {
     return undefined;
   }

@@ -6,35 +6,30 @@ import { CannotCheck } from './unchecked.js';
 /** Kubernetes' own limit on all annotations of an object. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
-/** Past these, judging one pod could hold up the reviews behind it. */
-const LIMITS = { volumes: 5000, 'node selector requirements': 256, 'node selector values': 2048, tolerations: 256 };
-
 function tooLarge(message: string, remedy: string): CannotCheck {
   return new CannotCheck('stowage/too-large', message, remedy);
 }
 
-function measure(pod: Pod): Record<keyof typeof LIMITS, number> {
-  const { volumes = [], nodeSelector = {}, tolerations = [], topologySpreadConstraints = [] } = pod.spec;
-  const terms = requiredTerms(pod) ?? [];
-  const requirements = terms.flatMap(requirementsOf);
-  return {
-    volumes: volumes.length,
-    'node selector requirements':
-      Math.max(terms.length, requirements.length) + Object.keys(nodeSelector).length + topologySpreadConstraints.length,
-    'node selector values': requirements.reduce((sum, { values = [] }) => sum + values.length, 0),
-    tolerations: tolerations.length,
-  };
+function within(limit: number, size: number, what: string): number {
+  if (size > limit) throw tooLarge(`the pod has ${size} ${what}, and Stowage reads at most ${limit}`, 'Use fewer.');
+  return size;
 }
 
-/** Returns the sum of the pod's sizes. Throws if one is past its limit. */
+/** Returns the sum of the pod's sizes. Throws if one is so large that judging it could hold up other reviews. */
 export function requireWithinLimits(pod: Pod): number {
-  let weight = 0;
-  for (const [what, size] of Object.entries(measure(pod))) {
-    const limit = LIMITS[what as keyof typeof LIMITS];
-    if (size > limit) throw tooLarge(`the pod has ${size} ${what}, and Stowage reads at most ${limit}`, 'Use fewer.');
-    weight += size;
+  const { volumes = [], nodeSelector = {}, tolerations = [] } = pod.spec;
+  let [requirements, values] = [Object.keys(nodeSelector).length, 0];
+  for (const term of requiredTerms(pod) ?? []) {
+    const all = requirementsOf(term);
+    requirements += Math.max(all.length, 1);
+    for (const requirement of all) values += requirement.values?.length ?? 0;
   }
-  return weight;
+  return (
+    within(5000, volumes.length, 'volumes') +
+    within(256, requirements, 'node selector requirements') +
+    within(2048, values, 'node selector values') +
+    within(256, tolerations.length, 'tolerations')
+  );
 }
 
 /** A patch that made the pod invalid would be a denial in disguise. */

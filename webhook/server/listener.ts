@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import type { RequestListener, Server } from 'node:http';
+import { IncomingMessage, ServerResponse, type Server, type ServerOptions } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
+import type { Express } from 'express';
 import { messageOf } from '../shape.js';
 
 /** The API server drops an idle connection after 90 s. Were this side to close first, it could lose a review to that. */
@@ -20,9 +21,13 @@ export class WebhookListener {
   readonly server: https.Server;
   private isDraining = false;
 
-  constructor(app: RequestListener) {
-    const timeouts = { requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS };
-    this.server = https.createServer({ ...timeouts, keepAliveTimeout: IDLE_TIMEOUT_MS }, (req, res) => {
+  constructor(app: Express) {
+    const timeouts = {
+      requestTimeout: REQUEST_TIMEOUT_MS,
+      headersTimeout: REQUEST_TIMEOUT_MS,
+      keepAliveTimeout: IDLE_TIMEOUT_MS,
+    };
+    this.server = https.createServer({ ...timeouts, ...messageClassesOf(app) }, (req, res) => {
       if (this.isDraining) res.setHeader('Connection', 'close');
       app(req, res);
     });
@@ -36,6 +41,18 @@ export class WebhookListener {
   drain(): void {
     this.isDraining = true;
   }
+}
+
+/**
+ * Express changes the prototype of every request and response, which takes V8 off its fast paths for all that follows.
+ * With these classes the objects are born with that prototype, and the change does nothing.
+ */
+function messageClassesOf(app: Express): Pick<ServerOptions, 'IncomingMessage' | 'ServerResponse'> {
+  class Request extends IncomingMessage {}
+  class Response<R extends IncomingMessage> extends ServerResponse<R> {}
+  app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
+  app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
+  return { IncomingMessage: Request, ServerResponse: Response };
 }
 
 /** Resolves to the port, which the system chooses if `port` is 0. */
