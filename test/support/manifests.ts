@@ -54,10 +54,13 @@ export async function installChart(cluster: Cluster, values: object = {}): Promi
   await rolledOut(cluster);
 }
 
+/** Waits until the pods are ready and the Service leads to them. */
 export async function rolledOut(cluster: Cluster): Promise<void> {
   const kubectl = (...args: string[]) => cluster.kubectl(['-n', 'stowage', ...args]);
-  if ((await kubectl('rollout', 'status', 'deployment/stowage', '--timeout=150s')).code === 0) return;
-  const pods = await kubectl('get', 'pods,events');
-  const logs = await kubectl('logs', '-l', 'app.kubernetes.io/name=stowage', '--tail=20');
-  throw new Error(`Stowage did not become ready:\n${pods.stdout}\n${logs.stdout}${logs.stderr}`);
+  if ((await kubectl('rollout', 'status', 'deployment/stowage', '--timeout=150s')).code !== 0) {
+    const pods = await kubectl('get', 'pods,events');
+    const logs = await kubectl('logs', '-l', 'app.kubernetes.io/name=stowage', '--tail=20');
+    throw new Error(`Stowage did not become ready:\n${pods.stdout}\n${logs.stdout}${logs.stderr}`);
+  }
+  await outputOf(kubectl('wait', 'endpoints/stowage', '--for=jsonpath={.subsets[0].addresses[0].ip}', '--timeout=60s'));
 }
