@@ -17,8 +17,8 @@ function within(limit: number, size: number, what: string): number {
 
 /** Returns the sum of the pod's sizes. Throws if one is so large that judging it could hold up other reviews. */
 export function requireWithinLimits(pod: Pod): number {
-  const { volumes = [], nodeSelector = {}, tolerations = [] } = pod.spec;
-  let [requirements, values] = [Object.keys(nodeSelector).length, 0];
+  const { volumes = [], nodeSelector = {}, tolerations = [], topologySpreadConstraints = [] } = pod.spec;
+  let [requirements, values] = [Object.keys(nodeSelector).length + topologySpreadConstraints.length, 0];
   for (const term of requiredTerms(pod) ?? []) {
     const all = requirementsOf(term);
     requirements += Math.max(all.length, 1);

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { controllerOf } from '../cluster/records/pod.js';
-import { integer, ownerReferences, text } from '../cluster/schema/common.js';
+import { flag, integer, ownerReferences, text } from '../cluster/schema/common.js';
 import { podSchema, type Pod } from '../cluster/schema/pod.js';
 import { claimTemplateSchema, type ClaimTemplate } from '../cluster/schema/storage.js';
 import { checkShape } from '../shape.js';
+import { withLaterTolerations } from './later-tolerations.js';
 
 /** The seven workload kinds, reduced to what they have in common. */
 export interface Workload {
@@ -34,6 +35,7 @@ const spec = z.object({
   replicas: integer,
   parallelism: integer,
   completions: integer,
+  suspend: flag,
   ordinals: z.object({ start: integer }).optional(),
   volumeClaimTemplates: z.array(claimTemplateSchema).optional(),
 });
@@ -57,9 +59,10 @@ export function readWorkload(kind: string, raw: unknown): Workload {
   const parent = controllerOf({ metadata });
   const replicas =
     controller.kind === 'Job' ? Math.min(spec.parallelism ?? 1, spec.completions ?? Infinity) : (spec.replicas ?? 1);
+  const template = withLaterTolerations(spec.template, controller.kind === 'Job' && spec.suspend === true);
   return {
     owner: kind === 'ReplicaSet' && parent?.kind === 'Deployment' ? parent : { kind, name },
-    pod: { ...spec.template, metadata: { ...spec.template.metadata, ownerReferences: [controller] } },
+    pod: { ...template, metadata: { ...template.metadata, ownerReferences: [controller] } },
     replicas: kind === 'DaemonSet' ? undefined : Math.max(replicas, 0),
     claimTemplates: kind === 'StatefulSet' ? (spec.volumeClaimTemplates ?? []) : [],
     firstOrdinal: spec.ordinals?.start ?? 0,

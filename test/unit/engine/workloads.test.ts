@@ -25,6 +25,19 @@ test('a custom resource of the same name is not judged', async () => {
   expect(await admit(lookalike)).toMatchObject({ allowed: true, warnings: [] });
 });
 
+describe('a template whose pods may gain a toleration for the only large node', () => {
+  const gpu = nodeTaking('gpu', 64, { taints: [{ key: 'example.com/gpu', effect: 'NoSchedule' }] });
+  const requesting = (name) => ({ containers: [{ name: 'app', resources: { limits: { [name]: 1 } } }] });
+  test.each([
+    ['from its extended resource', 'Deployment', { pod: { ...tooMany, ...requesting('example.com/gpu') } }, true],
+    ['from its RuntimeClass', 'Deployment', { pod: { ...tooMany, runtimeClassName: 'gpu' } }, true],
+    ['from a queue, while it is suspended', 'Job', { pod: tooMany, suspend: true }, true],
+    ['but not from another resource', 'Deployment', { pod: { ...tooMany, ...requesting('example.com/nic') } }, false],
+  ])('%s', async (_, kind, options, allowed) => {
+    expect((await admit(workload(kind, 'w', options), gpu)).allowed).toBe(allowed);
+  });
+});
+
 describe('a StatefulSet', () => {
   const db = (options) => workload('StatefulSet', 'db', { replicas: 3, ...options });
   const split = (ordinal) => [

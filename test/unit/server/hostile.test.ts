@@ -31,6 +31,7 @@ test('5,000 volumes are denied in one short message', async () => {
 test.each([
   ['5001 volumes', { volumes: ephemerals(5001) }],
   ['257 node selector requirements', { affinity: requiring(...times(257, (i) => term(notIn(`k${i}`, 'v')))) }],
+  ['257 node selector requirements', { topologySpreadConstraints: times(257, (i) => ({ topologyKey: `k${i}` })) }],
   ['2049 node selector values', { affinity: requiring(term(notIn('k', ...times(2049, String)))) }],
   ['257 tolerations', { tolerations: times(257, (i) => ({ key: `k${i}` })) }],
 ])('%s pass unchecked, and the warning states the limit', async (size, spec) => {

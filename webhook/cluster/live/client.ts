@@ -64,9 +64,11 @@ export class ApiClient {
   /** One JSON value per line, as a watch sends them. Throws if the response is cut off. */
   async *stream(path: string, options: RequestOptions): AsyncGenerator {
     const response = await this.open('GET', path, options);
+    const lines = createInterface({ input: response });
     try {
-      for await (const line of createInterface({ input: response })) yield JSON.parse(line);
+      for await (const line of lines) yield JSON.parse(line);
     } finally {
+      lines.close();
       response.destroy();
     }
   }

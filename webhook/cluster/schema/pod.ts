@@ -34,7 +34,7 @@ const volume = storageVolume.extend({
   nfs: present,
 });
 
-const amounts = z.object({ cpu: quantity.optional(), memory: quantity.optional() }).optional();
+const amounts = z.record(z.string(), quantity).optional();
 const resources = z.object({ requests: amounts, limits: amounts }).optional();
 const seLinuxOptions = z.object({ user: text, role: text, type: text, level: text }).optional();
 const volumeMount = z.object({ name: z.string(), mountPath: text, subPath: text, subPathExpr: text });
@@ -51,6 +51,7 @@ const toleration = z.object({ key: text, operator: text, value: text, effect: te
 const podSpec = z.object({
   nodeName: text,
   schedulerName: text,
+  runtimeClassName: text,
   nodeSelector: labels.optional(),
   affinity: z
     .object({
