@@ -30,16 +30,21 @@ const bindingSchema = z.object({
   target: z.object({ name: z.string() }),
 });
 
-/** What live reads showed: a view with the pod's claims, and which of the node's occupants no longer exist. */
+/** Those of a node's occupants that no longer exist. */
+type Gone = ReadonlySet<PlacedPod | Attachment>;
+
+/** What live reads showed. The view has the pod's claims. */
 interface Confirmed {
   view: ClusterView;
-  gone: ReadonlySet<PlacedPod | Attachment>;
+  gone: Gone;
 }
 
 /** Refuses a binding to a node that is full or is not the local volume's. */
 export class BindingGuard {
   private readonly store: ClusterStore;
   private readonly reservations: Reservations;
+  /** The reads that are under way, by node. */
+  private readonly readings = new Map<string, Promise<Gone>>();
   private readonly timing: typeof DEFAULT_TIMING;
 
   constructor(
@@ -96,19 +101,31 @@ export class BindingGuard {
     return countUsage(view, [...pods, ...reserved], attachments);
   }
 
-  /** Only what was known before the reads began can be found gone: anything newer may have missed them. */
   private async confirm({ pod, nodeName }: Binding, reader: LiveReader): Promise<Confirmed> {
+    const evidence = { namespace: pod.namespace, claimNames: pod.claimNames, withNamespace: false };
+    const [overlay, gone] = await Promise.all([reader.evidence(evidence, this.store), this.goneFrom(nodeName, reader)]);
+    return { view: withOverlay(this.store, overlay), gone };
+  }
+
+  /** A burst for one full node shares its reads. One list each would run past the deadline, and let the burst in. */
+  private goneFrom(nodeName: string, reader: LiveReader): Promise<Gone> {
+    const reading =
+      this.readings.get(nodeName) ?? this.findGone(nodeName, reader).finally(() => this.readings.delete(nodeName));
+    this.readings.set(nodeName, reading);
+    return reading;
+  }
+
+  /** Only what was known before the reads began can be found gone: anything newer may have missed them. */
+  private async findGone(nodeName: string, reader: LiveReader): Promise<Gone> {
     const knownPods = [...this.store.podsOn(nodeName)];
     const knownAttachments = [...this.store.attachmentsOn(nodeName)];
-    const evidence = { namespace: pod.namespace, claimNames: pod.claimNames, withNamespace: false };
-    const [overlay, livePods] = await Promise.all([reader.evidence(evidence, this.store), reader.podsOn(nodeName)]);
+    const livePods = await reader.podsOn(nodeName);
 
     const liveKeys = new Set(livePods.map(objectKey));
     const gone = new Set<PlacedPod | Attachment>(knownPods.filter((each) => !liveKeys.has(objectKey(each))));
-    const view = withOverlay(this.store, overlay);
-    const leftovers = countUsage(view, livePods, knownAttachments).leftovers.slice(0, MAX_CONFIRMED_LEFTOVERS);
+    const leftovers = countUsage(this.store, livePods, knownAttachments).leftovers.slice(0, MAX_CONFIRMED_LEFTOVERS);
     await Promise.all(leftovers.map(async (each) => (await reader.attachment(each.name)) ?? gone.add(each)));
-    return { view, gone };
+    return gone;
   }
 
   /** Waits for the watch before it asks, so that a pod with no volumes costs no request. */
