@@ -90,7 +90,7 @@ export class BindingGuard {
   private checkAndReserve(binding: Binding, confirmed: Confirmed, dryRun: boolean): Verdict {
     const reports = judgeBinding(binding, this.usage(binding, confirmed), confirmed.view, this.engine.config);
     const isAllowed = reports.every(({ effect }) => effect !== 'denied');
-    if (isAllowed && !dryRun) this.reservations.hold(binding.pod, binding.nodeName);
+    if (isAllowed && !dryRun) this.reservations.hold(binding.pod, binding.nodeName, confirmed.view);
     return { reports };
   }
 

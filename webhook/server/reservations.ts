@@ -1,7 +1,9 @@
 import { objectKey } from '../cluster/kinds.js';
+import { resolvePlacedPod } from '../cluster/pod-volumes.js';
 import type { PlacedPod } from '../cluster/records/pod.js';
 import type { ClusterStore } from '../cluster/store.js';
 import { Grouping } from '../cluster/table.js';
+import type { ClusterView } from '../cluster/view.js';
 
 interface Reservation {
   pod: PlacedPod;
@@ -21,11 +23,11 @@ export class Reservations {
     private readonly lifetimeMs: number,
   ) {}
 
-  /** Replaces an earlier reservation of the same pod. */
-  hold(pod: PlacedPod, nodeName: string): void {
+  /** Replaces an earlier reservation of the same pod. `view` may know more of its claims than the store. */
+  hold(pod: PlacedPod, nodeName: string, view: ClusterView = this.store): void {
     const key = objectKey(pod);
     this.release(key);
-    const reservation = { pod, nodeName, expires: performance.now() + this.lifetimeMs };
+    const reservation = { pod: withKnownDisks(pod, view), nodeName, expires: performance.now() + this.lifetimeMs };
     this.byPod.set(key, reservation);
     this.byNode.replace(undefined, reservation);
     this.store.podChanges.on(key, this.releaseIfShown);
@@ -42,13 +44,28 @@ export class Reservations {
 
   /** A lagging view may still be working through an earlier pod of the same name, whose news says nothing of this one. */
   private readonly releaseIfShown = (before?: PlacedPod, after?: PlacedPod): void => {
-    const shown = after ? after.nodeName && after : before;
+    const shown = after ? this.isCounted(after) && after : before;
     if (shown && this.byPod.get(objectKey(shown))?.pod.uid === shown.uid) this.release(objectKey(shown));
   };
+
+  /** A placed pod takes no slot in the view for as long as the view lacks its claims or their volumes. */
+  private isCounted(pod: PlacedPod): boolean {
+    return pod.nodeName !== undefined && resolvePlacedPod(this.store, pod).every(({ volume, disk }) => volume ?? disk);
+  }
 
   private release(key: string): void {
     this.byNode.replace(this.byPod.get(key), undefined);
     this.byPod.delete(key);
     this.store.podChanges.off(key, this.releaseIfShown);
   }
+}
+
+/** Replaces bound claims by their disks, which then count in any view. */
+function withKnownDisks(pod: PlacedPod, view: ClusterView): PlacedPod {
+  const backings = resolvePlacedPod(view, pod);
+  return {
+    ...pod,
+    claimNames: backings.flatMap(({ claimName, volume }) => (volume ? [] : (claimName ?? []))),
+    inlineDisks: [...pod.inlineDisks, ...backings.flatMap(({ volume }) => volume?.disk ?? [])],
+  };
 }

@@ -1,11 +1,21 @@
 import { describe, expect, test } from 'vitest';
 import { binding, byNodeName, localClaim, node, nodeTaking, pod, termsOf } from '../../support/objects.js';
+import { eventually } from '../../support/stowage.js';
 import { refusalOf } from '../support/api.js';
 import { metric } from '../support/catch-up.js';
 import { boundClaims, names, preferring, UNSCHEDULED } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
 
 const ENDPOINTS = { 'pods/binding': (name) => `pods/${name}/binding`, bindings: () => 'bindings' };
+
+/** Resolves to the refusal, if any. */
+const bindThrough = (endpoint) => (podName, nodeName, query?) =>
+  refusalOf(
+    lab.cluster.api.request('POST', `/api/v1/namespaces/default/${ENDPOINTS[endpoint](podName)}`, {
+      body: binding(podName, nodeName),
+      query,
+    }),
+  );
 
 /** A node that takes one volume, and pods with one claim each that wait to be bound. */
 const contendersFor = (nodeName, podNames, options?) => [
@@ -15,13 +25,7 @@ const contendersFor = (nodeName, podNames, options?) => [
 ];
 
 describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
-  const bind = (podName, nodeName, query?) =>
-    refusalOf(
-      lab.cluster.api.request('POST', `/api/v1/namespaces/default/${ENDPOINTS[endpoint](podName)}`, {
-        body: binding(podName, nodeName),
-        query,
-      }),
-    );
+  const bind = bindThrough(endpoint);
 
   test("scenario 2: each pod is pinned to its volume's node, and a binding to the other is refused", async () => {
     await lab.given(['a', 'b'].map((name) => [node(name), localClaim(`on-${name}`, [byNodeName(name)])]));
@@ -82,18 +86,39 @@ describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
   });
 });
 
+test('the guard counts the claims that its view lacks, before and after the watch shows their binding', async () => {
+  const [nodeAndCsiNode, claims, pods] = contendersFor('a', names(3));
+  await lab.given([nodeAndCsiNode, pods]);
+  const bind = bindThrough('pods/binding');
+  const slotsOfPlaced = () => metric(lab.stowage, 'stowage_attach_slots_used', 'node="b"');
+
+  await lab.proxy.holdingBack(['persistentvolumeclaims'], async () => {
+    await lab.api.createAll(claims);
+    await lab.proxy.holdingBack(['pods'], async () => {
+      expect(await bind('disk-0', 'a')).toBeUndefined();
+      expect(await bind('disk-1', 'a')).toContain('[attach-limit/node-full]');
+    });
+    // Once this later pod is in view, so is the binding.
+    const inTree = { name: 'disk', awsElasticBlockStore: { volumeID: 'vol-0123' } };
+    await lab.api.createAll(node('b'), pod('later', { nodeName: 'b', volumes: [inTree] }));
+    await eventually(slotsOfPlaced);
+    expect(await bind('disk-2', 'a')).toContain('[attach-limit/node-full]');
+  });
+});
+
 test('pods with no volumes cost no review at creation, and no API request when they are bound', async () => {
-  await lab.given(node('a'));
+  await lab.serve();
   const reviews = (kind) => metric(lab.stowage, 'stowage_reviews_total', `kind="${kind}"`);
   const before = { pods: await reviews('Pod'), bindings: await reviews('Binding') };
+  await lab.given(names(10, 'plain').map((name) => pod(name)));
 
   const requests = await lab.proxy.requestsDuring(async () => {
-    await lab.api.createAll(names(20, 'plain').map((name) => pod(name)));
-    await lab.placed(20);
+    await lab.api.create(node('a'));
+    await lab.placed(10);
   });
 
   expect(await reviews('Pod')).toBe(before.pods);
-  expect(await reviews('Binding')).toBe(before.bindings + 20);
+  expect(await reviews('Binding')).toBe(before.bindings + 10);
   // Events from earlier tests may still be on their way.
   expect(requests.filter(({ path }) => !/\/(events|replicasets|jobs)\b/.test(path))).toEqual([]);
 });
