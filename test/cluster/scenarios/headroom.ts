@@ -11,7 +11,10 @@ describe('headroom', () => {
     await lab.given([nodeTaking('a', 22), storageClass('gp3', undefined, { isDefault: true })]);
 
     expect(
-      await lab.apply(workload('StatefulSet', 'db', { replicas: 26, templates: claimTemplates(1) })),
+      await lab.apply(
+        workload('StatefulSet', 'db', { replicas: 26, templates: claimTemplates(1) }),
+        '--dry-run=server',
+      ),
     ).toMatchObject({
       code: 0,
       warnings: [expect.stringMatching(/^attach-limit: only 22 of 26 new pods fit now: .*\[attach-limit\/replicas\]$/)],

@@ -5,7 +5,8 @@ import { lab } from '../support/lab.js';
 
 test('scenario 4: 202 nodes and 250 namespaces take paged lists, no request per node and one short message', async () => {
   const tenants = names(250, 'tenant');
-  await lab.given([
+  await lab.unregister();
+  await lab.api.createAll([
     storageClass('gp3', undefined, { isDefault: true }),
     names(202, 'node').map((name) => nodeTaking(name, 25, { type: 'm5.large' })),
     tenants.map((name) => [namespace(name), claim('data', { namespace: name })]),
@@ -13,7 +14,7 @@ test('scenario 4: 202 nodes and 250 namespaces take paged lists, no request per 
     names(300).map((name) => claim(name)),
   ]);
 
-  const atStart = await lab.proxy.requestsDuring(() => lab.serve({ ignore: [] }));
+  const atStart = await lab.proxy.requestsDuring(() => lab.serve());
   const lists = atStart.filter(({ method, path }) => method === 'GET' && !path.includes('/namespaces/'));
   expect(lists.map(({ path }) => path.split('/').at(-1)).sort()).toEqual([
     'csidrivers',

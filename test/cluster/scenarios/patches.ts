@@ -52,14 +52,18 @@ describe('patched pods', () => {
       labelSelector: { matchLabels: { app: 'db' } },
     };
 
-    await lab.api.create(
+    const statefulSet = await lab.api.create(
       workload('StatefulSet', 'db', {
-        replicas: 4,
         podManagementPolicy: 'Parallel',
         templates: claimTemplates(1),
         pod: { topologySpreadConstraints: [spread] },
       }),
     );
+    // One by one: an older scheduler takes minutes to retry a replica that came before its turn.
+    for (const replicas of [2, 3, 4]) {
+      await lab.placed(replicas - 1);
+      await lab.api.patch(statefulSet, { spec: { replicas } });
+    }
 
     expect(await lab.placed(4)).toEqual({ a: 2, b: 2 });
   });

@@ -34,16 +34,16 @@ class Lab {
   /** Rolls Stowage over to this config, unless it has it already. The policy is Fail, so that a failed call shows. */
   async serve(config = {}) {
     if (this.#config === JSON.stringify(config)) return;
-    const next = await this.startReplica(config);
-    await registerWebhooks(this.cluster, { ...next, failurePolicy: 'Fail' });
-    await eventually(async () => {
-      await this.#probe();
-      const reviews = (hook) => metric(next, 'stowage_reviews_total', `hook="${hook}"`);
-      return (await reviews('mutate')) > 0 && (await reviews('validate')) > 0;
-    });
-    await this.stowage?.stop();
-    this.stowage = next;
+    const previous = this.stowage;
+    this.stowage = await this.startReplica(config);
     this.#config = JSON.stringify(config);
+    const hasReviewed = (hook) => metric(this.stowage, 'stowage_reviews_total', `hook="${hook}"`);
+    try {
+      await registerWebhooks(this.cluster, { ...this.stowage, failurePolicy: 'Fail' });
+      await eventually(async () => (await this.#probe()) && (await hasReviewed('mutate')) && hasReviewed('validate'));
+    } finally {
+      await previous?.stop();
+    }
   }
 
   /** Stops Stowage, and leaves its webhooks registered with the failure policies that they ship with. */
@@ -61,7 +61,7 @@ class Lab {
   async #stopStowage() {
     const { stowage } = this;
     this.stowage = this.#config = undefined;
-    await stowage.stop();
+    await stowage?.stop();
     await eventually(() => this.#probe());
   }
 
