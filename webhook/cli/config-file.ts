@@ -27,3 +27,8 @@ export async function loadConfig(file: string | undefined, env: NodeJS.ProcessEn
     throw new Error(`cannot use the config ${file}:\n${messageOf(cause).replace(/^/gm, '  ')}`, { cause });
   }
 }
+
+/** For a command that only predicts patches. The installed webhook always has an image for its sidecar. */
+export function loadConfigToPredict(file: string | undefined): Promise<Config> {
+  return loadConfig(file, { STOWAGE_IMAGE: 'stowage', ...process.env });
+}

@@ -1,4 +1,4 @@
-import { loadConfig } from '../config-file.js';
+import { loadConfigToPredict } from '../config-file.js';
 import { painter, print } from '../output.js';
 import { ALL_WORKLOAD_KINDS, readCluster } from '../read-cluster.js';
 import type { SourceOptions } from '../source.js';
@@ -34,7 +34,7 @@ export async function runCheck(paths: string[], options: Omit<CheckOptions, 'out
   if ([...new Set(paths), ...ownFiles].filter((path) => path === '-').length > 1) {
     throw new Error('only one of the manifests, --cluster and --config can be standard input (-)');
   }
-  const config = await loadConfig(options.config);
+  const config = await loadConfigToPredict(options.config);
   const judge = new ManifestJudge(await readManifests(paths, ownFiles));
   const workloadKinds = ALL_WORKLOAD_KINDS.filter((kind) => judge.hasKind(kind));
   const { store, namespace } = await readCluster(options, { visit: judge.visit, workloadKinds });

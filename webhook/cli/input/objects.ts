@@ -1,6 +1,7 @@
 import { ShapeError } from '../../shape.js';
 import { parseJson } from './json.js';
 import { InputError, isMap, type Parsed, type Place } from './place.js';
+import { findMisspelling } from './spelling.js';
 import { nameOf, readText, type SizeLimit } from './text.js';
 import { tidy } from './tidy.js';
 import { parseYaml } from './yaml.js';
@@ -65,6 +66,8 @@ function entriesOf(value: unknown, place: Place, lines: Parsed['lines']): Entry[
     return [{ place }];
   }
   const { apiVersion, kind, items } = value;
+  const misspelling = findMisspelling(apiVersion, kind);
+  if (misspelling !== undefined) throw new InputError(place, misspelling);
   // A custom resource can be named like a list, and then has a name of its own.
   const isList = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
   if (!isList) return [{ place, object: value }];

@@ -10,6 +10,14 @@ const CHARACTERS_PER_VALUE = 100;
 /** The parser opens up to two nodes for a flow collection, so the items of a list lie no deeper than this. */
 const ITEM_DEPTH = 4;
 
+/** What, near a syntax error, is likely to have caused it. */
+const HINTS: [RegExp, string][] = [
+  [/^```/m, 'Remove the ``` lines of the Markdown around it.'],
+  [/\u00a0/, 'Replace the no-break spaces (U+00A0) there with plain ones.'],
+  [/\{\{/, TEMPLATE_REMEDY],
+  [/^[ \t]*\/[/*]/m, 'Neither JSON nor YAML has // comments.'],
+];
+
 export interface Dialect {
   schema: Schema;
   /** Otherwise a repeated key is an error. */
@@ -77,6 +85,6 @@ function countValues(root: unknown, most: number): number {
 function syntaxError({ reason, mark }: YAMLException, file: string): InputError {
   const { line, column, buffer, position } = mark;
   const nearby = buffer.slice(Math.max(position - 200, 0), position + 200);
-  const remedy = nearby.includes('{{') ? ` ${TEMPLATE_REMEDY}` : '';
-  return new InputError({ file, line: line + 1 }, `${reason}, at column ${column + 1}.${remedy}`);
+  const [, hint = ''] = HINTS.find(([pattern]) => pattern.test(nearby)) ?? [];
+  return new InputError({ file, line: line + 1 }, `${reason}, at column ${column + 1}. ${hint}`.trimEnd());
 }

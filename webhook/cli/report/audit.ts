@@ -1,6 +1,6 @@
 import type { Pod } from '../../cluster/schema/pod.js';
 import type { Visitor } from '../cluster-file.js';
-import { loadConfig } from '../config-file.js';
+import { loadConfigToPredict } from '../config-file.js';
 import { readCluster } from '../read-cluster.js';
 import type { SourceOptions } from '../source.js';
 import { isPodWithVolumes, trim } from '../trim.js';
@@ -26,7 +26,7 @@ export interface AuditOptions extends SourceOptions {
 }
 
 export async function auditCluster(options: AuditOptions): Promise<Audit> {
-  const config = await loadConfig(options.config);
+  const config = await loadConfigToPredict(options.config);
   // The view keeps too little of a pod to judge it.
   const pods: Pod[] = [];
   const visit: Visitor = (object) => {
