@@ -1,0 +1,174 @@
+import { symlinkSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import * as make from '../../support/objects.js';
+import { check, documents, fileOf, folderOf, lastOf, SMALL_CLUSTER } from './support.js';
+
+const { claim, ephemerals, namespace, pod, storageClass, times, workload } = make;
+const DENIED = ['denied', 'attach-limit/exceeded'];
+const names = times(4, (n) => `data-${n}`);
+const tooLarge = (options?) => pod('large', { volumes: ephemerals(4), ...options });
+const unplaced = (object) => ({ ...object, metadata: { ...object.metadata, namespace: undefined } });
+
+describe('objects among the manifests', () => {
+  it('denies a Deployment whose new claims cannot fit, wherever they stand (scenario 26)', async () => {
+    const deployment = workload('Deployment', 'app', { pod: { claims: names } });
+    const { results, exitCode } = await check([deployment, names.map((name) => claim(name))]);
+    expect(results.map(({ verdict }) => verdict)).toEqual(['denied', 'used', 'used', 'used', 'used']);
+    expect(exitCode).toBe(1);
+    expect(await lastOf([deployment])).toEqual(['admitted', 'attach-limit/missing-claims-exceed']);
+  });
+
+  it("keeps a bound claim's volume", async () => {
+    const more = make.localClaim('data', [make.byNodeName('b')]);
+    const manifests = [claim('data'), pod('app', { claims: ['data'] })];
+    expect(await lastOf(manifests, { more })).toEqual(['admitted', 'local-volume/pinned']);
+  });
+
+  it("keeps an existing claim's class, though the default has changed", async () => {
+    const more = [storageClass('nfs', 'nfs.csi.k8s.io'), names.map((name) => claim(name, { storageClassName: 'nfs' }))];
+    expect(await lastOf([names.map((name) => claim(name)), pod('app', { claims: names })], { more })).toEqual([
+      'admitted',
+    ]);
+  });
+
+  it("makes a new default class the newest, and keeps an existing one's age", async () => {
+    const aged = (object, creationTimestamp) => ({ ...object, metadata: { ...object.metadata, creationTimestamp } });
+    const nfs = aged(storageClass('nfs', 'nfs.csi.k8s.io', { isDefault: true }), '2001-01-01T00:00:00Z');
+    const gp3 = aged(storageClass('gp3', make.EBS, { isDefault: true }), '2020-01-01T00:00:00Z');
+    expect(await lastOf([nfs, tooLarge()], { more: [gp3] })).toEqual(['admitted']);
+    expect(await lastOf([aged(nfs, undefined), tooLarge()], { more: [gp3, nfs] })).toEqual(DENIED);
+  });
+
+  it('binds a claim to the volume that is reserved for it', async () => {
+    const [volume] = make.localClaim('data', [make.byHostname('b')]);
+    const elsewhere = pod('app', { claims: ['data'], nodeName: 'a' });
+    expect(await lastOf([claim('data'), volume, elsewhere])).toEqual(['denied', 'local-volume/conflict']);
+    expect(await lastOf([volume, elsewhere], { more: [claim('data')] })).toEqual(['denied', 'local-volume/conflict']);
+  });
+
+  it('takes a new volume to be available to claims', async () => {
+    const allowedTopologies = [{ matchLabelExpressions: [{ key: make.ZONE, values: ['far'] }] }];
+    const more = [storageClass('far', make.EBS, { allowedTopologies }), claim('data', { storageClassName: 'far' })];
+    const [volume] = make.boundClaim('other', { storageClassName: 'far' });
+    const free = { ...volume, spec: { ...volume.spec, claimRef: undefined } };
+    const user = pod('app', { claims: ['data'] });
+    expect(await lastOf([user], { more })).toEqual(['admitted', 'attach-limit/no-target']);
+    expect(await lastOf([free, user], { more })).toEqual(['admitted']);
+  });
+
+  it("obeys a Namespace's mode", async () => {
+    const manifests = [namespace('default', { 'stowage.dev/mode': 'warn' }), tooLarge()];
+    expect(await lastOf(manifests)).toEqual(['admitted', 'attach-limit/exceeded']);
+  });
+
+  it.each(['1Ti', '1.5T', '500G', '1e12', '"1e12"', '1000000000000'])('reads the size %s', async (size) => {
+    const manifests = documents(claim('data'), pod('app', { claims: ['data'], securityContext: { fsGroup: 1 } }));
+    expect(await lastOf(manifests.replace('"1Gi"', size))).toEqual(['admitted', 'ownership/on-root-mismatch']);
+    expect(await lastOf(manifests)).toEqual(['admitted']);
+  });
+
+  it('adds the async ownership sidecar, as the installed webhook would', async () => {
+    const options = {
+      claims: ['data'],
+      securityContext: { fsGroup: 1 },
+      annotations: { 'stowage.dev/ownership': 'async' },
+    };
+    const { results } = await check([claim('data', { size: '1Ti' }), pod('app', options)]);
+    expect(results[1].warnings).toEqual([]);
+    expect(results[1].diff).toEqual(expect.arrayContaining(['-     fsGroup: 1', '+   initContainers:']));
+  });
+});
+
+describe('a workload that exists', () => {
+  const broken = (options) => workload('Deployment', 'app', { pod: { volumes: ephemerals(4) }, ...options });
+
+  it('is not denied for a fault that it has already (scenario 21)', async () => {
+    const { results } = await check([broken({ replicas: 2 })], { more: [broken({ replicas: 3 })] });
+    expect(results).toMatchObject([{ verdict: 'admitted', operation: 'UPDATE' }]);
+    expect(await lastOf([broken({ replicas: 2 })], { more: [broken({ namespace: 'other' })] })).toEqual(DENIED);
+  });
+
+  it('is denied for a new fault, also when it leaves its replicas to an autoscaler', async () => {
+    const more = [workload('Deployment', 'app', { replicas: 3, pod: { volumes: ephemerals(1) } })];
+    expect(await lastOf([broken({})], { more })).toEqual(DENIED);
+  });
+
+  it('is judged although the manifest was exported while it was being deleted', async () => {
+    const exported = broken({});
+    exported.metadata.deletionTimestamp = '2020-01-01T00:00:00Z';
+    expect(await lastOf([exported])).toEqual(DENIED);
+  });
+});
+
+describe('-n', () => {
+  it('places the objects that name no namespace', async () => {
+    const manifests = [...names.map((name) => claim(name)), pod('app', { claims: names }), storageClass('x')];
+    const { results } = await check(manifests.map(unplaced), { namespace: 'shop' });
+    expect(results.slice(-2)).toMatchObject([{ namespace: 'shop', verdict: 'denied' }, { verdict: 'used' }]);
+    expect(results.at(-1).namespace).toBeUndefined();
+  });
+
+  it('refuses an object of another namespace', async () => {
+    const { results } = await check([pod('app')], { namespace: 'shop' });
+    expect(results).toMatchObject([
+      { verdict: 'error', message: expect.stringContaining('default, but -n says shop') },
+    ]);
+  });
+});
+
+describe('the exit code', () => {
+  const warned = pod('app', { claims: ['absent'] });
+  const unreadable = pod('app', { nodeSelector: { gpu: true } });
+  it.each([
+    ['a kind with no rule', [{ apiVersion: 'v1', kind: 'Service' }], {}, 0, 'not-checked'],
+    ["another group's Job", [{ ...workload('Job', 'app'), apiVersion: 'batch.volcano.sh/v1' }], {}, 0, 'not-checked'],
+    ['a warning', [warned], {}, 0, 'admitted'],
+    ['a warning under --strict', [warned], { strict: true }, 1, 'admitted'],
+    [
+      'an ignored warning',
+      [warned],
+      { strict: true, config: { ignore: ['attach-limit/missing-claims'] } },
+      0,
+      'admitted',
+    ],
+    ['an unreadable pod beside a denial', [unreadable, tooLarge()], {}, 2, 'error'],
+    ['an unreadable pod that is ignored', [unreadable], { config: { ignore: ['stowage/unreadable'] } }, 2, 'error'],
+    ['an unreadable claim', [claim('data', { size: '10GB' })], {}, 2, 'error'],
+    ['a pod with no name', [pod(undefined)], {}, 2, 'error'],
+    ['a named file of other YAML', 'replicas: 3', {}, 2, 'error'],
+  ])('for %s', async (_, manifests, options, exitCode, verdict) => {
+    const result = await check(manifests, options);
+    expect([result.exitCode, result.results[0].verdict]).toEqual([exitCode, verdict]);
+  });
+
+  it('is never 0 for input with no object', async () => {
+    const paths = [fileOf('# nothing\n---\n'), folderOf({ 'values.yaml': 'replicas: 3' })];
+    await expect(check(undefined, { paths })).rejects.toThrow('found no Kubernetes object in');
+  });
+});
+
+it('walks a folder once, in order, and goes on after a broken file', async () => {
+  const folder = folderOf({
+    'b/deep/pod.YML': [pod('deep')],
+    'a.json': '{"kind": ',
+    'c.yaml': [tooLarge()],
+    'values.yaml': 'replicas: 3',
+    'snapshot.yaml': SMALL_CLUSTER,
+    'README.md': '# not: [a manifest',
+    '.github/ci.yaml': 'on: push',
+    'node_modules/x/package.json': '{}',
+  });
+  symlinkSync(folder, join(folder, 'b/circle'));
+  symlinkSync('nowhere', join(folder, 'dangling'));
+  const { results } = await check(undefined, {
+    paths: [folder, join(folder, 'c.yaml')],
+    cluster: join(folder, 'snapshot.yaml'),
+  });
+  expect(results.map(({ file, line, verdict }) => `${relative(folder, file)}:${line} ${verdict}`)).toEqual([
+    'a.json:2 error',
+    'b/deep/pod.YML:2 admitted',
+    'c.yaml:2 denied',
+    'values.yaml:1 not-checked',
+  ]);
+});

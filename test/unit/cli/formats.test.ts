@@ -1,0 +1,109 @@
+import { parseXml } from '@rgrove/parse-xml';
+import { describe, expect, it } from 'vitest';
+import { formatJson } from '../../../webhook/cli/check/formats/json.js';
+import { formatJunit } from '../../../webhook/cli/check/formats/junit.js';
+import { formatSarif } from '../../../webhook/cli/check/formats/sarif.js';
+import { formatText } from '../../../webhook/cli/check/formats/text.js';
+import { painter } from '../../../webhook/cli/output.js';
+import * as make from '../../support/objects.js';
+import { applyPatch } from '../../support/webhook.js';
+import { check, fileOf, runOn } from './support.js';
+
+const { claim, ephemerals, pod, workload } = make;
+const ONE_OF_EACH = [
+  claim('data', { size: '1Ti' }),
+  workload('Deployment', 'patched', { pod: { claims: ['data'], securityContext: { fsGroup: 1, runAsUser: 1 } } }),
+  pod('warned', { claims: ['absent'] }),
+  pod('denied', { volumes: ephemerals(4) }),
+  pod('unreadable', { nodeSelector: { gpu: true } }),
+  { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' } },
+];
+const elementsOf = ({ children }) => children.filter(({ type }) => type === 'element');
+const suiteOf = (run) => elementsOf(parseXml(formatJunit(run).join('\n')).root)[0];
+
+it('prints each object with its place, findings and diff, then a summary', async () => {
+  const run = await runOn(ONE_OF_EACH);
+  const lines = formatText(run, painter(false)).map((line) =>
+    line.replace(run.results[0].place.file, 'f').replace(/^( {4}[^:]+): .* \[/, '$1: ['),
+  );
+  expect(lines).toEqual([
+    'used         f:2  PersistentVolumeClaim default/data',
+    'admitted     f:4  Deployment default/patched',
+    '    patch for its pods: [ownership/on-root-mismatch]',
+    '        spec:',
+    '          securityContext:',
+    '      +     fsGroupChangePolicy: OnRootMismatch',
+    'admitted     f:6  Pod default/warned',
+    '    warning: [attach-limit/missing-claims]',
+    'DENIED       f:8  Pod default/denied',
+    '    error: [attach-limit/exceeded]',
+    'ERROR        f:10  Pod default/unreadable',
+    '    error: [stowage/unreadable]',
+    'not checked  f:12  Service web',
+    '',
+    '2 admitted (1 patched, 1 with warnings), 1 denied, 1 error, 1 used to judge the others, 1 not checked. The check is incomplete.',
+  ]);
+  expect(formatText(run, painter(true))).toContainEqual(expect.stringContaining('\x1b[31mDENIED'));
+});
+
+it('shows a change inside a list, and gives a JSON Patch that fits the manifest', async () => {
+  const affinity = make.requiring(make.term(make.isIn(make.HOSTNAME, 'a', 'b')));
+  const manifest = pod('app', { claims: ['data'], affinity });
+  const [{ diff, patch }] = (await check([manifest], { more: make.localClaim('data', [make.byNodeName('b')]) }))
+    .results;
+  expect(diff.slice(4)).toEqual([
+    '          nodeSelectorTerms:',
+    '            - # item 1',
+    '+             matchFields:',
+    '+               - key: metadata.name',
+    '+                 operator: In',
+    '+                 values:',
+    '+                   - b',
+  ]);
+  expect(make.termsOf(applyPatch(manifest, patch))).toEqual([
+    { ...make.termsOf(manifest)[0], ...make.byNodeName('b') },
+  ]);
+});
+
+describe.each([false, true])('with strict %s', (strict) => {
+  it('JUnit passes only what was admitted', async () => {
+    const suite = suiteOf(await runOn(ONE_OF_EACH, { strict }));
+    const warned = strict ? 'failure' : 'system-out';
+    const bodies = elementsOf(suite).map((each) => elementsOf(each)[0].name);
+    expect(bodies).toEqual(['skipped', 'system-out', warned, 'failure', 'error', 'skipped']);
+    expect(suite.attributes).toMatchObject({ tests: '6', failures: strict ? '2' : '1', errors: '1', skipped: '2' });
+  });
+
+  it('SARIF has a result for each finding, and for a broken file', async () => {
+    const paths = [fileOf(ONE_OF_EACH), 'no such#file.yaml'];
+    const { version, runs } = JSON.parse(formatSarif(await runOn(undefined, { paths, strict }), '1.2.3'));
+    const [{ results, tool, invocations }] = runs;
+    const places = results.map(({ locations }) => locations[0].physicalLocation);
+    expect(results.map(({ level, ruleId }, n) => `${places[n].region.startLine} ${level} ${ruleId}`)).toEqual([
+      '4 note ownership/on-root-mismatch',
+      `6 ${strict ? 'error' : 'warning'} attach-limit/missing-claims`,
+      '8 error attach-limit/exceeded',
+      '10 error stowage/unreadable',
+      '1 error stowage/unreadable',
+    ]);
+    expect(places.at(-1).artifactLocation.uri).toBe('no%20such%23file.yaml');
+    expect(new Set(tool.driver.rules.map(({ id }) => id))).toEqual(new Set(results.map(({ ruleId }) => ruleId)));
+    expect([version, invocations[0].executionSuccessful]).toEqual(['2.1.0', false]);
+    expect(invocations[0].toolExecutionNotifications[0].message.text).toBe('Service web: not checked.');
+  });
+});
+
+it('keeps a hostile name text in every format', async () => {
+  const name = '\x1b[2J\n::error::\x9b\u202e\ud800\uffff]]><a b="&">[x](y){0}';
+  const shown = String.raw`\u001b[2J\u000a::error::\u009b\u202e\ud800\uffff]]><a b="&">[x](y){0}`;
+  const json = JSON.stringify(pod(name, { claims: [name] }));
+  const run = await runOn(undefined, { paths: [fileOf(json, 'a\x1b\n.json')] });
+  const [text, junit] = [formatText(run, painter(false)), formatJunit(run)].map((lines) => lines.join('\n'));
+  const [asJson, sarif] = [formatJson(run), formatSarif(run, '1')];
+
+  for (const output of [text, junit, asJson, sarif]) expect(output).not.toMatch(/[^\n -~]|^::/m);
+  expect(text).toContain(shown);
+  expect(elementsOf(suiteOf(run))[0].attributes.name).toBe(`Pod default/${shown}`);
+  expect(JSON.parse(asJson).results[0].name).toBe(name);
+  expect(JSON.parse(sarif).runs[0].results[0].message.text).toContain('[x] (y){{0}}');
+});

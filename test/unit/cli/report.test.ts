@@ -1,0 +1,140 @@
+import { describe, expect, it } from 'vitest';
+import { painter } from '../../../webhook/cli/output.js';
+import { auditCluster } from '../../../webhook/cli/report/audit.js';
+import { formatAudit } from '../../../webhook/cli/report/text.js';
+import * as make from '../../support/objects.js';
+import { webhookOver } from '../../support/webhook.js';
+import { fileOf, SMALL_CLUSTER } from './support.js';
+
+const { attachment, boundClaim, byHostname, CINDER, EBS, ephemerals, localClaim, nodeTaking, pod, times } = make;
+
+function audit(objects, config = {}) {
+  const list = { apiVersion: 'v1', kind: 'List', items: [SMALL_CLUSTER, objects].flat(Infinity) };
+  return auditCluster({ cluster: fileOf(JSON.stringify(list)), config: fileOf(JSON.stringify(config)) });
+}
+const textOf = (result) => formatAudit(result, painter(false));
+const holding = (nodeName, count, options?) =>
+  times(count, (n) => [
+    boundClaim(`${nodeName}-${n}`, options),
+    pod(`${nodeName}-${n}`, { nodeName, claims: [`${nodeName}-${n}`] }),
+  ]);
+
+it('draws the slots, fullest first, with the source of each limit', async () => {
+  const others = [
+    nodeTaking('big', 100),
+    nodeTaking('new', null, { driver: 'x.io' }),
+    nodeTaking('over', 9, { labels: { old: 'yes' } }),
+  ];
+  const pods = [holding('b', 3), holding('big', 4), holding('over', 2), holding('new', 1, { driver: 'x.io' })];
+  const lines = textOf(
+    await audit([others, pods], { limits: [{ driver: EBS, nodeSelector: { old: 'yes' }, max: 1 }] }),
+  );
+  expect(lines.slice(2, 19)).toEqual([
+    'Attach slots, fullest first',
+    '  ebs.csi.aws.com: 9 used and 99 free on 4 nodes (1 over the limit, 1 full)',
+    '  x.io: 1 used on 1 node (1 with no known limit)',
+    '',
+    '  NODE  DRIVER                                        USED  FREE  LIMIT',
+    '  over  ebs.csi.aws.com  [####################] over     2     0      1',
+    '  b     ebs.csi.aws.com  [####################]          3     0      3',
+    '  big   ebs.csi.aws.com  [#...................]          4    96    100',
+    '  a     ebs.csi.aws.com  [....................]          0     3      3',
+    '  new   x.io                                             1     ?      ?',
+    '',
+    'Where the limits come from',
+    '  NODES  DRIVER           INSTANCE TYPE  LIMIT  SOURCE',
+    '      2  ebs.csi.aws.com  -                  3  reported by CSINode',
+    '      1  ebs.csi.aws.com  -                  1  declared in `limits`',
+    '      1  ebs.csi.aws.com  -                100  reported by CSINode',
+    '      1  x.io             -                  ?  unknown',
+  ]);
+});
+
+it('names the nodes that advertise the wrong limit, and the drivers to restart', async () => {
+  const limits = (max) => ({ limits: [{ driver: CINDER, max }] });
+  const capped = async (name, max) => {
+    const [node, csiNode] = nodeTaking(name, 256, { driver: CINDER });
+    return [node, (await webhookOver([node], limits(max)).admit(csiNode)).object];
+  };
+  const nodes = [nodeTaking('silent', null, { driver: CINDER }), nodeTaking('boastful', 39, { type: 'm7i.large' })];
+  const result = await audit([nodes, await capped('right', 25), await capped('stale', 10)], limits(25));
+  expect(result.mismatches).toEqual([
+    { node: 'boastful', driver: EBS, instanceType: 'm7i.large', advertised: 39, expected: 31, cause: 'above-catalog' },
+    { node: 'silent', driver: CINDER, expected: 25, cause: 'above-declared' },
+    { node: 'stale', driver: CINDER, advertised: 10, expected: 25, cause: 'outdated-cap' },
+  ]);
+  expect(textOf(result).join('\n')).toContain(
+    `${CINDER} advertises no limit on node silent, but the declared limit is 25.\n  => Restart the node pods of ${CINDER}`,
+  );
+});
+
+it('finds leftover attachments, self-attaching nodes and stranded volumes', async () => {
+  const managed = make.node('b');
+  managed.metadata.annotations = { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' };
+  const result = await audit([
+    [
+      managed,
+      holding('a', 1),
+      boundClaim('idle'),
+      boundClaim('zonal', { terms: [make.term(make.isIn(make.ZONE, 'far'))] }),
+    ],
+    [attachment('in-use', 'a', 'pv-a-0'), attachment('left', 'a', 'pv-idle'), attachment('orphan', 'lost', 'pv-zonal')],
+    [localClaim('here', [byHostname('a')]), localClaim('there', [byHostname('lost')])],
+  ]);
+  expect(result).toMatchObject({
+    leftoverAttachments: [
+      { name: 'left', node: 'a', volume: 'pv-idle', isNodeGone: false },
+      { name: 'orphan', node: 'lost', isNodeGone: true },
+    ],
+    selfAttachingNodes: ['a'],
+    strandedVolumes: [{ name: 'pv-there', nodes: ['lost'], claim: 'default/there' }],
+  });
+  expect(textOf(result)).toEqual(expect.arrayContaining(['  lost (gone): orphan', '  pv-there  lost  default/there']));
+});
+
+describe.each(['enforce', 'warn'])('existing pods in %s mode', (mode) => {
+  const outcomes = async (...objects) =>
+    (await audit(objects, { mode })).pods.map(({ outcome, id }) => `${outcome} ${id}`);
+  const local = localClaim('data', [byHostname('a')]);
+
+  it('are patched as if they had no node yet, unless they have the patch', async () => {
+    const { object: pinned } = await webhookOver([SMALL_CLUSTER, local]).admit(pod('app', { claims: ['data'] }));
+    expect(await outcomes(local, pod('app', { claims: ['data'], nodeName: 'a' }))).toEqual([
+      'patched local-volume/pinned',
+    ]);
+    expect(await outcomes(local, { ...pinned, spec: { ...pinned.spec, nodeName: 'a' } })).toEqual([]);
+  });
+
+  it("are denied for sitting on another node than their volume's", async () => {
+    expect(await outcomes(local, pod('app', { claims: ['data'], nodeName: 'b' }))).toContain(
+      'denied local-volume/wrong-node',
+    );
+  });
+
+  it("are denied if they can never run, but a StatefulSet's are only warned about", async () => {
+    const [volumes, controller] = [ephemerals(4), { kind: 'StatefulSet', name: 'db' }];
+    expect(await outcomes(pod('app', { volumes }), pod('db-0', { volumes, controller }))).toEqual([
+      'denied attach-limit/exceeded',
+      'never-runs attach-limit/exceeded',
+    ]);
+  });
+
+  it('are not faulted for filling their own node', async () => {
+    expect(await outcomes(holding('a', 3), holding('b', 3))).toEqual([]);
+  });
+});
+
+it('fits two screens at 5,000 nodes with a fault on each', async () => {
+  const objects = times(5000, (n) => [
+    nodeTaking(`node-${n}`, 30, { type: `type-${n % 40}` }),
+    attachment(`left-${n}`, `node-${n}`, `pv-${n}`),
+    n < 500 ? localClaim(`data-${n}`, [byHostname(`lost-${n}`)]) : [],
+    n < 500 ? pod(`app-${n}`, { volumes: ephemerals(3), controller: { kind: 'Job', name: `job-${n % 50}` } }) : [],
+  ]);
+  const result = await audit(objects, { limits: [{ driver: EBS, max: 2 }] });
+  const lines = textOf(result);
+  expect(result.slots).toHaveLength(5002);
+  expect(lines).toContainEqual(expect.stringContaining('500 pods would be denied'));
+  expect(lines).toContain('  ... and 4982 more; -o json lists all');
+  expect(lines.length).toBeLessThan(120);
+});
