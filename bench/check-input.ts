@@ -1,0 +1,61 @@
+// Made-up clusters and manifests for bench/check.ts.
+import { dump } from 'js-yaml';
+import { Snapshot } from '../webhook/cli/snapshot.js';
+import * as make from '../test/support/objects.js';
+
+const { EBS, ZONE, times } = make;
+const NODE_TYPES = [
+  ['m5.large', 25],
+  ['m7i.4xlarge', 31],
+  ['r6i.2xlarge', 26],
+  ['d3.8xlarge', 2],
+] as const;
+const zoneOf = (node: number) => `us-east-1${'abc'[node % 3]}`;
+
+/** Each pod has a claim, a PersistentVolume and a VolumeAttachment of its own. */
+export function snapshotOf(nodes: number, podsPerNode: number, format: 'yaml' | 'json' = 'yaml'): string {
+  const snapshot = new Snapshot(format);
+  const add = (...objects) => objects.forEach((object) => snapshot.add(object));
+  add(make.namespace('default'), make.storageClass('gp3', EBS, { isDefault: true }));
+  add(make.csiDriver(EBS, { fsGroupPolicy: 'File' }));
+  for (let n = 0; n < nodes; n++) {
+    const nodeName = `ip-10-0-${n >> 8}-${n % 256}.ec2.internal`;
+    const [type, limit] = NODE_TYPES[n % NODE_TYPES.length];
+    add(...make.nodeTaking(nodeName, limit, { type, labels: { [ZONE]: zoneOf(n), 'kubernetes.io/os': 'linux' } }));
+    for (let p = 0; p < podsPerNode; p++) {
+      const name = `store${n % 100}-${n * podsPerNode + p}`;
+      const controller = { kind: 'StatefulSet', name: `store${n % 100}` };
+      const terms = [make.term(make.isIn(ZONE, zoneOf(n)))];
+      add(...make.boundClaim(`data-${name}`, { storageClassName: 'gp3', size: '20Gi', terms }));
+      add(make.pod(name, { nodeName, controller, claims: [`data-${name}`], securityContext: { fsGroup: 1000 } }));
+      add(make.attachment(`csi-${name}`, nodeName, `pv-data-${name}`));
+    }
+  }
+  return snapshot.lines().join('\n');
+}
+
+/** Every workload has volumes. Of ten, one is denied, two are steered and the rest get OnRootMismatch. */
+export function manifestsOf(workloads: number): string {
+  return times(workloads, (index) => `---\n${dump(workloadOf(index), { noRefs: true })}`).join('');
+}
+
+function workloadOf(index: number) {
+  const name = `app-${index}`;
+  const pod = { securityContext: { fsGroup: 1000 }, nodeSelector: { 'kubernetes.io/os': 'linux' } };
+  const variants = [
+    { pod: { volumes: make.ephemerals(4) } },
+    { pod: { volumes: make.ephemerals(4) } },
+    { pod: { volumes: make.ephemerals(3), nodeSelector: { [make.INSTANCE_TYPE]: 'd3.8xlarge' } } },
+  ];
+  const variant = variants[index % 10];
+  const workload = variant
+    ? make.workload('Deployment', name, { replicas: 3, ...variant })
+    : make.workload('StatefulSet', name, { replicas: 3, pod, templates: { data: { size: '100Gi' } } });
+  Object.assign(workload.spec.template.spec.containers[0], {
+    env: times(4, (n) => ({ name: `SETTING_${n}`, value: `value-${n}` })),
+    ports: [{ name: 'http', containerPort: 8080 }],
+    readinessProbe: { httpGet: { path: '/healthz', port: 'http' } },
+    resources: { requests: { cpu: '100m', memory: '256Mi' } },
+  });
+  return workload;
+}
