@@ -55,5 +55,5 @@ function grouped(count: number): string {
 }
 
 function duration(seconds: number): string {
-  return seconds < 120 ? `${seconds.toFixed(1)} s` : `${grouped(seconds / 60)} min`;
+  return seconds < 120 ? `${seconds.toFixed(1)} s` : `${(seconds / 60).toFixed(1)} min`;
 }

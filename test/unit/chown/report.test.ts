@@ -14,7 +14,7 @@ it.each([
     counts,
     600,
     8_000_000,
-    '1,000,000 entries in 10 min (1,667/s), 999,000 changed; up to 7,000,000 entries and 70 min left',
+    '1,000,000 entries in 10.0 min (1,667/s), 999,000 changed; up to 7,000,000 entries and 70.0 min left',
   ],
   [counts, 10, 0, '1,000,000 entries in 10.0 s (100,000/s), 999,000 changed; no estimate of what is left'],
   [{ entries: 0, changed: 0, spared: 0 }, 1, 500, '0 entries in 1.0 s (0/s), 0 changed; no estimate of what is left'],
