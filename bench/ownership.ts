@@ -7,6 +7,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { appPod, asyncPod, podsOf, SIDECAR } from '../test/node/ownership-pods.js';
 import { startCluster, type Cluster } from '../test/support/cluster.js';
@@ -16,6 +17,8 @@ import { outputOf } from '../test/support/run.js';
 import { makeDisk } from './ownership-disk.js';
 
 const PATIENCE_SECONDS = 1800;
+/** V8 keeps the threads' heaps for some seconds after they end. */
+const HEAP_RELEASE_MS = 10_000;
 
 const { values: options } = parseArgs({
   options: {
@@ -28,6 +31,8 @@ const { values: options } = parseArgs({
 });
 if (!/^[1-9]\d*$/.test(options.files) || !/^\d+$/.test(options.rounds))
   throw new Error('--files and --rounds take whole numbers');
+
+const rounds = Number(options.rounds);
 
 const samples = new Map<string, number[]>();
 const record = (name: string, value: number) => samples.set(name, [...(samples.get(name) ?? []), value]);
@@ -56,7 +61,10 @@ async function measure(cluster: Cluster, disk: string): Promise<void> {
   const stockPod: typeof appPod = (name, gid) =>
     appPod(name, gid, { annotations: { 'stowage.dev/skip': 'ownership' } });
 
-  for (let round = 0; round < Number(options.rounds); round++) {
+  const sidecarMemory = async (field: string) =>
+    parseInt(await pods.exec('full', `sed -n 's/^${field}://p' /proc/1/status`, SIDECAR)) / 1024;
+
+  for (let round = 0; round < rounds; round++) {
     await start('stock, empty volume', 'empty', stockPod);
     await pods.remove('empty');
     await start('async, empty volume', 'empty', asyncPod);
@@ -69,15 +77,16 @@ async function measure(cluster: Cluster, disk: string): Promise<void> {
     await pods.remove('full');
 
     await start('async', 'full', asyncPod);
-    const log = await pods.walked('full', { seconds: PATIENCE_SECONDS, interval: 5000 });
+    const log = await pods.walked('full', { seconds: PATIENCE_SECONDS, interval: 3000 });
     const [, walked, rate] = /: finished: ([\d,]+) entries .*\(([\d,]+)\/s\)/.exec(log) ?? [];
     if (!walked) throw new Error(`the walk did not finish:\n${log}`);
     record('Walk, sidecar (s)', Number(walked.replaceAll(',', '')) / Number(rate.replaceAll(',', '')));
-    const status = await pods.exec('full', 'cat /proc/1/status', SIDECAR);
-    const mebibytes = (field: string) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1]) / 1024;
-    record('Peak RSS (MiB)', mebibytes('VmHWM'));
-    record('Idle RSS (MiB)', mebibytes('VmRSS'));
-    record('Idle RSS, private (MiB)', mebibytes('RssAnon'));
+    record('Peak RSS (MiB)', await sidecarMemory('VmHWM'));
+    if (round === rounds - 1) {
+      await sleep(HEAP_RELEASE_MS);
+      record('Idle RSS (MiB)', await sidecarMemory('VmRSS'));
+      record('Idle RSS, private (MiB)', await sidecarMemory('RssAnon'));
+    }
     await pods.remove('full');
   }
 }
@@ -104,7 +113,7 @@ let cluster: Cluster | undefined;
 try {
   const disk = options.disk ?? join(scratch, 'disk');
   await makeDisk(disk, Number(options.files));
-  if (Number(options.rounds) > 0) {
+  if (rounds > 0) {
     cluster = await startCluster({ node: true });
     await loadImage(cluster);
     await installChart(cluster);
