@@ -43,7 +43,8 @@ export class Snapshot {
     const items = [...this.textByKind.values()].flatMap((texts) =>
       [...texts.keys()].sort().map((key) => texts.get(key) ?? ''),
     );
-    if (this.format === 'yaml') return ['apiVersion: v1', 'kind: List', 'items:', ...items];
+    // With its kind last, a file that was cut off is an error, and not a smaller cluster.
+    if (this.format === 'yaml') return ['apiVersion: v1', 'items:', ...items, 'kind: List'];
     const separated = items.map((item, index) => (index < items.length - 1 ? `${item},` : item));
     return ['{"apiVersion":"v1","kind":"List","items":[', ...separated, ']}'];
   }

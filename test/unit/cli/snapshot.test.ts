@@ -80,3 +80,9 @@ it.each(FORMATS)('writes any label so that it is read back from %s as it was', (
     { numRuns: 300 },
   );
 });
+
+it.each(FORMATS)('is refused when its %s is cut off between two objects', (format) => {
+  const whole = snapshotOf([node('a'), node('b')], format);
+  const cut = whole.slice(0, whole.lastIndexOf(format === 'yaml' ? '- apiVersion' : '{"apiVersion'));
+  expect(() => readBack(cut)).toThrow(/cut off|unexpected end/);
+});

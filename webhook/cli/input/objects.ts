@@ -61,7 +61,10 @@ function entriesOf(value: unknown, place: Place, lines: Parsed['lines']): Entry[
   if (!hasType(value)) {
     if (isMap(value) && looksLikeObject(value)) {
       const missing = typeof value.kind === 'string' && value.kind ? 'apiVersion' : 'kind';
-      throw new InputError(place, `the object has no ${missing}.`);
+      throw new InputError(
+        place,
+        value.items ? `the list has no ${missing}. Was the file cut off?` : `the object has no ${missing}.`,
+      );
     }
     return [{ place }];
   }

@@ -2,7 +2,6 @@ import { objectKey } from '../../cluster/kinds.js';
 import { toPlacedPod, type PlacedPod } from '../../cluster/records/pod.js';
 import type { Pod } from '../../cluster/schema/pod.js';
 import type { ClusterStore } from '../../cluster/store.js';
-import type { Usage } from '../../cluster/usage.js';
 import type { Config } from '../../config.js';
 import { judgeBinding } from '../../engine/bindings.js';
 import { Engine } from '../../engine/engine.js';
@@ -23,7 +22,6 @@ export interface PodFinding extends Pick<Report, 'id' | 'text' | 'remedy'> {
 }
 
 const NEVER_RUNS: readonly FindingId[] = ['attach-limit/exceeded', 'local-volume/conflict'];
-const EMPTY_NODE: Usage = { disks: new Map(), leftovers: [], isSettled: true };
 
 /** A rule in warn mode counts as enforced: the point is to learn what enforcing it would do. */
 export async function auditPods(pods: readonly Pod[], store: ClusterStore, config: Config): Promise<PodFinding[]> {
@@ -43,15 +41,18 @@ export async function auditPods(pods: readonly Pod[], store: ClusterStore, confi
 }
 
 /**
- * A new pod has no node yet: with `nodeName` kept, no pod would ever be steered or pinned. Its present node is judged
- * apart, as a binding to an empty node. A patch that the pod already has stays, and so is not reported again.
+ * A new pod has no node yet: with `nodeName` kept, no pod would ever be steered or pinned. Whether its present node has
+ * its local volumes is asked apart. A patch that the pod already has stays, and so is not reported again.
  */
 async function judge(pod: Pod, placed: PlacedPod, engine: Engine): Promise<Report[]> {
   const { namespace, nodeName } = placed;
   const object = { metadata: { ...pod.metadata, uid: undefined }, spec: { ...pod.spec, nodeName: undefined } };
   const { reports } = await engine.admit({ operation: 'CREATE', kind: { group: '', kind: 'Pod' }, namespace, object });
   if (nodeName === undefined || reports.some(({ id }) => NEVER_RUNS.includes(id))) return reports;
-  return [...judgeBinding({ pod: placed, nodeName }, EMPTY_NODE, engine.source.store, engine.config), ...reports];
+  const { store } = engine.source;
+  // A full node is no fault of this pod, and shows among the slots.
+  const refusals = judgeBinding({ pod: placed, nodeName }, store.usage(nodeName), store, engine.config);
+  return [...refusals.filter(({ id }) => id === 'local-volume/wrong-node'), ...reports];
 }
 
 function outcomeOf({ id, effect }: Report): PodOutcome | undefined {
