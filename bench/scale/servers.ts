@@ -14,7 +14,7 @@ process.once('exit', () => rmSync(dir, { recursive: true }));
 const keyPair = await issueServing(['127.0.0.1'], { from: Date.now() - 60_000, until: Date.now() + 86_400_000 });
 
 /** Stowage still writes every log line. The benchmark only stops parsing them. */
-const serve = (source) => startStowage(source, { keepLogs: false, startTimeoutMs: 600_000 });
+const serve = (source) => startStowage(source, { keepLogs: false, startTimeoutMs: 180_000 });
 
 async function ask(child, message) {
   const answered = once(child, 'message');

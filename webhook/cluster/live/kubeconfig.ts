@@ -44,14 +44,16 @@ function mergeFiles(config: KubeConfig, files: string[]): void {
     }
     return part;
   });
+  const contexts = parts.flatMap((part) => part.contexts);
   // Look-ups take the first entry of a name, which is kubectl's rule too.
   config.loadFromOptions({
     // The library refuses a plain HTTP server, such as `kubectl proxy`, unless it is marked this way.
     clusters: parts
       .flatMap((part) => part.clusters)
       .map((cluster) => (cluster.server.startsWith('http:') ? { ...cluster, skipTLSVerify: true } : cluster)),
-    users: parts.flatMap((part) => part.users),
-    contexts: parts.flatMap((part) => part.contexts),
+    // For a context with no user, the library would not apply the cluster's CA either.
+    users: [...parts.flatMap((part) => part.users), ...contexts.map(({ user }) => ({ name: user }))],
+    contexts,
     currentContext: parts.find((part) => part.currentContext)?.currentContext ?? '',
   });
 }
