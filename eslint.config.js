@@ -10,7 +10,11 @@ const forbidImports = (files, folders) => ({
   rules: {
     'no-restricted-imports': [
       'error',
-      { patterns: [{ regex: `^(\\.\\./)+(${folders.join('|')})[/.]`, message: 'See docs/development.md for the layers.' }] },
+      {
+        patterns: [
+          { regex: `^(\\.\\./)+(${folders.join('|')})[/.]`, message: 'See docs/development.md for the layers.' },
+        ],
+      },
     ],
   },
 });
