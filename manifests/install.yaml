@@ -252,7 +252,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 100m
-              memory: 256Mi
+              memory: 400Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

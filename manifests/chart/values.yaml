@@ -40,10 +40,11 @@ certificates:
   caBundle: ''
 
 replicas: 2
+# The request covers the peak at 5,000 nodes and 150,000 pods: see docs/performance.md.
 resources:
   requests:
     cpu: 100m
-    memory: 256Mi
+    memory: 400Mi
   limits:
     memory: 512Mi
 priorityClassName: ''
