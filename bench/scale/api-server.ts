@@ -1,7 +1,6 @@
 // Serves the synthetic cluster over list, watch and get, since a real etcd would need the whole machine for it.
 // It runs as a process of its own, and its parent sends it commands.
 import { createServer } from 'node:https';
-import { setPriority } from 'node:os';
 import { times } from '../../test/support/objects.js';
 import { CLAIMS_PER_NODE, resourcesOf, runningPod } from './cluster.js';
 
@@ -85,7 +84,6 @@ function churn() {
 let timer;
 const commands = {
   listen(keyPair) {
-    setPriority(10);
     const server = createServer({ ...keyPair, keepAliveTimeout: 0 }, answer);
     server.listen(0, '127.0.0.1', () => process.send(server.address().port));
   },

@@ -109,6 +109,20 @@ describe('through a faulty connection', () => {
       await expectHandsOff('stowage/stale-view');
       expect(messages).toContain('lost the watch; retrying');
     });
+
+    test.each([
+      ['pods', 'usable', undefined],
+      ['nodes', 'stale', expect.stringContaining('no news of nodes')],
+    ])('a relist of %s leaves the view %s', async (plural, _, staleness) => {
+      const neverLast = JSON.stringify({ items: [], metadata: { continue: 'more' } });
+      proxy.fault = ({ path, isWatch }, res) => {
+        if (!path.endsWith(`/${plural}`)) return false;
+        return isWatch ? refuseWith(res, 410) : !!setTimeout(() => res.end(neverLast), 200);
+      };
+      proxy.cutWatches();
+      await eventually(() => listsOf(plural).length > 20);
+      expect(live.staleness()).toEqual(staleness);
+    });
   });
 
   describe('with the view frozen, but not yet stale', () => {

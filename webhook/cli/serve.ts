@@ -18,6 +18,7 @@ import { createOpsApp } from '../server/ops.js';
 import { ShapeError } from '../shape.js';
 import { loadClusterFile } from './cluster-file.js';
 import { loadConfig } from './config-file.js';
+import { keepHeapSmall } from './heap.js';
 import { connect, type SourceOptions } from './source.js';
 import { openCertificates, type CertificateSource } from './tls.js';
 
@@ -96,6 +97,7 @@ function createLog(): Logger {
 
 async function openSource(options: SourceOptions, log: Logger): Promise<{ source: ClusterSource; live?: Live }> {
   if (options.cluster !== undefined) return { source: { store: await loadClusterFile(options.cluster) } };
+  keepHeapSmall();
   const client = await connect(options);
   const cluster = new LiveCluster(client, log);
   return { source: cluster, live: { client, cluster } };

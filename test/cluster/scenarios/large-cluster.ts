@@ -10,25 +10,26 @@ test('scenario 4: 202 nodes and 250 namespaces take paged lists, no request per 
     storageClass('gp3', undefined, { isDefault: true }),
     names(202, 'node').map((name) => nodeTaking(name, 25, { type: 'm5.large' })),
     tenants.map((name) => [namespace(name), claim('data', { namespace: name })]),
-    // These push the tenants' claims on to a second page.
-    names(300).map((name) => claim(name)),
+    names(30).map((name) => claim(name)),
   ]);
 
   const atStart = await lab.proxy.requestsDuring(() => lab.serve());
   const lists = atStart.filter(({ method, path }) => method === 'GET' && !path.includes('/namespaces/'));
-  expect(lists.map(({ path }) => path.split('/').at(-1)).sort()).toEqual([
-    'csidrivers',
-    'csinodes',
-    'namespaces',
-    'nodes',
-    'persistentvolumeclaims',
-    'persistentvolumeclaims',
-    'persistentvolumes',
-    'pods',
-    'storageclasses',
-    'volumeattachments',
-  ]);
-  expect(lists.map(({ query }) => query.limit)).toEqual(lists.map(() => '500'));
+  const pagesByKind = {};
+  for (const plural of lists.map(({ path }) => path.split('/').at(-1)))
+    pagesByKind[plural] = (pagesByKind[plural] ?? 0) + 1;
+  expect(pagesByKind).toEqual({
+    csidrivers: 1,
+    csinodes: 3,
+    namespaces: 3,
+    nodes: 3,
+    persistentvolumeclaims: 3,
+    persistentvolumes: 1,
+    pods: 1,
+    storageclasses: 1,
+    volumeattachments: 1,
+  });
+  expect(lists.map(({ query }) => query.limit)).toEqual(lists.map(() => '100'));
 
   const forTenants = await lab.proxy.requestsDuring(async () => {
     for (const name of tenants)

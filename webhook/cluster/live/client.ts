@@ -1,10 +1,14 @@
 import http from 'node:http';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
+/** Working credentials out reads files. Tokens are renewed minutes before they expire, so this is safe. */
+const KEEP_CREDENTIALS_MS = 5_000;
+/** Larger answers are parsed one per turn of the event loop, so that reviews run between the pages of several lists. */
+const LARGE_BODY_LENGTH = 64 * 1024;
 
 export interface RequestOptions {
   query?: Record<string, string | number | undefined>;
@@ -37,6 +41,8 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
 export class ApiClient {
   private readonly server: string;
   private readonly pool = new https.Agent({ keepAlive: true, timeout: 60_000 });
+  private lastTurn = Promise.resolve();
+  private credentials?: { settings: https.RequestOptions; until: number };
 
   constructor(private readonly config: KubeConfig) {
     this.server = config.getCurrentCluster()?.server.replace(/\/$/, '') ?? '';
@@ -48,7 +54,9 @@ export class ApiClient {
   }
 
   async request(method: string, path: string, options: RequestOptions = {}): Promise<unknown> {
-    return JSON.parse(await text(await this.open(method, path, options)));
+    const body = await text(await this.open(method, path, options));
+    if (body.length > LARGE_BODY_LENGTH) await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
+    return JSON.parse(body);
   }
 
   /** Resolves to undefined when the object does not exist. */
@@ -77,22 +85,33 @@ export class ApiClient {
     this.pool.destroy();
   }
 
+  private async connectionSettings(): Promise<https.RequestOptions> {
+    if (this.credentials && this.credentials.until > performance.now()) return this.credentials.settings;
+    const settings: https.RequestOptions = { headers: { 'user-agent': 'stowage' } };
+    await this.config.applyToHTTPSOptions(settings);
+    if (this.server.startsWith('https:') && !this.config.getCurrentCluster()?.proxyUrl) settings.agent = this.pool;
+    this.credentials = { settings, until: performance.now() + KEEP_CREDENTIALS_MS };
+    return settings;
+  }
+
   private async open(method: string, path: string, options: RequestOptions): Promise<http.IncomingMessage> {
     const url = new URL(this.server + path);
     for (const [name, value] of Object.entries(options.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
+    const connection = await this.connectionSettings();
     const settings: https.RequestOptions = {
+      ...connection,
       method,
       signal: options.signal ?? AbortSignal.timeout(DEFAULT_TIMEOUT_MS),
-      headers: { 'user-agent': 'stowage', 'content-type': options.contentType ?? 'application/json' },
+      headers: {
+        ...(connection.headers as http.OutgoingHttpHeaders),
+        'content-type': options.contentType ?? 'application/json',
+      },
     };
-    await this.config.applyToHTTPSOptions(settings);
-    const secure = url.protocol === 'https:';
-    if (secure && !this.config.getCurrentCluster()?.proxyUrl) settings.agent = this.pool;
 
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      (secure ? https : http)
+      (url.protocol === 'https:' ? https : http)
         .request(url, settings, resolve)
         .on('error', reject)
         .end(options.body === undefined ? undefined : JSON.stringify(options.body));
@@ -102,6 +121,11 @@ export class ApiClient {
     const retryAfterMs = Number(response.headers['retry-after'] ?? 0) * 1000 || 0;
     throw new ApiError(status, `${method} ${path}: ${status} ${await failureMessage(response)}`, retryAfterMs);
   }
+}
+
+/** Decodes once: piece by piece takes twice as long on a page of pods. */
+async function text(response: http.IncomingMessage): Promise<string> {
+  return Buffer.concat((await response.toArray()) as Buffer[]).toString();
 }
 
 async function failureMessage(response: http.IncomingMessage): Promise<string> {

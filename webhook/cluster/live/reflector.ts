@@ -4,7 +4,7 @@ import { messageOf, ShapeError } from '../../shape.js';
 import { KINDS, objectKey, type Kind } from '../kinds.js';
 import type { Sink } from '../table.js';
 import { ApiError, hasStatus, type ApiClient } from './client.js';
-import { kindPath, PAGE_SIZE, pages, servedVersion, type RawObject } from './list.js';
+import { kindPath, pages, servedVersion, type RawObject } from './list.js';
 
 export interface Timing {
   /** The server ends each watch after this long, which proves that it is still there. */
@@ -23,8 +23,10 @@ interface WatchEvent {
   object: RawObject & { code?: number; message?: string };
 }
 
-/** Parsing a page holds up every review, so once they are being answered the pages are small. */
-const RELIST_PAGE_SIZE = 100;
+/** Small, since parsing a page holds up every review, and the pages in flight set the peak of memory. */
+const PAGE_SIZE = 100;
+/** Nothing is refused on these without a live read, so the long relist of a large cluster need not suspend Stowage. */
+const USABLE_DURING_A_RELIST: readonly Kind[] = ['Pod', 'VolumeAttachment'];
 
 /** Keeps one kind's table in step with the API server: a paged list, then watches that resume where it ended. */
 export class Reflector {
@@ -71,12 +73,13 @@ export class Reflector {
     }
     this.path = kindPath(this.kind, undefined, undefined, version);
     const unseen = new Set(this.sink.keys());
-    const limit = this.lastContact === undefined ? PAGE_SIZE : RELIST_PAGE_SIZE;
-    const query = { fieldSelector: KINDS[this.kind].fieldSelector, limit };
+    const query = { fieldSelector: KINDS[this.kind].fieldSelector, limit: PAGE_SIZE };
     let resourceVersion;
     for await (const page of pages(this.client, this.path, query, () => this.deadline(this.timing.pageTimeoutMs))) {
       for (const object of page.items ?? []) unseen.delete(this.put(object) ?? '');
       resourceVersion = page.metadata.resourceVersion;
+      if (this.lastContact !== undefined && USABLE_DURING_A_RELIST.includes(this.kind))
+        this.lastContact = performance.now();
     }
     for (const key of unseen) this.sink.delete(key);
     this.resourceVersion = resourceVersion;
