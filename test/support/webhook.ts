@@ -33,8 +33,11 @@ export function reviewOf(object, overrides = {}) {
 
 export const patchOf = (response) => (response.patch ? JSON.parse(Buffer.from(response.patch, 'base64')) : []);
 
-/** Strict, as the API server is: a patch that does not fit throws. */
-export const applyPatch = (object, patch) => jsonPatch.applyPatch(asJson(object), patch, true).newDocument;
+/** As in the API server, a patch that does not fit throws, and `__proto__` is a key like any other. */
+export function applyPatch(object, patch) {
+  const [validate, inPlace, banProtoKey] = [true, true, false];
+  return jsonPatch.applyPatch(asJson(object), patch, validate, inPlace, banProtoKey).newDocument;
+}
 
 export const idsOf = (messages) => [...new Set(messages.map((message) => /\[([^\]]+)\]$/.exec(message)[1]))];
 

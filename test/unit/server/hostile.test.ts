@@ -103,6 +103,16 @@ test('keys such as __proto__ are plain keys', async () => {
   expect({}.polluted).toBeUndefined();
 });
 
+test('a term with a __proto__ key stays whole when a pin moves it', async () => {
+  const homes = [byHostname('n0'), byNodeName('n1')];
+  const [own, odd] = [term(notIn('pool', 'spot')), JSON.parse('{"__proto__": {"polluted": 1}}')];
+  const twoHomes = webhookOver([cluster, localClaim('either', homes)]);
+  const { object, patch } = await twoHomes.admit(pod('p', { claims: ['either'], affinity: requiring(own, odd) }));
+  expect(patch).toContainEqual({ op: 'remove', path: expect.stringMatching(/nodeSelectorTerms\/1\/__proto__$/) });
+  expect(JSON.stringify(termsOf(object).slice(2))).toBe(JSON.stringify([odd]));
+  expect({}.polluted).toBeUndefined();
+});
+
 test('a label named constructor is absent unless a node has it', async () => {
   const requiringLabel = (operator) =>
     pod('p', { volumes: ephemerals(26), affinity: requiring(term({ key: 'constructor', operator })) });
