@@ -8,7 +8,7 @@ import { ephemerals, INSTANCE_TYPE, isIn, localClaim, nodePool, nodeTaking, notI
 import { pod, requiring, storageClass, term, times, workload } from '../../support/objects.js';
 import { applyPatch, asJson, patchOf, reviewOf, webhookOver } from '../../support/webhook.js';
 
-// .ci/run raises this to 100,000.
+// `npm run test:fuzz` raises this to 100,000.
 const RUNS = Number(process.env.FUZZ_RUNS ?? 4000);
 const CONNECTIONS = 8;
 
@@ -38,10 +38,14 @@ const ODD_VALUES = [
 ];
 
 /** Every place in the value, as its parent and key. */
-const placesIn = (value) =>
-  typeof value === 'object' && value !== null
-    ? Object.keys(value).flatMap((key) => [[value, key], ...placesIn(value[key])])
-    : [];
+function placesIn(value, places = []) {
+  if (typeof value !== 'object' || value === null) return places;
+  for (const key of Object.keys(value)) {
+    places.push([value, key]);
+    placesIn(value[key], places);
+  }
+  return places;
+}
 
 function mutated(review, edits) {
   const copy = asJson(review);
