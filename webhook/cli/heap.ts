@@ -7,6 +7,6 @@ import { setFlagsFromString } from 'node:v8';
  * so call this before the Kubernetes library is loaded, which would grow it.
  */
 export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=20');
   setFlagsFromString('--semi-space-growth-factor=1');
 }

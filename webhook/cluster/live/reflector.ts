@@ -25,7 +25,7 @@ interface WatchEvent {
 
 /** Small, since parsing a page holds up every review, and the pages in flight set the peak of memory. */
 const PAGE_SIZE = 100;
-/** Nothing is refused on these without a live read, so the long relist of a large cluster need not suspend Stowage. */
+/** Nothing is refused on these without a live read, so their relist can take its time, in pages of half that size. */
 const USABLE_DURING_A_RELIST: readonly Kind[] = ['Pod', 'VolumeAttachment'];
 
 /** Keeps one kind's table in step with the API server: a paged list, then watches that resume where it ended. */
@@ -73,13 +73,13 @@ export class Reflector {
     }
     this.path = kindPath(this.kind, undefined, undefined, version);
     const unseen = new Set(this.sink.keys());
-    const query = { fieldSelector: KINDS[this.kind].fieldSelector, limit: PAGE_SIZE };
+    const staysUsable = this.lastContact !== undefined && USABLE_DURING_A_RELIST.includes(this.kind);
+    const query = { fieldSelector: KINDS[this.kind].fieldSelector, limit: staysUsable ? PAGE_SIZE / 2 : PAGE_SIZE };
     let resourceVersion;
     for await (const page of pages(this.client, this.path, query, () => this.deadline(this.timing.pageTimeoutMs))) {
       for (const object of page.items ?? []) unseen.delete(this.put(object) ?? '');
       resourceVersion = page.metadata.resourceVersion;
-      if (this.lastContact !== undefined && USABLE_DURING_A_RELIST.includes(this.kind))
-        this.lastContact = performance.now();
+      if (staysUsable) this.lastContact = performance.now();
     }
     for (const key of unseen) this.sink.delete(key);
     this.resourceVersion = resourceVersion;
