@@ -42,7 +42,9 @@ export async function startStowage(
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'inherit'],
   });
-  const exited = once(child, 'exit').finally(() => rm(dir, { recursive: true }));
+  const killChild = () => child.kill('SIGKILL');
+  process.once('exit', killChild);
+  const exited = once(child, 'exit').finally(() => (process.off('exit', killChild), rm(dir, { recursive: true })));
   const logs = [];
   const lines = createInterface({ input: child.stdout }).on('line', (line) => logs.push(JSON.parse(line)));
 
