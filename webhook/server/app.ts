@@ -4,12 +4,14 @@ import { isKind } from '../engine/request.js';
 import type { Verdict } from '../engine/verdict.js';
 import { clip } from '../rules/wording.js';
 import { messageOf, readShape, ShapeError } from '../shape.js';
+import { joinBatch } from './batch.js';
 import { BindingGuard } from './binding-guard.js';
 import { reviewSchema, toAdmissionReview, type ReviewRequest } from './review.js';
 
 /** A review carries the object twice, and the API server takes objects of up to 3 MiB. */
 const MAX_BODY_BYTES = 7 * 1024 * 1024;
 const TOO_LARGE = 'the body is larger than 7 MiB';
+const ROOM_FOR_HEADERS = 1024;
 
 export type Hook = 'mutate' | 'validate';
 
@@ -40,6 +42,7 @@ export function createApp({ engine, guard = new BindingGuard(engine), observe }:
         return;
       }
       const { request } = readShape(reviewSchema, req.body);
+      await joinBatch();
       const verdict = await decide(hook, request);
       send(res, 200, toAdmissionReview(request.uid, verdict));
       observe?.({ hook, request, verdict, seconds: (performance.now() - started) / 1000 });
@@ -83,5 +86,8 @@ function refuse(res: Response, code: number, message: string): void {
 /** Skips `res.json`, which would hash every answer for an ETag that nobody reads. */
 function send(res: Response, code: number, body: object): void {
   const json = JSON.stringify(body);
-  res.writeHead(code, { 'Content-Type': 'application/json', 'Content-Length': Buffer.byteLength(json) }).end(json);
+  const bytes = Buffer.byteLength(json);
+  // Over TLS, Node drops a request that arrives before an answer past this mark has drained (HPE_PAUSED).
+  if (bytes + ROOM_FOR_HEADERS >= res.writableHighWaterMark) res.setHeader('Connection', 'close');
+  res.writeHead(code, { 'Content-Type': 'application/json', 'Content-Length': bytes }).end(json);
 }

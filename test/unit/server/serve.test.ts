@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { agentFor, postJson } from '../../support/https.js';
-import { ephemerals, pod } from '../../support/objects.js';
+import { ephemerals, notIn, pod, requiring, term, times } from '../../support/objects.js';
 import { outputOf, repository, run } from '../../support/run.js';
 import { eventually, startStowage, STOWAGE } from '../../support/stowage.js';
 import { reviewOf } from '../../support/webhook.js';
@@ -117,4 +117,14 @@ test('the commands that `npm start` prints show a denial and each kind of patch'
       expect.stringContaining(part),
     ),
   );
+});
+
+test('loses no large review that follows a large answer at once', async () => {
+  const stowage = await startStowage(EXAMPLE, { keepLogs: false });
+  onTestFinished(() => stowage.stop());
+  const affinity = requiring(...times(255, (i) => term(notIn('pool', `other-${i}`))));
+  const body = JSON.stringify(reviewOf(pod('p', { volumes: ephemerals(4), affinity })));
+  const agent = agentFor(stowage, { maxSockets: 1 });
+  const answers = await Promise.all(times(300, () => postJson(agent, `${stowage.url}/mutate`, body)));
+  expect(answers.filter(({ status, text }) => status === 200 && text.length > 64 * 1024)).toHaveLength(300);
 });
