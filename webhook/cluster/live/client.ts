@@ -1,6 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 
@@ -121,11 +122,6 @@ export class ApiClient {
     const retryAfterMs = Number(response.headers['retry-after'] ?? 0) * 1000 || 0;
     throw new ApiError(status, `${method} ${path}: ${status} ${await failureMessage(response)}`, retryAfterMs);
   }
-}
-
-/** Decodes once: piece by piece takes twice as long on a page of pods. */
-async function text(response: http.IncomingMessage): Promise<string> {
-  return Buffer.concat((await response.toArray()) as Buffer[]).toString();
 }
 
 async function failureMessage(response: http.IncomingMessage): Promise<string> {

@@ -24,7 +24,7 @@ interface WatchEvent {
 }
 
 /** Small, since parsing a page holds up every review, and the pages in flight set the peak of memory. */
-const PAGE_SIZE = 100;
+const SYNC_PAGE_SIZE = 100;
 /** Nothing is refused on these without a live read, so their relist can take its time, in pages of half that size. */
 const USABLE_DURING_A_RELIST: readonly Kind[] = ['Pod', 'VolumeAttachment'];
 
@@ -74,7 +74,8 @@ export class Reflector {
     this.path = kindPath(this.kind, undefined, undefined, version);
     const unseen = new Set(this.sink.keys());
     const staysUsable = this.lastContact !== undefined && USABLE_DURING_A_RELIST.includes(this.kind);
-    const query = { fieldSelector: KINDS[this.kind].fieldSelector, limit: staysUsable ? PAGE_SIZE / 2 : PAGE_SIZE };
+    const limit = staysUsable ? SYNC_PAGE_SIZE / 2 : SYNC_PAGE_SIZE;
+    const query = { fieldSelector: KINDS[this.kind].fieldSelector, limit };
     let resourceVersion;
     for await (const page of pages(this.client, this.path, query, () => this.deadline(this.timing.pageTimeoutMs))) {
       for (const object of page.items ?? []) unseen.delete(this.put(object) ?? '');
