@@ -102,6 +102,6 @@ authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 YAML
   start kubelet --config="$dir/kubelet.yaml" --kubeconfig="$KUBECONFIG" --root-dir="$dir/kubelet" \
-    --cert-dir="$dir/kubelet-pki" --hostname-override=real --node-ip=198.51.100.1
+    --cert-dir="$dir/kubelet-pki" --hostname-override=real --node-ip=198.51.100.1 --feature-gates="${GATES:-}"
   await kubelet kubectl wait --for=condition=Ready node/real --timeout=1s
 }

@@ -32,11 +32,12 @@ export interface Cluster {
 }
 
 /** Starts a real control plane and, with `node`, a real kubelet whose node is named `real`. See test/lab/cluster. */
-export async function startCluster({ node = false } = {}): Promise<Cluster> {
+export async function startCluster({ node = false, gates = '' } = {}): Promise<Cluster> {
   const dir = await mkdtemp(join(tmpdir(), 'stowage-lab-'));
   const kubeconfig = join(dir, 'kubeconfig');
   const tearDown = armTearDown(dir);
-  const lab = async (verb: string, ...args: string[]) => void (await outputOf(run([script, verb, dir, ...args])));
+  const lab = async (verb: string, ...args: string[]) =>
+    void (await outputOf(run(['env', `GATES=${gates}`, script, verb, dir, ...args])));
   const inside = (command: string[], options?: RunOptions) => run([script, 'in', dir, ...command], options);
   const kubectl = (args: string[], options?: RunOptions) => inside(['kubectl', ...args], options);
 
