@@ -67,7 +67,10 @@ rules:
     resources: [volumeattachments]
     verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes, csidrivers, storageclasses]
+    resources: [csinodes]
+    verbs: [get, list, watch, update]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, storageclasses]
     verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
@@ -84,6 +87,12 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [stowage]
@@ -209,6 +218,8 @@ spec:
           env:
             - name: STOWAGE_IMAGE
               value: "registry.invalid/stowage:0.1.0"
+            - name: STOWAGE_EXCLUDED_NAMESPACES
+              value: "stowage,kube-system,openshift-*"
             - name: POD_NAME
               valueFrom:
                 fieldRef:
@@ -333,6 +344,41 @@ webhooks:
           has(object.spec.volumes) && object.spec.volumes.exists(v,
             has(v.persistentVolumeClaim) || has(v.ephemeral) || has(v.awsElasticBlockStore) ||
             has(v.gcePersistentDisk) || has(v.azureDisk) || has(v.cinder) || has(v.portworxVolume))
+  - name: reapply.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        path: /mutate
+        port: 443
+    reinvocationPolicy: Never
+    # Never Fail: this only rescues updates that the API server would refuse, and must hold up no other.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [UPDATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["stowage","kube-system"]
+        - key: stowage.dev/mode
+          operator: NotIn
+          values: ["off"]
+    matchConditions:
+      - name: namespace-is-covered
+        expression: "!request.namespace.startsWith('openshift-')"
+      - name: undoes-a-patch
+        expression: |-
+          [object, oldObject].exists(pod, 'stowage.dev/patched' in pod.metadata.?annotations.orValue({})) && (
+            object.spec.?affinity.orValue({}) != oldObject.spec.?affinity.orValue({}) ||
+            object.spec.?securityContext.orValue({}) != oldObject.spec.?securityContext.orValue({}))
   - name: csinodes.stowage.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

@@ -9,6 +9,7 @@ export type Mode = (typeof MODES)[number];
 export const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 export const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
 
+const EXCLUDED_BY_THE_CHART = 'stowage,kube-system,openshift-*';
 const MAX_CSI_COUNT = 2 ** 31 - 1;
 const KUBE_MAX_PD_VOLS_DRIVERS = [
   'ebs.csi.aws.com',
@@ -89,6 +90,8 @@ export interface Config extends Omit<z.output<typeof configFile>, 'limits'> {
   limits: DeclaredLimit[];
   /** The image of the async ownership sidecar. */
   image?: string;
+  /** Where the webhook is not called: names, and prefixes that end in `*`. */
+  excludedNamespaces: string[];
 }
 
 /** Checks the parsed config file and fills in defaults. The error lists every fault with its path. */
@@ -96,7 +99,14 @@ export function parseConfig(file?: unknown, env: NodeJS.ProcessEnv = {}): Config
   const result = configFile.safeParse(file ?? {});
   if (!result.success) throw new Error(result.error.issues.flatMap(describeIssue).join('\n'));
   const declared = result.data.limits.map((entry): DeclaredLimit => ({ ...entry, origin: '`limits`' }));
-  return { ...result.data, limits: [...declared, ...environmentLimits(env)], image: env.STOWAGE_IMAGE || undefined };
+  return {
+    ...result.data,
+    limits: [...declared, ...environmentLimits(env)],
+    image: env.STOWAGE_IMAGE || undefined,
+    excludedNamespaces: (env.STOWAGE_EXCLUDED_NAMESPACES ?? EXCLUDED_BY_THE_CHART)
+      .split(',')
+      .map((name) => name.trim()),
+  };
 }
 
 function describeIssue(issue: z.core.$ZodIssue): string[] {

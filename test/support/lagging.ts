@@ -20,5 +20,5 @@ export function laggingSource(cached, live) {
     attachment: (name) => truth.tables.VolumeAttachment.records.get(name),
   };
   const recording = ([name, answer]) => [name, async (...args) => (reads.push(name), answer(...args))];
-  return { store, reads, reader: () => Object.fromEntries(Object.entries(answers).map(recording)) };
+  return { store, truth, reads, reader: () => Object.fromEntries(Object.entries(answers).map(recording)) };
 }

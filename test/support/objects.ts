@@ -118,6 +118,8 @@ export function podSpec({ claims = [], volumes = [], ...spec } = {}) {
   return { containers: [{ name: 'app', image: 'localhost/busybox:lab', volumeMounts }], volumes: all, ...spec };
 }
 
+const CONTROLLER_VERSIONS = { Job: 'batch/v1', ReplicationController: 'v1' };
+
 export const pod = (name, { namespace = 'default', annotations, labels, controller, ...spec } = {}) => ({
   apiVersion: 'v1',
   kind: 'Pod',
@@ -126,7 +128,9 @@ export const pod = (name, { namespace = 'default', annotations, labels, controll
     namespace,
     annotations,
     labels,
-    ownerReferences: controller && [{ apiVersion: 'apps/v1', uid: 'owner', controller: true, ...controller }],
+    ownerReferences: controller && [
+      { apiVersion: CONTROLLER_VERSIONS[controller.kind] ?? 'apps/v1', uid: 'owner', controller: true, ...controller },
+    ],
   },
   spec: podSpec(spec),
 });

@@ -24,6 +24,7 @@ describe('the config file', () => {
       pools: [],
       localVolume: { pin: 'when-safe', evictStalePins: true },
       ownership: { hugeVolumeSize: 10 * 2 ** 30, overrideAlways: false },
+      excludedNamespaces: ['stowage', 'kube-system', 'openshift-*'],
     });
   });
 

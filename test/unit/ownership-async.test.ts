@@ -38,7 +38,7 @@ describe('the async patch', () => {
       },
     });
     expect(recordOf(result.object).ownership.note).toBe(
-      'moved fsGroup 2000 to supplementalGroups, and added a sidecar that chowns volume v0 (500Gi) while the app runs. ' +
+      'moved fsGroup 2000 to supplementalGroups, and added a sidecar that chowns claim data (500Gi) while the app runs. ' +
         'Until the log of stowage-ownership says finished, the app can meet a file of the old group.',
     );
   });
@@ -57,7 +57,6 @@ describe('the async patch', () => {
         ephemeral('cache', { size: '5Gi' }),
         { name: 'read-only', persistentVolumeClaim: { claimName: 'small', readOnly: true } },
         { name: 'host', hostPath: { path: '/var/log' } },
-        { name: 'vault', csi: { driver: 'secrets-store.csi.k8s.io', readOnly: true } },
         { name: 'script', configMap: { name: 'script', defaultMode: 0o755 } },
         { name: 'keys', secret: { defaultMode: 0o400, items: [{ key: 'a', path: 'a', mode: 0o444 }] } },
         { name: 'token', projected: { defaultMode: 0o644, sources: [{ serviceAccountToken: { path: 'token' } }] } },

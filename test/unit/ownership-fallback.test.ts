@@ -46,9 +46,14 @@ describe('async ownership falls back to OnRootMismatch', () => {
       inline({ projected: { sources: [{ podCertificate: { keyPath: 'key' } }] } }),
       `volume x holds a private key that only fsGroup keeps from other users. ${DROP_IT}`,
     ],
-    ...[{ csi: { driver: 'lvm.test' } }, { iscsi: {} }, { awsElasticBlockStore: { volumeID: 'vol-1' } }].map(
-      (source) => [inline(source), `volume x is an inline volume that the kubelet may give to fsGroup. ${DROP_IT}`],
-    ),
+    ...[{ driver: 'lvm.test' }, { driver: 'secrets-store.csi.k8s.io', readOnly: true }].map((csi) => [
+      { volumes: [{ name: 'x', csi }] },
+      'volume x is an inline volume whose driver may be given fsGroup. Remove that volume, or stowage.dev/ownership.',
+    ]),
+    ...[{ iscsi: {} }, { awsElasticBlockStore: { volumeID: 'vol-1' } }].map((source) => [
+      inline(source),
+      `volume x is an inline volume that the kubelet may give to fsGroup. ${DROP_IT}`,
+    ]),
     [
       { claims: ['data', 'smb'], objects: [boundClaim('smb', { driver: 'smb.csi.k8s.io' })] },
       `volume v1 is mounted with fsGroup by its driver. ${DROP_IT}`,

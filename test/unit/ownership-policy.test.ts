@@ -53,9 +53,8 @@ describe('OnRootMismatch', () => {
 
   it('notes what is no longer repaired, and how to get one full walk', async () => {
     expect(recordOf((await admit({})).object).ownership.note).toBe(
-      'set fsGroupChangePolicy to OnRootMismatch, so that volume v0 (500Gi) is not chowned at every start. ' +
-        'On all volumes of this pod, files below a correct root are no longer repaired: for one full walk, as after a ' +
-        'restore, run chmod g-s on the root and recreate the pod.',
+      'set fsGroupChangePolicy to OnRootMismatch, so that claim data (500Gi) is not chowned at every start. ' +
+        "Files below a correct root are no longer repaired, on any volume of this pod. For one full walk, run chmod g-s on the volume's root and recreate the pod.",
     );
   });
 
@@ -64,8 +63,8 @@ describe('OnRootMismatch', () => {
 
     expect(result.patch).toEqual([]);
     expect(ownershipWarnings(result)).toEqual([
-      'ownership: fsGroupChangePolicy is Always, so every file of volume v0 (500Gi) is chowned at every start. ' +
-        "Set it to OnRootMismatch, or turn on Stowage's `overrideAlways`. [ownership/explicit-always]",
+      'ownership: fsGroupChangePolicy is Always, so every file of claim data (500Gi) is chowned at every start. ' +
+        'Set it to OnRootMismatch, or label the namespace stowage.dev/override-always=true. [ownership/explicit-always]',
     ]);
   });
 

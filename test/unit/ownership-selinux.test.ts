@@ -5,7 +5,8 @@ import { asyncPod, containerWith, groupPod, ownershipWarnings, sidecarOf, webhoo
 const LEVEL = { level: 's0:c26,c5' };
 const LABELS_AT_MOUNT = csiDriver(EBS, { seLinuxMount: true });
 const CRI_O = 'On CRI-O, allow and set the annotation io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel.';
-const ONE_POD = 'Make the claim ReadWriteOncePod, or set seLinuxChangePolicy: MountOption.';
+const MOUNT_OPTION = 'Set seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate before 1.37.';
+const ONE_POD = `${MOUNT_OPTION} Or see "Moving to ReadWriteOncePod" in docs/ownership.md.`;
 
 const data = (options) => boundClaim('data', { size: '500Gi', ...options });
 const onePod = data({ accessModes: ['ReadWriteOncePod'] });
@@ -31,11 +32,7 @@ describe('SELinux relabelling', () => {
     ],
     ['ReadWriteOnce', { objects: [LABELS_AT_MOUNT] }, ONE_POD],
     ['iSCSI', { objects: [data({ source: { iscsi: {} } })] }, ONE_POD],
-    [
-      'ReadWriteMany',
-      { objects: [LABELS_AT_MOUNT, data({ accessModes: ['ReadWriteMany'] })] },
-      'Set seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate.',
-    ],
+    ['ReadWriteMany', { objects: [LABELS_AT_MOUNT, data({ accessModes: ['ReadWriteMany'] })] }, MOUNT_OPTION],
     [
       'an explicit Recursive',
       { objects: [LABELS_AT_MOUNT, onePod], securityContext: { seLinuxChangePolicy: 'Recursive' } },
@@ -46,7 +43,7 @@ describe('SELinux relabelling', () => {
 
     expect(result.patch).toEqual([]);
     expect(ownershipWarnings(result)).toEqual([
-      `ownership: SELinux relabels all of volume v0 (500Gi) at every start. ${remedy} [ownership/selinux-relabel]`,
+      `ownership: SELinux relabels all of claim data (500Gi) at every start. ${remedy} [ownership/selinux-relabel]`,
     ]);
   });
 
@@ -80,7 +77,7 @@ describe('SELinux relabelling', () => {
 
     expect(sidecarOf(result.object).securityContext).not.toHaveProperty('seLinuxOptions');
     expect(ownershipWarnings(result)).toEqual([
-      `ownership: SELinux relabels all of volume v0 (500Gi, and 1 other) at every start. ${CRI_O} [ownership/selinux-relabel]`,
+      `ownership: SELinux relabels all of claim data (500Gi, and 1 other) at every start. ${CRI_O} [ownership/selinux-relabel]`,
     ]);
   });
 });

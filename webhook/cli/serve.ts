@@ -9,6 +9,7 @@ import type { Config } from '../config.js';
 import { Engine } from '../engine/engine.js';
 import { formatReport } from '../engine/verdict.js';
 import { createApp } from '../server/app.js';
+import { Capper } from '../server/capper.js';
 import { EventRecorder } from '../server/events.js';
 import { Evictor } from '../server/evictor.js';
 import { close, listen, WebhookListener } from '../server/listener.js';
@@ -103,7 +104,7 @@ async function openSource(options: SourceOptions, log: Logger): Promise<{ source
   return { source: cluster, live: { client, cluster } };
 }
 
-/** The watches, the Events and the evictor. */
+/** The watches, the Events, the evictor and the capper. */
 function startBackgroundWork(
   { client, cluster }: Live,
   config: Config,
@@ -123,11 +124,12 @@ function startBackgroundWork(
       metrics.evictions.inc();
       events.record(owner, report);
     },
+    onStranded: (pod, report) => events.record(pod, report),
   });
   void cluster.start().then(() => {
     log.info({ nodes: cluster.store.nodes.size }, 'the cluster view is synced');
     onSynced();
-    return evictor.run();
+    return Promise.all([evictor.run(), new Capper({ source: cluster, client, config, log }).run()]);
   });
   return events;
 }

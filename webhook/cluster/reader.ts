@@ -17,6 +17,7 @@ export interface LiveReader {
   /** The claims, and those of their volumes that the view lacks or that hold a pod to a node. */
   evidence(evidence: Evidence, view: ClusterView): Promise<Overlay>;
   node(name: string): Promise<Node | undefined>;
+  /** Undefined for a pod that has finished, too. */
   pod(namespace: string, name: string): Promise<PlacedPod | undefined>;
   podsOn(nodeName: string): Promise<PlacedPod[]>;
   attachment(name: string): Promise<Attachment | undefined>;

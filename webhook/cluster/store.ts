@@ -12,6 +12,7 @@ import { attachmentSchema, claimSchema, csiDriverSchema, storageClassSchema, vol
 import { Grouping, Table, type Sink } from './table.js';
 import { countUsage, type Usage } from './usage.js';
 import type { ClusterView } from './view.js';
+import { WriteHistories, type WriteHistory } from './writers.js';
 
 const byName = ({ metadata }: { metadata: { name: string } }): string => metadata.name;
 const byNamespaceAndName = ({ metadata }: { metadata?: { name?: string; namespace?: string } }): string =>
@@ -31,6 +32,10 @@ export class ClusterStore implements ClusterView {
   private readonly podsByPin = new Grouping<PlacedPod>((pod) => pod.pin && 'pinned');
   private readonly usageByNode = new Map<string, Usage>();
   private readonly unsettledNodes = new Set<string>();
+  private readonly writeHistories: WriteHistories = new WriteHistories({
+    claim: (key) => this.tables.PersistentVolumeClaim.records.has(key),
+    volume: (name) => this.tables.PersistentVolume.records.has(name),
+  });
 
   readonly tables = {
     Namespace: new Table({ schema: namespaceSchema, key: byName, record: (namespace) => namespace }),
@@ -53,8 +58,9 @@ export class ClusterStore implements ClusterView {
       schema: volumeSchema,
       key: byName,
       record: toVolume,
-      onChange: (_, before, after) => {
+      onChange: (name, before, after) => {
         this.availableByClass.replace(before, after);
+        if (!after) this.writeHistories.forgetVolume(name);
         this.forgetUsage(this.unsettledNodes);
       },
     }),
@@ -62,8 +68,9 @@ export class ClusterStore implements ClusterView {
       schema: claimSchema,
       key: byNamespaceAndName,
       record: toClaim,
-      onChange: (_, before, after) => {
+      onChange: (key, before, after) => {
         this.claimsByNamespace.replace(before, after);
+        this.writeHistories.claimChanged(key, before, after);
         this.forgetUsage(this.unsettledNodes);
       },
     }),
@@ -87,6 +94,7 @@ export class ClusterStore implements ClusterView {
       onChange: (key, before, after) => {
         for (const index of [this.podsByNode, this.placedByWorkload, this.podsByPin]) index.replace(before, after);
         this.forgetUsage([before?.nodeName, after?.nodeName]);
+        this.writeHistories.podChanged(before, after);
         this.podChanges.emit(key, before, after);
       },
     }),
@@ -140,6 +148,10 @@ export class ClusterStore implements ClusterView {
 
   pod(namespace: string, name: string): PlacedPod | undefined {
     return this.tables.Pod.records.get(objectKey({ namespace, name }));
+  }
+
+  writeHistory(namespace: string, claimName: string): WriteHistory | undefined {
+    return this.writeHistories.get(namespace, claimName);
   }
 
   podsOn(nodeName: string): Iterable<PlacedPod> {

@@ -7,13 +7,13 @@ import type { ClusterView } from './view.js';
 export interface Usage {
   /** Disk IDs by driver. */
   disks: ReadonlyMap<string, ReadonlySet<string>>;
-  /** Attachments that hold a slot though no pod on the node uses their volume. */
+  /** Attachments whose volume no pod on the node uses. */
   leftovers: readonly Attachment[];
   /** Every claim was bound to a known volume, so only a change of pods or attachments can alter the count. */
   isSettled: boolean;
 }
 
-/** Counts each volume once, however many pods and attachments name it. */
+/** Counts as the scheduler does: each volume once, and a leftover attachment only while its CSI volume exists. */
 export function countUsage(view: ClusterView, pods: Iterable<PlacedPod>, attachments: Iterable<Attachment>): Usage {
   const backings = [...pods].flatMap((pod) => resolvePlacedPod(view, pod));
   const disks = disksByDriver(backings);
@@ -21,12 +21,14 @@ export function countUsage(view: ClusterView, pods: Iterable<PlacedPod>, attachm
   let isSettled = backings.every(({ claimName, volume }) => claimName === undefined || volume);
   for (const attachment of attachments) {
     if (attachment.volumeName === undefined) continue;
-    const disk = view.volume(attachment.volumeName)?.disk;
-    if (!disk) isSettled = false;
+    const { disk, isInTree } = view.volume(attachment.volumeName) ?? {};
     const { driver, id } = disk ?? { driver: attachment.driver, id: unseenVolumeId(attachment.volumeName) };
     const ids = disks.get(driver) ?? new Set<string>();
-    if (!ids.has(id)) leftovers.push(attachment);
-    disks.set(driver, ids.add(id));
+    if (ids.has(id)) continue;
+    // Its volume may come or go with no change to the node's pods or attachments.
+    isSettled = false;
+    leftovers.push(attachment);
+    if (disk && !isInTree) disks.set(driver, ids.add(id));
   }
   return { disks, leftovers, isSettled };
 }

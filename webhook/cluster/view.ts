@@ -1,9 +1,11 @@
 import type { NodeIndex } from './nodes/node-index.js';
 import type { NodePool } from './records/node.js';
+import type { PlacedPod } from './records/pod.js';
 import type { Claim, CsiDriver, StorageClass } from './records/storage.js';
 import type { Volume } from './records/volume.js';
 import type { Namespace } from './schema/nodes.js';
 import type { Usage } from './usage.js';
+import type { WriteHistory } from './writers.js';
 
 /** Everything that the rules may know of the cluster. */
 export interface ClusterView {
@@ -18,6 +20,9 @@ export interface ClusterView {
   storageClasses(): ReadonlyMap<string, StorageClass>;
   csiDriver(name: string): CsiDriver | undefined;
   usage(nodeName: string): Usage;
+  pod(namespace: string, name: string): PlacedPod | undefined;
+  podsOn(nodeName: string): Iterable<PlacedPod>;
+  writeHistory(namespace: string, claimName: string): WriteHistory | undefined;
   /** How many of a workload's pods with volumes already have a node. */
   placedReplicas(workload: string): number;
 }
@@ -49,6 +54,9 @@ export function withOverlay(base: ClusterView, { namespaces, claims, volumes }: 
     storageClasses: () => base.storageClasses(),
     csiDriver: (name) => base.csiDriver(name),
     usage: (nodeName) => base.usage(nodeName),
+    pod: (namespace, name) => base.pod(namespace, name),
+    podsOn: (nodeName) => base.podsOn(nodeName),
+    writeHistory: (namespace, claimName) => base.writeHistory(namespace, claimName),
     placedReplicas: (workload) => base.placedReplicas(workload),
   };
 }

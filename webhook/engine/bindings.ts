@@ -5,7 +5,7 @@ import type { ClusterView } from '../cluster/view.js';
 import type { Config } from '../config.js';
 import { checkNodeHasRoom } from '../rules/attach-limit/binding.js';
 import { checkBoundToHome } from '../rules/local-volume/binding.js';
-import { modeOf } from './modes.js';
+import { modeOf, skippedRules } from './modes.js';
 import { report, type Report } from './verdict.js';
 
 export interface Binding {
@@ -15,7 +15,6 @@ export interface Binding {
 
 const GUARDING_RULES = ['local-volume', 'attach-limit'] as const;
 
-/** The pod's skip annotation has no say here: a full node is its neighbours' problem too. */
 export function isGuarded(namespace: string, view: ClusterView, config: Config): boolean {
   return GUARDING_RULES.some((rule) => modeOf(rule, config, view, namespace) !== 'off');
 }
@@ -25,11 +24,16 @@ export function judgeBinding({ pod, nodeName }: Binding, usage: Usage, view: Clu
   if (!node) return [];
   const backings = resolvePlacedPod(view, pod);
   const findings = {
-    'local-volume': checkBoundToHome(backings, node, view.nodes),
+    // A pod that skips the rule has no pin to follow. A full node is its neighbours' problem too, so that check stays.
+    'local-volume': skippedRules(pod.skip).includes('local-volume')
+      ? undefined
+      : checkBoundToHome(backings, node, view.nodes),
     'attach-limit': checkNodeHasRoom(backings, node, usage, view.nodes, config),
   };
   return GUARDING_RULES.flatMap((rule) => {
     const [finding, mode] = [findings[rule], modeOf(rule, config, view, pod.namespace)];
-    return finding && mode !== 'off' ? report(finding, mode === 'enforce' ? 'denied' : 'would-deny') : [];
+    // Only the cluster-wide mode caps nodes, and without a cap the scheduler would offer the full node for ever.
+    const isEnforced = mode === 'enforce' && (rule !== 'attach-limit' || modeOf(rule, config, view) === 'enforce');
+    return finding && mode !== 'off' ? report(finding, isEnforced ? 'denied' : 'would-deny') : [];
   });
 }

@@ -5,6 +5,7 @@ import { checkShape } from '../shape.js';
 import { judgeConfirmed, type Judgement } from './confirm.js';
 import { mutateCsiNode } from './csi-nodes.js';
 import { mutatePod, validatePod } from './pods.js';
+import { reapplyPatch } from './reapply.js';
 import { isKind, type AdmissionRequest } from './request.js';
 import type { Scope } from './trial.js';
 import { CannotCheck, uncheckedVerdict } from './unchecked.js';
@@ -24,6 +25,7 @@ export class Engine {
   mutate(request: AdmissionRequest): Promise<Verdict> {
     return this.failingOpen(() => {
       if (isPodCreation(request)) return this.judgePod(request, mutatePod);
+      if (isWrite(request) && isKind(request, '', 'Pod')) return Promise.resolve(this.reapply(request));
       if (!isWrite(request) || !isKind(request, 'storage.k8s.io', 'CSINode')) return undefined;
       return mutateCsiNode(request, this.source, this.config);
     });
@@ -68,6 +70,11 @@ export class Engine {
     return this.judge(request, (scope) => pass(pod, scope));
   }
 
+  private reapply({ object, oldObject, namespace }: AdmissionRequest): Verdict {
+    const scope = { namespace: namespace || 'default', view: this.source.store, config: this.config };
+    return reapplyPatch(checkShape(podSchema, object), checkShape(podSchema, oldObject), scope);
+  }
+
   private judge(request: AdmissionRequest, pass: (scope: Scope) => Judgement): Promise<Verdict> {
     const namespace = request.namespace || 'default';
     return judgeConfirmed(this.source, namespace, (view) => pass({ namespace, view, config: this.config }));
@@ -83,7 +90,7 @@ function isWrite({ operation, subResource }: AdmissionRequest): boolean {
   return (operation === 'CREATE' || operation === 'UPDATE') && !subResource;
 }
 
-/** An update cannot change a pod's volumes, so only its creation matters. */
+/** An update cannot change a pod's volumes, so only its creation is judged. */
 function isPodCreation(request: AdmissionRequest): boolean {
   return request.operation === 'CREATE' && !request.subResource && isKind(request, '', 'Pod');
 }

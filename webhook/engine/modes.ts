@@ -17,7 +17,7 @@ export function modeOf(rule: RuleName, config: Config, view: ClusterView, namesp
 
 /** The rules that apply to a pod, in order. */
 export function activeRules(pod: Pod, namespace: string, config: Config, view: ClusterView): [RuleName, Mode][] {
-  const skipped = skippedRules(pod);
+  const skipped = skippedRules(pod.metadata?.annotations?.[SKIP_ANNOTATION]);
   return RULE_NAMES.map((rule): [RuleName, Mode] => [rule, modeOf(rule, config, view, namespace)]).filter(
     ([rule, mode]) => mode !== 'off' && !skipped.includes(rule),
   );
@@ -31,7 +31,9 @@ export function findBadSettings(pod: Pod, namespace: string, view: ClusterView):
   if (label !== undefined && !MODES.some((mode) => mode === label)) {
     add(`the namespace's label ${MODE_LABEL} is ${quote(label)}, and is ignored.`, `Use one of: ${MODES.join(', ')}.`);
   }
-  const unknown = skippedRules(pod).find((name) => !RULE_NAMES.some((rule) => rule === name));
+  const unknown = skippedRules(pod.metadata?.annotations?.[SKIP_ANNOTATION]).find(
+    (name) => !RULE_NAMES.some((rule) => rule === name),
+  );
   if (unknown !== undefined) {
     add(`${SKIP_ANNOTATION} names ${quote(unknown)}, which is no rule.`, `Use any of: ${RULE_NAMES.join(', ')}.`);
   }
@@ -43,7 +45,7 @@ function modeLabel(view: ClusterView, namespace: string): string | undefined {
   return view.namespace(namespace)?.metadata.labels?.[MODE_LABEL];
 }
 
-function skippedRules({ metadata }: Pod): string[] {
-  const names = metadata?.annotations?.[SKIP_ANNOTATION]?.split(',') ?? [];
+export function skippedRules(annotation: string | undefined): string[] {
+  const names = annotation?.split(',') ?? [];
   return names.map((name) => name.trim()).filter(Boolean);
 }

@@ -1,13 +1,12 @@
 import jsonPatch from 'fast-json-patch';
+import { conductOf } from '../cluster/controllers.js';
 import { controllerOf } from '../cluster/records/pod.js';
 import type { Pod } from '../cluster/schema/pod.js';
+import { isGated } from '../rules/affinity.js';
 import type { Judgement } from './confirm.js';
 import { requireRoomForRecord } from './size-limits.js';
-import { reportDenial, Trial, type Scope } from './trial.js';
+import { reportDenial, Trial, type Denial, type Scope } from './trial.js';
 import { report } from './verdict.js';
-
-/** These stop at the first pod that is refused, and never create its healthy siblings. */
-const CONTROLLERS_THAT_STOP = ['StatefulSet', 'DaemonSet'];
 
 export function mutatePod(before: Pod, scope: Scope): Judgement {
   const trial = new Trial(scope, before, 1);
@@ -22,12 +21,17 @@ export function mutatePod(before: Pod, scope: Scope): Judgement {
 export function validatePod(pod: Pod, scope: Scope): Judgement {
   const trial = new Trial(scope, pod, 1);
   const { denials, warnings } = trial.validate();
-  const exemption = CONTROLLERS_THAT_STOP.includes(controllerOf(pod)?.kind ?? '')
-    ? 'this pod can never run'
-    : undefined;
   const reports = [
-    ...denials.map((denial) => reportDenial(denial, exemption)),
+    ...denials.map((denial) => reportDenial(denial, findExemption(pod, denial))),
     ...warnings.map((warning) => report(warning, 'warned')),
   ];
   return { reports, trials: [trial] };
+}
+
+/** Why a pod that cannot run is admitted, if it is. */
+function findExemption(pod: Pod, { restsOnLabels }: Denial): string | undefined {
+  const controller = controllerOf(pod);
+  // A controller backs off for minutes after a refusal, where the scheduler would see a new label at once.
+  if (isGated(pod) || (controller && restsOnLabels)) return 'this pod cannot run as things stand';
+  return controller && !conductOf(controller).carriesOnAfterRefusal ? 'this pod can never run' : undefined;
 }

@@ -18,9 +18,10 @@ export interface Replica {
  * The pods to judge for a workload. The first stands for all that are alike, even if there are none, and carries the
  * question of whether the new pods fit. After it come a StatefulSet's ordinals that already have claims.
  */
-export function replicasOf(workload: Workload, scope: Scope): Replica[] {
+export function replicasOf(workload: Workload, outer: Scope): Replica[] {
   const { owner, replicas, claimTemplates, firstOrdinal } = workload;
-  const placed = scope.view.placedReplicas(workloadKey(scope.namespace, owner.kind, owner.name));
+  const scope = { ...outer, workload: workloadKey(outer.namespace, owner.kind, owner.name) };
+  const placed = scope.view.placedReplicas(scope.workload);
   const toPlace = replicas === undefined ? 0 : Math.max(replicas - placed, 0);
   const total = replicas ?? 1;
   if (claimTemplates.length === 0) return [{ trial: new Trial(scope, workload.pod, toPlace), standsFor: total }];
@@ -36,7 +37,8 @@ export function replicasOf(workload: Workload, scope: Scope): Replica[] {
   const fromTemplates = replica(fresh, total - existing.length, toPlace);
   if (!fromTemplates.trial.isJudged) return [fromTemplates];
   const examined = existing.slice(0, Math.min(MAX_ORDINALS, Math.ceil(MAX_TOTAL_WEIGHT / fromTemplates.trial.weight)));
-  return [fromTemplates, ...examined.map((ordinal) => replica(ordinal, 1, 0))];
+  const hasNode = (ordinal: number): boolean => !!scope.view.pod(scope.namespace, `${owner.name}-${ordinal}`)?.nodeName;
+  return [fromTemplates, ...examined.map((ordinal) => replica(ordinal, 1, hasNode(ordinal) ? 0 : 1))];
 }
 
 /** Goes by the claims that exist, so a million replicas cost no more than one. */

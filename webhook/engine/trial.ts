@@ -1,4 +1,5 @@
 import { isMissing, resolveVolumes } from '../cluster/pod-volumes.js';
+import { workloadOf } from '../cluster/records/pod.js';
 import type { Pod } from '../cluster/schema/pod.js';
 import type { ClaimTemplate } from '../cluster/schema/storage.js';
 import type { ClusterView } from '../cluster/view.js';
@@ -15,6 +16,8 @@ export interface Scope {
   namespace: string;
   view: ClusterView;
   config: Config;
+  /** The workload whose pods these are, as `workloadKey` gives it. */
+  workload?: string;
 }
 
 /** One pod on its way through the rules. The passes note on it what their results rest on. */
@@ -30,7 +33,8 @@ export class Trial {
   constructor(scope: Scope, pod: Pod, toPlace: number, templates?: ReadonlyMap<string, ClaimTemplate>) {
     const { namespace, view, config } = scope;
     const volumes = resolveVolumes(view, namespace, pod, templates);
-    this.subject = { pod, namespace, volumes, toPlace, view, config };
+    const { workload = workloadOf(pod, namespace) } = scope;
+    this.subject = { pod, namespace, workload, volumes, toPlace, view, config };
     this.rules = volumes.length > 0 ? activeRules(pod, namespace, config, view) : [];
     this.weight = this.isJudged ? requireWithinLimits(pod) : 1;
     this.needsConfirming =

@@ -3,6 +3,7 @@ import { controllerOf } from '../cluster/records/pod.js';
 import { flag, integer, ownerReferences, text } from '../cluster/schema/common.js';
 import { podSchema, type Pod } from '../cluster/schema/pod.js';
 import { claimTemplateSchema, type ClaimTemplate } from '../cluster/schema/storage.js';
+import { isGated } from '../rules/affinity.js';
 import { checkShape } from '../shape.js';
 import { withLaterTolerations } from './later-tolerations.js';
 
@@ -17,6 +18,12 @@ export interface Workload {
   claimTemplates: ClaimTemplate[];
   firstOrdinal: number;
   isBeingDeleted: boolean;
+  /** Its own controller made it from something that was admitted, and would be stuck on a refusal. */
+  hasController: boolean;
+  /** Its pods are gated or it is a suspended Job, so a queue may still change where they go. */
+  canStillChange: boolean;
+  /** A Job that another controller manages, as MultiKueue does in another cluster. */
+  runsElsewhere: boolean;
 }
 
 export const WORKLOAD_KINDS = new Map([
@@ -29,6 +36,8 @@ export const WORKLOAD_KINDS = new Map([
   ['CronJob', { group: 'batch', controller: 'Job' }],
 ]);
 
+const JOB_CONTROLLER = 'kubernetes.io/job-controller';
+
 const metadata = z.object({ name: text, generateName: text, deletionTimestamp: text, ownerReferences }).optional();
 const spec = z.object({
   template: podSchema,
@@ -36,6 +45,7 @@ const spec = z.object({
   parallelism: integer,
   completions: integer,
   suspend: flag,
+  managedBy: text,
   ordinals: z.object({ start: integer }).optional(),
   volumeClaimTemplates: z.array(claimTemplateSchema).optional(),
 });
@@ -55,11 +65,13 @@ export function readWorkload(kind: string, raw: unknown): Workload {
   const { metadata, spec } =
     kind === 'CronJob' ? jobOf(checkShape(cronJobSchema, raw)) : checkShape(workloadSchema, raw);
   const name = metadata?.name ?? metadata?.generateName ?? '';
-  const controller = { kind: WORKLOAD_KINDS.get(kind)?.controller ?? kind, name, controller: true };
+  const { group = '', controller: controllerKind = kind } = WORKLOAD_KINDS.get(kind) ?? {};
+  const controller = { apiVersion: group ? `${group}/v1` : 'v1', kind: controllerKind, name, controller: true };
   const parent = controllerOf({ metadata });
   const replicas =
     controller.kind === 'Job' ? Math.min(spec.parallelism ?? 1, spec.completions ?? Infinity) : (spec.replicas ?? 1);
-  const template = withLaterTolerations(spec.template, controller.kind === 'Job' && spec.suspend === true);
+  const isSuspendedJob = controller.kind === 'Job' && spec.suspend === true;
+  const template = withLaterTolerations(spec.template, isSuspendedJob);
   return {
     owner: kind === 'ReplicaSet' && parent?.kind === 'Deployment' ? parent : { kind, name },
     pod: { ...template, metadata: { ...template.metadata, ownerReferences: [controller] } },
@@ -67,6 +79,9 @@ export function readWorkload(kind: string, raw: unknown): Workload {
     claimTemplates: kind === 'StatefulSet' ? (spec.volumeClaimTemplates ?? []) : [],
     firstOrdinal: spec.ordinals?.start ?? 0,
     isBeingDeleted: metadata?.deletionTimestamp !== undefined,
+    hasController: parent !== undefined,
+    canStillChange: isSuspendedJob || isGated(template),
+    runsElsewhere: (spec.managedBy ?? JOB_CONTROLLER) !== JOB_CONTROLLER,
   };
 }
 

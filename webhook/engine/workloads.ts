@@ -31,7 +31,7 @@ function judgeReplicas(workload: Workload, scope: Scope): Outcome[] {
   const replicas = replicasOf(workload, scope);
   const outcomes = replicas.map(({ trial, standsFor }): Outcome => {
     const before = trial.pod;
-    const patches = trial.mutate('will-patch');
+    const patches = workload.runsElsewhere ? [] : trial.mutate('will-patch');
     const { denials, warnings } = trial.validate();
     const change = trial.pod === before ? undefined : { before, after: trial.pod };
     const others = [...patches, ...warnings.map((warning) => report(warning, 'warned'))];
@@ -61,12 +61,15 @@ function findExemption(
 ): string | undefined {
   const failing = failingOf(outcomes);
   const allFail = 'its pods can never run';
+  if (workload.runsElsewhere) return 'its pods cannot run in this cluster';
+  if (workload.canStillChange) return 'its pods cannot run as things stand';
   if (workload.replicas === 0) return allFail;
   if (!allPodsFail(workload, failing)) {
     if (failing.some(({ standsFor }) => standsFor > 1)) return 'its new pods can never run';
     const names = failing.map(({ trial }) => trial.pod.metadata?.name ?? '');
     return `${named('pod', names, 1)} can never run`;
   }
+  if (workload.hasController) return allFail;
   if (!old) return undefined;
 
   const before = old();

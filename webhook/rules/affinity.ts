@@ -1,4 +1,6 @@
 import { isEmptyTerm, requirementsOf } from '../cluster/nodes/selectors.js';
+import { readPatched } from '../cluster/patched.js';
+import { controllerOf } from '../cluster/records/pod.js';
 import type { Requirement, Term } from '../cluster/schema/common.js';
 import type { Pod } from '../cluster/schema/pod.js';
 
@@ -19,6 +21,31 @@ export function withRequiredTerms(pod: Pod, terms: readonly Term[] | undefined):
 
 export function usesStockScheduler({ spec }: Pod): boolean {
   return (spec.schedulerName || 'default-scheduler') === 'default-scheduler';
+}
+
+/** The scheduler measures skew over the nodes that the pod's affinity allows, so narrowing it changes the result. */
+export function mustSpread({ spec }: Pod): boolean {
+  return (spec.topologySpreadConstraints ?? []).some(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway');
+}
+
+/** Whoever lifts a gate may first add tolerations and selectors. */
+export function isGated({ spec }: Pod): boolean {
+  return (spec.schedulingGates ?? []).length > 0;
+}
+
+/** Whether affinity that only repeats the scheduler's own check can be added without changing what the pod may do. */
+export function takesSpareAffinity(pod: Pod): boolean {
+  if (mustSpread(pod) || isGated(pod)) return false;
+  // A bare pod's manifest is applied again, and its author's terms are immutable then.
+  return controllerOf(pod) !== undefined || !withoutRequirements(requiredTerms(pod), recordedRequirements(pod));
+}
+
+/** What the pod's record says that Stowage added to its terms. */
+export function recordedRequirements(pod: Pod): Term {
+  const record = readPatched(pod);
+  const excluded = record?.['attach-limit']?.excluded ?? [];
+  const matchExpressions = excluded.map(({ key, values }) => ({ key, operator: 'NotIn' as const, values }));
+  return merge(record?.['local-volume']?.added ?? {}, { matchExpressions });
 }
 
 /** Narrowing the affinity of such a pod can leave too few domains, and then its replicas stay Pending. */
@@ -58,6 +85,21 @@ export function addedRequirements(before: readonly Term[] | undefined, after: re
   return subtract(after.reduce(merge, {}), (before ?? []).reduce(merge, {}));
 }
 
+/** Whether every requirement of `added` is somewhere in the terms. */
+export function carries(terms: readonly Term[], added: Term): boolean {
+  return !isEmptyTerm(added) && isEmptyTerm(terms.reduce(subtract, added));
+}
+
+/** Whether `conjoin` could have made `after` of `before` with requirements of `added` alone. */
+export function isNarrowedBy(after: readonly Term[], before: readonly Term[], added: Term): boolean {
+  const grewFrom = (term: Term, original: Term): boolean =>
+    isEmptyTerm(subtract(original, term)) && isEmptyTerm(subtract(subtract(term, original), added));
+  return (
+    after.every((term) => before.some((original) => grewFrom(term, original))) &&
+    before.every((original) => after.some((term) => grewFrom(term, original)))
+  );
+}
+
 export function filterTerm(term: Term, keep: (requirement: Requirement) => boolean): Term {
   return withLists(term, term.matchExpressions?.filter(keep), term.matchFields?.filter(keep));
 }
@@ -71,7 +113,7 @@ export function distinctTerms(terms: readonly Term[]): Term[] {
   return [...new Map(terms.map((term) => [termId(term), term])).values()];
 }
 
-function merge(term: Term, other: Term): Term {
+export function merge(term: Term, other: Term): Term {
   const { matchExpressions = [], matchFields = [] } = subtract(other, term);
   return withLists(
     term,

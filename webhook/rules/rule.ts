@@ -10,6 +10,8 @@ export interface Subject {
   pod: Pod;
   namespace: string;
   volumes: readonly ResolvedVolume[];
+  /** The workload that the pod is a replica of, as `workloadKey` gives it. */
+  workload?: string;
   /** How many pods like this one still need a node. */
   toPlace: number;
   view: ClusterView;
@@ -23,6 +25,8 @@ export interface Finding {
   remedy?: string;
   /** The pod can never run. */
   denies?: boolean;
+  /** A change of labels or taints could lift the denial, so a pod that a controller would only retry is let in. */
+  restsOnLabels?: boolean;
   /** Tells two denials of one ID apart, so that an update can be compared with the old object. */
   about?: string;
 }
@@ -37,4 +41,6 @@ export interface Rule {
   /** Returns nothing for a pod that it has already patched. */
   mutate(subject: Subject): Mutation | undefined;
   validate(subject: Subject): Finding[];
+  /** Puts back what the rule changed in `stored`, where the subject is its author's manifest applied again. */
+  reapply?(subject: Subject, stored: Pod): Pod;
 }

@@ -1,3 +1,5 @@
+import type { Requirement } from '../cluster/schema/common.js';
+
 const MAX_NAME_LENGTH = 80;
 
 export function count(n: number, noun: string): string {
@@ -28,4 +30,10 @@ export function someOf(names: Iterable<string>, shown = 2): string {
 export function named(noun: string, names: Iterable<string>, shown?: number): string {
   const distinct = new Set(names);
   return `${noun}${distinct.size === 1 ? '' : 's'} ${someOf(distinct, shown)}`;
+}
+
+/** "topology.kubernetes.io/zone=a", or "cores Gt 4". */
+export function describeRequirement({ key, operator, values = [] }: Requirement): string {
+  const isEquality = operator === 'In' && values.length === 1;
+  return `${clip(key)}${isEquality ? '=' : ` ${operator} `}${someOf(values)}`.trimEnd();
 }

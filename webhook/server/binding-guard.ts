@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { objectKey } from '../cluster/kinds.js';
 import { resolvePlacedPod } from '../cluster/pod-volumes.js';
@@ -14,10 +15,13 @@ import type { AdmissionRequest } from '../engine/request.js';
 import { confirming, staleView } from '../engine/unchecked.js';
 import type { Verdict } from '../engine/verdict.js';
 import { readShape } from '../shape.js';
-import { Reservations } from './reservations.js';
+import { Reservations, type Reservation } from './reservations.js';
 
 const DEFAULT_TIMING = {
-  reservationMs: 30_000,
+  /** How long an allowed binding may take to be stored: other webhooks still have their say. */
+  settleMs: 2_000,
+  /** The same for a pod whose earlier binding failed. A binding that needs its slot waits this long to see. */
+  retrySettleMs: 400,
   /** The scheduler learns of a pod from the same watch, so the view is rarely more than a moment behind it. */
   waitForPodMs: 1_000,
 };
@@ -53,7 +57,7 @@ export class BindingGuard {
   ) {
     this.timing = { ...DEFAULT_TIMING, ...timing };
     this.store = engine.source.store;
-    this.reservations = new Reservations(this.store, this.timing.reservationMs);
+    this.reservations = new Reservations(this.store, this.timing);
   }
 
   review(request: AdmissionRequest): Promise<Verdict> {
@@ -67,7 +71,8 @@ export class BindingGuard {
     const staleness = source.staleness?.();
     if (staleness !== undefined) throw staleView(staleness);
     const pod = await this.findPod(namespace, metadata);
-    if (!pod || pod.nodeName || !hasVolumes(pod)) return { reports: [] };
+    // The API server refuses to bind a pod that has a node or is being deleted.
+    if (!pod || pod.nodeName || pod.isTerminating || !hasVolumes(pod)) return { reports: [] };
 
     const binding = { pod, nodeName: target.name };
     const cached = { view: this.store, gone: new Set<never>() };
@@ -95,7 +100,9 @@ export class BindingGuard {
   }
 
   private usage({ pod, nodeName }: Binding, { view, gone }: Confirmed): Usage {
-    const reserved = this.reservations.podsOn(nodeName).filter((other) => objectKey(other) !== objectKey(pod));
+    const reserved = this.reservations
+      .on(nodeName)
+      .flatMap((other) => (objectKey(other.pod) === objectKey(pod) ? [] : other.pod));
     const pods = [...this.store.podsOn(nodeName)].filter((each) => !gone.has(each));
     const attachments = [...this.store.attachmentsOn(nodeName)].filter((each) => !gone.has(each));
     return countUsage(view, [...pods, ...reserved], attachments);
@@ -117,6 +124,11 @@ export class BindingGuard {
 
   /** Only what was known before the reads began can be found gone: anything newer may have missed them. */
   private async findGone(nodeName: string, reader: LiveReader): Promise<Gone> {
+    const soon = performance.now() + this.timing.retrySettleMs;
+    const settling = this.reservations.on(nodeName).filter(({ settlesAt }) => settlesAt <= soon);
+    const wait = Math.max(...settling.map(({ settlesAt }) => settlesAt)) - performance.now();
+    if (wait > 0) await sleep(wait);
+
     const knownPods = [...this.store.podsOn(nodeName)];
     const knownAttachments = [...this.store.attachmentsOn(nodeName)];
     const livePods = await reader.podsOn(nodeName);
@@ -124,8 +136,19 @@ export class BindingGuard {
     const liveKeys = new Set(livePods.map(objectKey));
     const gone = new Set<PlacedPod | Attachment>(knownPods.filter((each) => !liveKeys.has(objectKey(each))));
     const leftovers = countUsage(this.store, livePods, knownAttachments).leftovers.slice(0, MAX_CONFIRMED_LEFTOVERS);
-    await Promise.all(leftovers.map(async (each) => (await reader.attachment(each.name)) ?? gone.add(each)));
+    await Promise.all([
+      ...leftovers.map(async (each) => (await reader.attachment(each.name)) ?? gone.add(each)),
+      ...settling.filter(({ pod }) => !liveKeys.has(objectKey(pod))).map((each) => this.dropIfFailed(each, reader)),
+    ]);
     return gone;
+  }
+
+  /** The list of a node's pods comes from the API server's cache, which may not have a new binding yet. */
+  private async dropIfFailed(reservation: Reservation, reader: LiveReader): Promise<void> {
+    const { namespace, name, uid } = reservation.pod;
+    const live = await reader.pod(namespace, name);
+    const exists = live !== undefined && live.uid === uid;
+    if (!exists || live.nodeName !== reservation.nodeName) this.reservations.fail(reservation, exists);
   }
 
   /** Waits for the watch before it asks, so that a pod with no volumes costs no request. */

@@ -5,41 +5,51 @@ import type { ClusterStore } from '../cluster/store.js';
 import { Grouping } from '../cluster/table.js';
 import type { ClusterView } from '../cluster/view.js';
 
-interface Reservation {
+export interface Reservation {
   pod: PlacedPod;
-  nodeName: string;
-  expires: number;
+  /** Undefined once the binding is known to have failed. */
+  nodeName?: string;
+  /** By this time the binding has been stored, or has failed. */
+  settlesAt: number;
 }
 
-/** Slots held for bindings that were allowed but that the watch has not shown yet. */
+/**
+ * Slots held for bindings that were allowed but that the watch has not shown yet. None ends by time alone: during a long
+ * relist the watch shows nothing, and only a live read tells that from a binding that failed.
+ */
 export class Reservations {
-  /** In order of expiry. */
   private readonly byPod = new Map<string, Reservation>();
   private readonly byNode = new Grouping<Reservation>((reservation) => reservation.nodeName);
 
   constructor(
     private readonly store: ClusterStore,
-    /** A binding can still fail after it is allowed, and then the watch never shows it. */
-    private readonly lifetimeMs: number,
+    private readonly timing: { settleMs: number; retrySettleMs: number },
   ) {}
 
   /** Replaces an earlier reservation of the same pod. `view` may know more of its claims than the store. */
   hold(pod: PlacedPod, nodeName: string, view: ClusterView = this.store): void {
     const key = objectKey(pod);
+    // A pod that is bound a second time failed the first, and its retries must not keep the slot from others.
+    const isRetry = this.byPod.has(key) && this.byPod.get(key)?.pod.uid === pod.uid;
+    const settlesAt = performance.now() + (isRetry ? this.timing.retrySettleMs : this.timing.settleMs);
     this.release(key);
-    const reservation = { pod: withKnownDisks(pod, view), nodeName, expires: performance.now() + this.lifetimeMs };
+    const reservation = { pod: withKnownDisks(pod, view), nodeName, settlesAt };
     this.byPod.set(key, reservation);
     this.byNode.replace(undefined, reservation);
     this.store.podChanges.on(key, this.releaseIfShown);
   }
 
-  podsOn(nodeName: string): PlacedPod[] {
-    const now = performance.now();
-    for (const [key, { expires }] of this.byPod) {
-      if (expires > now) break;
-      this.release(key);
-    }
-    return Array.from(this.byNode.get(nodeName), ({ pod }) => pod);
+  on(nodeName: string): Reservation[] {
+    return [...this.byNode.get(nodeName)];
+  }
+
+  /** Frees the slots of a binding that a live read did not find. A pod that still exists is remembered for its retry. */
+  fail(reservation: Reservation, podExists: boolean): void {
+    const key = objectKey(reservation.pod);
+    if (this.byPod.get(key) !== reservation) return;
+    this.byNode.replace(reservation, undefined);
+    reservation.nodeName = undefined;
+    if (!podExists) this.release(key);
   }
 
   /** A lagging view may still be working through an earlier pod of the same name, whose news says nothing of this one. */

@@ -43,6 +43,13 @@ groups:
         annotations:
           summary: A node has more volumes than it takes.
           description: Some {{ $labels.driver }} volumes on {{ $labels.node }} cannot attach. See `stowage report`.
+      - alert: StowageBindingsRefused
+        expr: sum by (id) (rate(stowage_findings_total{id=~"attach-limit/node-full|local-volume/wrong-node", result="denied"}[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Stowage keeps refusing the node that the scheduler chooses for a pod.
+          description: 'The pod stays Pending, and no autoscaler reacts. Its Event with the ID {{ $labels.id }} names the remedy.'
       - alert: StowageAttachSlotsLow
         expr: |
           sum by (driver) (max by (node, driver) (stowage_attach_slots_used and stowage_attach_slots_limit))

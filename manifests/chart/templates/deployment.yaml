@@ -48,6 +48,8 @@ spec:
           env:
             - name: STOWAGE_IMAGE
               value: {{ include "stowage.image" . | quote }}
+            - name: STOWAGE_EXCLUDED_NAMESPACES
+              value: {{ prepend .Values.webhooks.excludedNamespaces .Release.Namespace | join "," | quote }}
             - name: POD_NAME
               valueFrom:
                 fieldRef:

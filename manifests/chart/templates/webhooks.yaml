@@ -8,6 +8,23 @@ webhooks:
     {{- include "stowage.call" (list . "/mutate") | nindent 4 }}
     reinvocationPolicy: IfNeeded
     {{- include "stowage.podsWithVolumes" . | nindent 4 }}
+  - name: reapply.stowage.dev
+    {{- include "stowage.call" (list . "/mutate") | nindent 4 }}
+    reinvocationPolicy: Never
+    # Never Fail: this only rescues updates that the API server would refuse, and must hold up no other.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [UPDATE]
+        scope: Namespaced
+    {{- include "stowage.scope" . | nindent 4 }}
+      - name: undoes-a-patch
+        expression: |-
+          [object, oldObject].exists(pod, 'stowage.dev/patched' in pod.metadata.?annotations.orValue({})) && (
+            object.spec.?affinity.orValue({}) != oldObject.spec.?affinity.orValue({}) ||
+            object.spec.?securityContext.orValue({}) != oldObject.spec.?securityContext.orValue({}))
   - name: csinodes.stowage.dev
     {{- include "stowage.call" (list . "/mutate") | nindent 4 }}
     reinvocationPolicy: Never

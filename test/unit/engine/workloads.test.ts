@@ -38,6 +38,66 @@ describe('a template whose pods may gain a toleration for the only large node', 
   });
 });
 
+describe('where the pods can still change, or run elsewhere', () => {
+  const gated = { ...tooMany, schedulingGates: [{ name: 'kueue.x-k8s.io/admission' }] };
+  const managedBy = (name) => ({ pod: tooMany, managedBy: name });
+  const ownedBy = (kind, object) => {
+    object.metadata.ownerReferences = [{ apiVersion: 'apps/v1', kind, name: 'w', uid: 'u', controller: true }];
+    return object;
+  };
+  test.each([
+    ['a gated pod', pod('p', gated), 'this pod cannot run as things stand'],
+    ['a gated template', workload('Deployment', 'w', { pod: gated }), 'its pods cannot run as things stand'],
+    ['a suspended Job', workload('Job', 'w', { pod: tooMany, suspend: true }), 'its pods cannot run as things stand'],
+    [
+      "MultiKueue's Job",
+      workload('Job', 'w', managedBy('kueue.x-k8s.io/multikueue')),
+      'its pods cannot run in this cluster',
+    ],
+    [
+      "MultiKueue's CronJob",
+      workload('CronJob', 'w', managedBy('kueue.x-k8s.io/multikueue')),
+      'its pods cannot run in this cluster',
+    ],
+    [
+      "a Deployment's ReplicaSet",
+      ownedBy('Deployment', workload('ReplicaSet', 'w-1', { pod: tooMany })),
+      'its pods can never run',
+    ],
+    [
+      "an operator's StatefulSet",
+      ownedBy('Tenant', workload('StatefulSet', 'w', { pod: tooMany })),
+      'its pods can never run',
+    ],
+  ])('%s gets a warning', async (_, object, reason) => {
+    const { allowed, warnings } = await admit(object);
+    expect(allowed).toBe(true);
+    expect(warnings[0]).toContain(`attach-limit: ${reason}: needs 17`);
+  });
+
+  test("a Job that names Kubernetes' own controller is denied", async () => {
+    expect((await admit(workload('Job', 'w', managedBy('kubernetes.io/job-controller')))).allowed).toBe(false);
+  });
+
+  const tainted = nodeTaking('large', 64, { taints: [{ key: 'db', effect: 'NoSchedule' }] });
+  test("a controller's pod waits for a large node that only a taint closes", async () => {
+    const result = await admit(pod('p', { ...tooMany, controller: { kind: 'ReplicaSet', name: 'w' } }), tainted);
+    expect(result).toMatchObject({ allowed: true, ids: ['attach-limit/exceeded'] });
+  });
+
+  test.each([
+    ['[{"key":"db","operator":"Exists"}]', true],
+    ['[{"key":"web","operator":"Exists"}]', false],
+    ['{oops', false],
+  ])("the namespace's default tolerations %s count", async (json, allowed) => {
+    const annotations = { 'scheduler.alpha.kubernetes.io/defaultTolerations': json };
+    const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default', annotations } };
+    for (const object of [pod('p', tooMany), workload('Deployment', 'w', { pod: tooMany })]) {
+      expect((await admit(object, [tainted, namespace])).allowed).toBe(allowed);
+    }
+  });
+});
+
 describe('a StatefulSet', () => {
   const db = (options) => workload('StatefulSet', 'db', { replicas: 3, ...options });
   const split = (ordinal) => [
@@ -87,6 +147,8 @@ describe("a controller's own pod", () => {
   test.each([
     ['StatefulSet', true],
     ['DaemonSet', true],
+    ['StrimziPodSet', true],
+    ['ReplicationController', false],
     ['ReplicaSet', false],
     ['Job', false],
   ])('of a %s that can never run', async (kind, allowed) => {

@@ -93,7 +93,7 @@ describe('missing claims', () => {
     const result = await webhookOver([nodeTaking('a', 25), classes]).admit(pod('p', { claims: ['later'] }));
     expect(result).toMatchObject({ allowed: true, patch: [] });
     expect(result.warnings).toEqual([
-      'attach-limit: claim later does not exist yet, and so was not checked. The pod will wait for its claims. [attach-limit/missing-claims]',
+      'attach-limit: claim later does not exist, and so was not checked. The pod will wait until it is created. [attach-limit/missing-claims]',
     ]);
   });
 

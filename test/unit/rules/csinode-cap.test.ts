@@ -48,6 +48,11 @@ describe('a driver registers', () => {
     expect((await webhookOver([], { limits }).admit(csiNode('a', { [EBS]: 260 }))).patch).toEqual([]);
   });
 
+  test('a count that changes is capped, since only a mutable one can', async () => {
+    const object = await write(declaring(52), { [EBS]: 260 }, csiNode('a', { [EBS]: 20 }));
+    expect([countsOf(object), capsOf(object)]).toEqual([{ [EBS]: 52 }, [{ driver: EBS, cap: 52, reported: 260 }]]);
+  });
+
   test('an entry that was stored uncapped is immutable, and is left so', async () => {
     const object = await write(declaring(52), { [EBS]: 260, [CINDER]: 9 }, csiNode('a', { [EBS]: 260 }));
     expect([countsOf(object), capsOf(object)]).toEqual([{ [EBS]: 260, [CINDER]: 9 }, []]);

@@ -35,6 +35,16 @@ describe('scenario 5: a declared limit of 3, and four nodes', () => {
 });
 
 describe('free slots', () => {
+  test('a leftover attachment is not offered where its slot would not be enough', async () => {
+    const leftover = [boundClaim('old'), attachment('csi-left', 'a', 'pv-old')];
+    const db = workload('Deployment', 'db', { replicas: 40, pod: { volumes: ephemerals(10) } });
+    expect(
+      (await webhookOver([gp3, nodeTaking('a', 25, { type: 'm5.2xlarge' }), leftover]).admit(db)).warnings,
+    ).toEqual([
+      'attach-limit: only 2 of 40 new pods fit now: each needs 10 ebs.csi.aws.com volumes, and its 1 node takes at most 25 (m5.2xlarge, reported by CSINode). Add nodes, or the rest will wait. [attach-limit/replicas]',
+    ]);
+  });
+
   test('scenario 11: a leftover attachment is named', async () => {
     const leftover = [boundClaim('old'), attachment('csi-left', 'a', 'pv-old')];
     const { warnings } = await webhookOver([gp3, nodeTaking('a', 26), occupants(25, 'a'), leftover]).admit(oneMore);
@@ -95,7 +105,7 @@ describe('replicas', () => {
     ['claims that exist', claims(26)],
   ])('scenario 8: says how many of 26 fit, with %s', async (_, existing) => {
     expect(await warningsFor(statefulSet(26), existing)).toEqual([
-      'attach-limit: only 22 of 26 new pods fit now: each needs 1 ebs.csi.aws.com volume, and the limit on its 1 node is at most 22 (reported by CSINode). Add nodes, or the rest will wait. [attach-limit/replicas]',
+      'attach-limit: only 22 of 26 new pods fit now: each needs 1 ebs.csi.aws.com volume, and its 1 node takes at most 22 (reported by CSINode). Add nodes, or the rest will wait. [attach-limit/replicas]',
     ]);
   });
 

@@ -10,8 +10,21 @@ const admit = (nodes, needed, { driver = EBS, config, env } = {}) =>
     pod('p', { volumes: ephemerals(needed) }),
   );
 
-const withAllocatable = (name, value) => ({ ...node('a'), status: { allocatable: { [name]: value } } });
+const withAllocatable = (name, value, nodeInfo = { kubeletVersion: 'v1.31.4-eks-1' }) => ({
+  ...node('a'),
+  status: { allocatable: { [name]: value }, nodeInfo },
+});
 const limits = (...entries) => ({ config: { limits: entries.map((entry) => ({ driver: EBS, ...entry })) } });
+
+test('a denial suggests a larger node only where the declared limit leaves one possible', async () => {
+  const labelled = nodeTaking('a', 9, { labels: { pool: 'x' } });
+  expect((await admit(labelled, 5, limits({ max: 4 }))).denial).toContain(
+    'Use 4 or fewer claims, or raise the declared limit if the nodes take more. [',
+  );
+  expect((await admit(labelled, 5, limits({ max: 4, nodeSelector: { pool: 'x' } }))).denial).toContain(
+    'allow a larger',
+  );
+});
 
 describe("a node's limit, and the source that the denial names", () => {
   test.each([
@@ -73,11 +86,25 @@ describe("a node's limit, and the source that the denial names", () => {
 });
 
 describe('figures that only warn', () => {
+  test.each([[{ kubeletVersion: 'v1.32.0' }], [{}]])('attachable-volumes-* on a node of %j', async (nodeInfo) => {
+    const old = withAllocatable('attachable-volumes-aws-ebs', '8', nodeInfo);
+    expect(await admit(old, 9)).toMatchObject({
+      allowed: true,
+      warnings: [expect.stringMatching(/is unknown \(attachable-volumes suggests 8\).*unknown-limit]$/)],
+    });
+    expect((await admit(old, 8)).warnings).toEqual([]);
+  });
+
+  test('a node without the driver gives one finding, and no advice to select larger nodes', async () => {
+    const nodes = [nodeTaking('a', 25, { type: 'm5.large' }), node('new', { type: 'm5.large' })];
+    expect((await admit(nodes, 30)).ids).toEqual(['attach-limit/unknown-limit']);
+  });
+
   test('scenario 10: no CSINode and an unlisted type is unknown, not zero', async () => {
     const fresh = [node('new', { type: 'z9.large' })];
     expect(await admit(fresh, 1)).toMatchObject({ allowed: true, warnings: [], patch: [] });
     expect((await admit(fresh, 30)).warnings).toEqual([
-      'attach-limit: needs 30 ebs.csi.aws.com volumes on one node, and the limit of 1 node that it can run on is unknown (the catalog suggests 26). Declare it under `limits`. [attach-limit/unknown-limit]',
+      'attach-limit: needs 30 ebs.csi.aws.com volumes on one node, and the limit of 1 node that it can run on is unknown (the catalog suggests 26). Check that the driver runs there, or declare the limit under `limits`. [attach-limit/unknown-limit]',
     ]);
   });
 
@@ -115,7 +142,7 @@ describe('figures that only warn', () => {
     const result = await admit([node('a'), capped], 30, { driver: CINDER, config });
     expect(result.allowed).toBe(true);
     expect(result.warnings).toEqual([
-      "attach-limit: needs 30 volumes on one node, but the scheduler still sees Stowage's earlier cap of 25 on 1 node. Restart the node pods of cinder.csi.openstack.org there to lift it. [attach-limit/outdated-cap]",
+      "attach-limit: needs 30 volumes on one node, but the scheduler still sees Stowage's earlier cap of 25 on 1 node. Restart the node pods of cinder.csi.openstack.org there, if it stays. [attach-limit/outdated-cap]",
     ]);
   });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { byHostname, byNodeName, claim, EBS, localClaim, node, notIn, pod, requiring } from '../../support/objects.js';
-import { storageClass, term, termsOf, ZONE } from '../../support/objects.js';
+import { boundClaim, HOSTNAME, isIn, storageClass, term, termsOf, workload, ZONE } from '../../support/objects.js';
 import { webhookOver } from '../../support/webhook.js';
 
 const nodes = ['a', 'b'].map((name) => node(name, { labels: { [ZONE]: name } }));
@@ -13,11 +13,11 @@ describe('contradictions are denied', () => {
     [{ claims: ['on-a', 'on-b'] }, 'that of claim on-b is on node b. Use volumes of one node, or split the pod.'],
     [{ nodeName: 'b' }, "the pod's nodeName is b. Change or remove the nodeName, or use another volume."],
     [
-      { nodeSelector: { [ZONE]: 'b' } },
+      { nodeSelector: { [HOSTNAME]: 'b' } },
       "the pod's nodeSelector rules that out. Change or remove the nodeSelector, or use another volume.",
     ],
     [
-      { affinity: requiring(term(notIn(ZONE, 'a'))) },
+      { affinity: requiring(term(notIn(HOSTNAME, 'a')), byNodeName('b')) },
       "the pod's required node affinity rules that out. Change or remove the required node affinity, or use another volume.",
     ],
   ])('%j', async (spec, rest) => {
@@ -38,8 +38,72 @@ describe('passing states only warn', () => {
     const result = await admit({ claims: ['lost', 'on-a'] }, localClaim('lost', [byHostname('dead')]));
     expect(result).toMatchObject({ allowed: true, patch: [] });
     expect(result.warnings).toEqual([
-      'local-volume: the local volume of claim lost is on node dead, which is not in the cluster. Bring the node back, or give up the data: delete the claim, its PersistentVolume and then the pod. [local-volume/node-gone]',
+      'local-volume: the local volume of claim lost is on node dead, which is not in the cluster. [local-volume/node-gone]',
+      "local-volume: Bring the node back. If it and the data are lost for good: check the volume's reclaim policy, delete the claim and the volume, create the claim again, and delete the pod. [local-volume/node-gone]",
     ]);
+  });
+
+  test.each([
+    [{ nodeSelector: { gpu: 'yes' } }, 'nodeSelector'],
+    [{ affinity: requiring(term(notIn(ZONE, 'a'))) }, 'required node affinity'],
+  ])("the volume's node does not match %j today", async (spec, field) => {
+    expect(await admit(spec)).toMatchObject({
+      allowed: true,
+      patch: [],
+      warnings: [
+        `local-volume: the local volume of claim on-a is on node a, but the pod's ${field} rules that out. The pod will wait. Label the node to match, or change the ${field}. [local-volume/node-mismatch]`,
+      ],
+    });
+  });
+
+  test('a pin that is needed is written though the node lacks a label', async () => {
+    expect(termsOf((await admit({ claims: ['on-b'], nodeSelector: { gpu: 'yes' } })).object)).toEqual([
+      byNodeName('b'),
+    ]);
+  });
+
+  test('two replicated volumes have only an absent node in common', async () => {
+    const replicated = ['a', 'b'].map((name) => boundClaim(`r${name}`, { terms: [byHostname(name, 'away')] }));
+    expect(await admit({ claims: ['ra', 'rb'] }, replicated)).toMatchObject({
+      allowed: true,
+      ids: ['local-volume/node-mismatch'],
+    });
+  });
+
+  const TOPOLVM = 'topology.topolvm.io/node';
+  test.each([
+    [isIn(TOPOLVM, 'a'), [], `needs ${TOPOLVM}=a, but node a lacks that label. Check that the volume's driver runs`],
+    [
+      isIn(HOSTNAME, 'box.corp.test'),
+      node('box.corp.test', { labels: { [HOSTNAME]: 'worker1' } }),
+      `needs ${HOSTNAME}=box.corp.test, but node box.corp.test has worker1.`,
+    ],
+    [isIn(HOSTNAME, 'a.corp.test'), [], `needs ${HOSTNAME}=a.corp.test, but node a has a.`],
+    [isIn('disk', 'nvme-7'), [], 'needs disk=nvme-7, but no node has that.'],
+    [isIn('openebs.io/nodeid', '7f3a'), [], 'needs openebs.io/nodeid=7f3a, but no node has that.'],
+  ])('a node that does not meet %j is not called gone', async (requirement, objects, text) => {
+    const { ids, warnings } = await admit({ claims: ['data'] }, [objects, localClaim('data', [term(requirement)])]);
+    expect(ids).toEqual(['local-volume/node-mismatch']);
+    expect(warnings[0]).toContain(text);
+    expect(warnings.join()).not.toMatch(/delete|not in the cluster/);
+  });
+
+  test('a cluster with no Nodes proves nothing', async () => {
+    expect((await webhookOver(volumes).admit(pod('p', { claims: ['on-a'] }))).warnings).toEqual([]);
+  });
+
+  test("a StatefulSet gets a Deployment's warning, unless its pod has a node", async () => {
+    const cluster = [
+      node('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] }),
+      localClaim('data-db-0', [byHostname('a')]),
+    ];
+    const warningsOf = async (object, objects = []) => (await webhookOver([cluster, objects]).admit(object)).warnings;
+    const set = workload('StatefulSet', 'db', { templates: { data: {} } });
+    const ofDeployment = await warningsOf(workload('Deployment', 'web', { pod: { claims: ['data-db-0'] } }));
+
+    expect(ofDeployment).toEqual([expect.stringContaining('[local-volume/node-unavailable]')]);
+    expect(await warningsOf(set)).toEqual(ofDeployment);
+    expect(await warningsOf(set, pod('db-0', { claims: ['data-db-0'], nodeName: 'a' }))).toEqual([]);
   });
 
   test('a gone node that the scheduler would overlook is still pinned to', async () => {
@@ -55,7 +119,7 @@ describe('passing states only warn', () => {
     const { allowed, warnings, object } = await admit({}, [unavailable]);
     expect(allowed).toBe(true);
     expect(warnings).toEqual([expect.stringContaining(state)]);
-    expect(termsOf(object)).toEqual([byHostname('a')]);
+    expect(termsOf(object)).toBeUndefined();
   });
 
   test('scenario 15: nodeName with a claim that waits for the scheduler', async () => {

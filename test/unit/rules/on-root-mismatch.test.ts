@@ -49,7 +49,7 @@ describe('OnRootMismatch is set for a huge volume that the kubelet would walk', 
   test('the note says what is given up, and how to get one full walk', async () => {
     const { object, warnings } = await admit(huge());
     expect(warnings).toEqual([]);
-    expect(recordOf(object).ownership.note).toMatch(/volume v0 \(500Gi\).*no longer repaired.*chmod g-s/);
+    expect(recordOf(object).ownership.note).toMatch(/claim data \(500Gi\).*no longer repaired.*chmod g-s/);
   });
 
   test('hugeVolumeSize moves the threshold', async () => {
@@ -79,7 +79,7 @@ describe('an explicit Always', () => {
     const { patch, warnings } = await admit(huge(), always);
     expect(patch).toEqual([]);
     expect(warnings).toEqual([
-      "ownership: fsGroupChangePolicy is Always, so every file of volume v0 (500Gi) is chowned at every start. Set it to OnRootMismatch, or turn on Stowage's `overrideAlways`. [ownership/explicit-always]",
+      'ownership: fsGroupChangePolicy is Always, so every file of claim data (500Gi) is chowned at every start. Set it to OnRootMismatch, or label the namespace stowage.dev/override-always=true. [ownership/explicit-always]',
     ]);
   });
 

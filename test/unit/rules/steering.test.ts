@@ -1,10 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { EBS, ephemerals, HOSTNAME, INSTANCE_TYPE, isIn, nodeTaking, notIn, pod } from '../../support/objects.js';
+import { EBS, ephemerals, HOSTNAME, INSTANCE_TYPE, nodeTaking, notIn, pod } from '../../support/objects.js';
 import { requiring, storageClass, term, termsOf, times, ZONE } from '../../support/objects.js';
 import { recordOf, webhookOver } from '../../support/webhook.js';
 
 const gp3 = storageClass('gp3', EBS, { isDefault: true });
 const mixed = [nodeTaking('a', 2, { type: 'd3.8xlarge' }), nodeTaking('b', 25, { type: 'm5.large' })];
+/** The scheduler sees no count here: the small node's limit comes from the catalog. */
+const uncounted = [nodeTaking('a', null, { type: 'd3.8xlarge' }), mixed[1]];
 const over = (nodes, config?) => webhookOver([gp3, nodes], config);
 const needing = (n, spec?) => pod('p', { volumes: ephemerals(n), ...spec });
 
@@ -24,7 +26,7 @@ describe('steering', () => {
     const own = [term(notIn(ZONE, 'x')), term(notIn(ZONE, 'y'))];
     const affinity = { ...requiring(...own), podAntiAffinity: { future: true } };
     affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution = [{ weight: 1, preference: own[0] }];
-    const { object } = await over(mixed).admit(needing(4, { affinity }));
+    const { object } = await over(mixed).admit(needing(4, { affinity, controller: { kind: 'Job', name: 'j' } }));
     const exclusion = notIn(INSTANCE_TYPE, 'd3.8xlarge');
     expect(termsOf(object)).toEqual([term(notIn(ZONE, 'x'), exclusion), term(notIn(ZONE, 'y'), exclusion)]);
     expect(object.spec.affinity).toMatchObject({
@@ -60,7 +62,15 @@ describe('steering', () => {
       { limits: [{ driver: EBS, nodeSelector: { [HOSTNAME]: 'a' }, max: 2 }] },
       'Select the larger nodes by a label.',
     ],
-    ['the pod spreads with minDomains', mixed, spread(), {}, 'Excluding those could break its minDomains.'],
+    ['the pod spreads with minDomains', uncounted, spread(), {}, 'Excluding those could break its minDomains.'],
+    ['the pod is gated', uncounted, { schedulingGates: [{ name: 'queue' }] }, {}, 'A gated pod is not steered'],
+    [
+      'a tainted large node has the same type',
+      [...mixed, nodeTaking('c', 9, { type: 'd3.8xlarge', taints: [{ key: 'x', effect: 'NoSchedule' }] })],
+      {},
+      {},
+      'Select the larger nodes by a label.',
+    ],
   ])('only warns when %s', async (_, nodes, spec, config, remedy) => {
     const { patch, warnings } = await over(nodes, config).admit(needing(4, spec));
     expect(patch).toEqual([]);
@@ -73,8 +83,16 @@ describe('steering', () => {
   });
 
   test('minDomains that ignores affinity is no obstacle', async () => {
-    const { object } = await over(mixed).admit(needing(4, spread({ nodeAffinityPolicy: 'Ignore' })));
+    const { object } = await over(uncounted).admit(needing(4, spread({ nodeAffinityPolicy: 'Ignore' })));
     expect(termsOf(object)).toHaveLength(1);
+  });
+
+  test.each([
+    ['under a required spread', spread({ minDomains: undefined })],
+    ['on a bare pod with terms of its own', { affinity: requiring(term(notIn(ZONE, 'x'))) }],
+  ])('%s, is left to a scheduler that sees the limit', async (_, spec) => {
+    expect(await over(mixed).admit(needing(4, spec))).toMatchObject({ patch: [], warnings: [] });
+    expect(recordOf((await over(uncounted).admit(needing(4, spec))).object)).toHaveProperty('attach-limit');
   });
 
   test('a full or cordoned node is never written into the affinity', async () => {
@@ -100,28 +118,15 @@ describe('an earlier exclusion', () => {
     const { object } = await webhook.admit(needing(4));
     object.spec.volumes = ephemerals(5);
     const again = await webhook.admit(object);
-    expect(termsOf(again.object)).toEqual([term(notIn(INSTANCE_TYPE, 'd3.8xlarge', 'medium'))]);
+    expect(termsOf(again.object)).toEqual([term(notIn(INSTANCE_TYPE, 'd3.8xlarge'), notIn(INSTANCE_TYPE, 'medium'))]);
   });
 
-  test('is dropped from a pod restored where it no longer applies', async () => {
-    const { object } = await over(mixed).admit(needing(4));
-    const restored = await over(nodeTaking('a', 9, { type: 'd3.8xlarge' }), {
-      ignore: ['attach-limit/above-catalog'],
-    }).admit(object);
-    expect(restored.object.spec).toEqual(needing(4).spec);
-    expect(restored.object.metadata.annotations).toEqual({});
-  });
-
-  test('a forged record undoes nothing but an instance type', async () => {
-    const policy = term(notIn('tenant', 'bank'), isIn(INSTANCE_TYPE, 'm5.large'));
-    const excluded = [
-      { key: 'tenant', values: ['bank'] },
-      { key: INSTANCE_TYPE, values: ['m5.large'] },
-    ];
+  test("is never taken back, since a forged record could name a policy's", async () => {
+    const policy = term(notIn('tenant', 'bank'), notIn(INSTANCE_TYPE, 'm5.large'));
+    const excluded = policy.matchExpressions.map(({ key, values }) => ({ key, values }));
     const annotations = {
       'stowage.dev/patched': JSON.stringify({ version: 1, 'attach-limit': { note: '', excluded } }),
     };
-    const { object } = await over(mixed).admit(needing(1, { annotations, affinity: requiring(policy) }));
-    expect(termsOf(object)).toEqual([policy]);
+    expect((await over(mixed).admit(needing(1, { annotations, affinity: requiring(policy) }))).patch).toEqual([]);
   });
 });

@@ -47,6 +47,14 @@ describe('a pod is denied only if the large node is no target', () => {
     expect((await admit([small, large(), zonal], { claims: ['data'] })).allowed).toBe(false);
   });
 
+  test("a new large node counts before its driver has given it the volume's label", async () => {
+    const zonal = boundClaim('data', { terms: [term(isIn('topology.ebs.csi.aws.com/zone', 'a'))] });
+    const labelled = nodeTaking('small', 2, { labels: { 'topology.ebs.csi.aws.com/zone': 'a' } });
+    expect((await admit([labelled, large(), zonal], { claims: ['data'] })).warnings).toEqual([
+      'attach-limit: needs 6 ebs.csi.aws.com volumes, but no node has room now: 1 too small, 1 node out of reach of claim data (topology.ebs.csi.aws.com/zone=a). It will wait for a free slot or a new node. [attach-limit/no-room]',
+    ]);
+  });
+
   test('allowedTopologies confines it, unless an existing volume could be taken instead', async () => {
     const allowedTopologies = [{ matchLabelExpressions: [{ key: ZONE, values: ['a'] }] }];
     const zonal = storageClass('gp3', EBS, { isDefault: true, allowedTopologies });

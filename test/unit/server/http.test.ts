@@ -91,7 +91,7 @@ describe('the answer', () => {
   });
 
   test('mutation never denies, and validation never patches', async () => {
-    const both = pod('p', { claims: ['data'], volumes: ephemerals(2) });
+    const both = pod('p', { claims: ['data'], volumes: ephemerals(2), controller: { kind: 'ReplicaSet', name: 'r' } });
     expect(await webhook.mutate(both)).toMatchObject({ allowed: true, patchType: 'JSONPatch' });
     expect(Object.keys(await webhook.validate(pod('p', { claims: ['data'] })))).toEqual(['uid', 'allowed']);
   });

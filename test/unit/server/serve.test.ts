@@ -123,7 +123,9 @@ test('loses no large review that follows a large answer at once', async () => {
   const stowage = await startStowage(EXAMPLE, { keepLogs: false });
   onTestFinished(() => stowage.stop());
   const affinity = requiring(...times(255, (i) => term(notIn('pool', `other-${i}`))));
-  const body = JSON.stringify(reviewOf(pod('p', { volumes: ephemerals(4), affinity })));
+  const body = JSON.stringify(
+    reviewOf(pod('p', { volumes: ephemerals(4), affinity, controller: { kind: 'Job', name: 'j' } })),
+  );
   const agent = agentFor(stowage, { maxSockets: 1 });
   const answers = await Promise.all(times(300, () => postJson(agent, `${stowage.url}/mutate`, body)));
   expect(answers.filter(({ status, text }) => status === 200 && text.length > 64 * 1024)).toHaveLength(300);

@@ -17,15 +17,17 @@ const STATES: { name: string; style?: Style; holds: (fullness: number) => boolea
 const CAUSES: Record<Mismatch['cause'], { truth: string; remedy: (restart: string) => string }> = {
   'above-declared': {
     truth: 'the declared limit is',
-    remedy: (pods) => `Restart ${pods} there: Stowage caps a driver as it registers.`,
+    remedy: (pods) =>
+      `In enforce mode Stowage caps these. Where counts are immutable, it needs a restart of ${pods} there.`,
   },
   'above-catalog': {
     truth: 'the catalog says',
-    remedy: (pods) => `If the catalog is right, declare that under \`limits\`, then restart ${pods} there.`,
+    remedy: (pods) =>
+      `If the catalog is right, declare that under \`limits\`. Where counts are immutable, then restart ${pods} there.`,
   },
   'outdated-cap': {
     truth: "that is Stowage's earlier cap, and the limit now is",
-    remedy: (pods) => `Restart ${pods} there to lift the cap.`,
+    remedy: (pods) => `Where counts are immutable, restart ${pods} there to lift the cap.`,
   },
 };
 

@@ -1,4 +1,5 @@
 import { FINDINGS } from '../../finding-ids.js';
+import { NODE_GONE_REMEDY } from '../../rules/local-volume/validate.js';
 import { count, named, someOf } from '../../rules/wording.js';
 import type { Paint, Style } from '../output.js';
 import type { Audit } from './audit.js';
@@ -53,7 +54,7 @@ function describeStranded(volumes: StrandedVolume[]): Line[] {
   const rowOf = ({ name, nodes, claim = '-' }: StrandedVolume): string[] => [name, someOf(nodes) || '?', claim];
   return withRemedy(
     firstOf(volumes, (shown) => table(['VOLUME', 'NODE', 'CLAIM'], shown.map(rowOf))),
-    'Bring the node back, or give up the data: delete the claim, its PersistentVolume and then the pod.',
+    NODE_GONE_REMEDY,
   );
 }
 

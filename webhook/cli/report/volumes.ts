@@ -1,7 +1,7 @@
 import { objectKey } from '../../cluster/kinds.js';
 import { isLocal } from '../../cluster/local-volumes.js';
-import { namesNodes, requirementsOf } from '../../cluster/nodes/selectors.js';
 import type { ClusterStore } from '../../cluster/store.js';
+import { isNodeGone, namedNodes } from '../../rules/local-volume/homes.js';
 
 /** A VolumeAttachment that no pod on its node uses. */
 export interface Leftover {
@@ -27,7 +27,7 @@ export function findLeftovers(store: ClusterStore): Leftover[] {
   const nodeNames = new Set(Array.from(store.tables.VolumeAttachment.records.values(), ({ nodeName }) => nodeName));
   const leftovers = [...nodeNames].flatMap((node) => store.usage(node).leftovers);
   return leftovers.sort(byName).map(({ name, nodeName: node, driver, volumeName: volume }) => {
-    return { name, node, driver, volume, isNodeGone: !store.nodes.get(node) };
+    return { name, node, driver, volume, isNodeGone: store.nodes.size > 0 && !store.nodes.get(node) };
   });
 }
 
@@ -39,10 +39,8 @@ export function findSelfAttachingNodes({ nodes }: ClusterStore): string[] {
 export function findStrandedVolumes({ nodes, tables }: ClusterStore): StrandedVolume[] {
   const stranded = new Map<string | undefined, StrandedVolume>();
   for (const volume of tables.PersistentVolume.records.values()) {
-    const { name, affinity = [] } = volume;
-    if (!isLocal(volume, nodes) || !nodes.matching(affinity).isEmpty) continue;
-    const named = affinity.flatMap(requirementsOf).filter(namesNodes);
-    stranded.set(name, { name, nodes: [...new Set(named.flatMap(({ values = [] }) => values))] });
+    const { name } = volume;
+    if (isLocal(volume, nodes) && isNodeGone(volume, nodes)) stranded.set(name, { name, nodes: namedNodes(volume) });
   }
   for (const claim of tables.PersistentVolumeClaim.records.values()) {
     const volume = stranded.get(claim.volumeName);

@@ -5,7 +5,7 @@ import { UNFINISHED_PODS, type Kind } from '../kinds.js';
 import { isLocal } from '../local-volumes.js';
 import type { Evidence, LiveReader } from '../reader.js';
 import { toNode, type Node } from '../records/node.js';
-import { toPlacedPod, type PlacedPod } from '../records/pod.js';
+import { hasFinished, toPlacedPod, type PlacedPod } from '../records/pod.js';
 import { toAttachment, toClaim, type Attachment, type Claim } from '../records/storage.js';
 import { toVolume } from '../records/volume.js';
 import { namespaceSchema, nodeSchema } from '../schema/nodes.js';
@@ -81,7 +81,7 @@ export class ApiReader implements LiveReader {
 
   async pod(namespace: string, name: string): Promise<PlacedPod | undefined> {
     const pod = await this.get('Pod', placedPodSchema, name, namespace);
-    return pod && toPlacedPod(pod);
+    return pod && !hasFinished(pod) ? toPlacedPod(pod) : undefined;
   }
 
   async podsOn(nodeName: string): Promise<PlacedPod[]> {

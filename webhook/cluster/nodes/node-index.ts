@@ -73,6 +73,11 @@ export class NodeIndex {
     return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term)));
   }
 
+  /** Those, and the nodes that fail only for labels that they lack, and may yet be given. */
+  matchingOnceLabelled(terms: readonly Term[]): NodeSet {
+    return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term, true)));
+  }
+
   /** The nodes by taint. A passing taint's value is left out: it is often a time, different on every node. */
   tainted(): Iterable<NodeGroup<Taint & { passing: boolean }>> {
     return this.taints;
@@ -90,8 +95,11 @@ export class NodeIndex {
     return partition as NodePartition<T>;
   }
 
-  private matchingTerm({ matchExpressions = [], matchFields = [] }: Term): NodeSet {
-    const sets = matchExpressions.map((requirement) => this.matchingLabel(requirement));
+  private matchingTerm({ matchExpressions = [], matchFields = [] }: Term, orUnlabelled = false): NodeSet {
+    const sets = matchExpressions.map((requirement) => {
+      const matching = this.matchingLabel(requirement);
+      return orUnlabelled ? matching.or(this.matchingLabel({ ...requirement, operator: 'DoesNotExist' })) : matching;
+    });
     for (const { operator, values = [] } of matchFields) {
       const named = union(values.map((name) => this.named(name)));
       sets.push(operator === 'In' ? named : this.all.without(named));

@@ -21,6 +21,8 @@ export interface Node {
   taints: Taint[];
   /** The `attachable-volumes-*` resources. */
   legacyLimits: Readonly<Record<string, number>>;
+  /** The 34 of v1.34.3. */
+  kubeletMinor?: number;
   attachedByController: boolean;
   drivers: DriverEntry[];
 }
@@ -39,11 +41,13 @@ export function toNode({ metadata, spec, status }: NodeObject): Node {
   if (status?.conditions?.some((ready) => ready.status !== 'True'))
     taints.push({ key: NOT_READY, effect: 'NoSchedule' });
   const legacyLimits = Object.entries(status?.allocatable ?? {}).map(([name, n]) => [name, parseQuantity(n)] as const);
+  const minor = /^v?1\.(\d+)/.exec(status?.nodeInfo?.kubeletVersion ?? '')?.[1];
   return {
     name: metadata.name,
     labels: metadata.labels ?? {},
     taints,
     legacyLimits: Object.fromEntries(legacyLimits),
+    kubeletMinor: minor === undefined ? undefined : Number(minor),
     attachedByController:
       metadata.annotations?.['volumes.kubernetes.io/controller-managed-attach-detach'] !== undefined,
     drivers: [],

@@ -1,6 +1,7 @@
 import { readPatched, type PinRecord } from '../patched.js';
-import type { OwnerReference } from '../schema/common.js';
+import type { OwnerReference, Term } from '../schema/common.js';
 import type { PlacedPodObject, Pod } from '../schema/pod.js';
+import { writerOf, type Writer } from '../writers.js';
 import { inTreeDisk, type Disk } from './in-tree.js';
 
 /** What the view keeps of a pod. */
@@ -13,29 +14,49 @@ export interface PlacedPod {
   inlineDisks: readonly Disk[];
   /** The workload that the pod is a replica of, as `workloadKey` gives it. */
   workload?: string;
+  isRunning: boolean;
+  isTerminating: boolean;
+  /** Empty, and without a `writer`, until the pod has a node. */
+  writtenClaims: readonly string[];
+  writer?: Writer;
+  /** Kept only while the pod waits for a node. */
+  skip?: string;
   /** Kept only while the pod waits for a node, and is not being deleted. */
-  pin?: PinRecord;
+  pin?: { record: PinRecord; terms: readonly Term[] };
 }
 
 const NONE: readonly never[] = [];
 
 export function toPlacedPod(pod: PlacedPodObject): PlacedPod {
-  const { name = '', namespace = 'default', uid, deletionTimestamp } = pod.metadata ?? {};
-  const { nodeName, volumes = [] } = pod.spec;
-  const claimNames = volumes.flatMap((volume) =>
-    volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
-  );
+  const { name = '', namespace = 'default', uid, deletionTimestamp, annotations } = pod.metadata ?? {};
+  const { nodeName, volumes = [], affinity } = pod.spec;
+  const claimsOf = (some: typeof volumes): readonly string[] => {
+    const names = some.flatMap((volume) =>
+      volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
+    );
+    // A copy has no spare capacity, which adds up over 50,000 pods.
+    return names.length > 0 ? names.slice() : NONE;
+  };
+  const claimNames = claimsOf(volumes);
   const inlineDisks = volumes.flatMap((volume) => inTreeDisk(volume) ?? []);
+  const { writer, writable } = nodeName && claimNames.length > 0 ? writerOf(pod) : {};
+  const record = nodeName || deletionTimestamp ? undefined : readPatched(pod)?.['local-volume'];
+  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   return {
     name,
     namespace,
     uid,
     nodeName: nodeName || undefined,
-    // A copy has no spare capacity, which adds up over 50,000 pods.
-    claimNames: claimNames.length > 0 ? claimNames.slice() : NONE,
+    claimNames,
     inlineDisks: inlineDisks.length > 0 ? inlineDisks : NONE,
     workload: workloadOf(pod, namespace),
-    pin: nodeName || deletionTimestamp ? undefined : readPatched(pod)?.['local-volume'],
+    isRunning: pod.status?.phase === 'Running',
+    isTerminating: deletionTimestamp !== undefined,
+    writtenClaims:
+      writable?.size === claimNames.length ? claimNames : claimsOf(volumes.filter((each) => writable?.has(each.name))),
+    writer,
+    skip: nodeName ? undefined : annotations?.['stowage.dev/skip'],
+    pin: record && terms && { record, terms },
   };
 }
 
@@ -55,7 +76,7 @@ export function workloadKey(namespace: string, kind: string, name: string): stri
   return [namespace, kind, name].join('/');
 }
 
-function workloadOf(pod: PlacedPodObject, namespace: string): string | undefined {
+export function workloadOf(pod: Pick<Pod, 'metadata'>, namespace: string): string | undefined {
   const controller = controllerOf(pod);
   if (!controller) return undefined;
   const suffix = `-${pod.metadata?.labels?.['pod-template-hash'] ?? ''}`;

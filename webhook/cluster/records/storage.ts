@@ -16,6 +16,8 @@ export interface Claim {
   isBlock: boolean;
   isTerminating: boolean;
   hasSelectedNode: boolean;
+  /** It is filled from a snapshot, another claim or a restore. */
+  hasDataSource: boolean;
   hugeAnnotation?: string;
   /** The UID of the pod that an ephemeral volume's claim was made for. */
   podUid?: string;
@@ -56,6 +58,7 @@ export function toClaim({ metadata, spec }: ClaimObject): Claim {
     isBlock: spec?.volumeMode === 'Block',
     isTerminating: metadata.deletionTimestamp !== undefined,
     hasSelectedNode: metadata.annotations?.['volume.kubernetes.io/selected-node'] !== undefined,
+    hasDataSource: (spec?.dataSource ?? spec?.dataSourceRef) !== undefined,
     hugeAnnotation: metadata.annotations?.['stowage.dev/huge'],
     podUid: metadata.ownerReferences?.find(({ kind, controller }) => kind === 'Pod' && controller)?.uid,
   };

@@ -6,7 +6,7 @@ import { nodeSelector, type Requirement, type Term } from '../schema/common.js';
 import type { VolumeObject } from '../schema/storage.js';
 import { inTreeDisk, type Disk } from './in-tree.js';
 
-const SOURCES = ['local', 'hostPath', 'iscsi', 'fc', 'rbd', 'flexVolume', 'vsphereVolume'] as const;
+const SOURCES = ['local', 'hostPath', 'iscsi', 'fc', 'rbd', 'flexVolume', 'vsphereVolume', 'azureFile'] as const;
 
 /** A PersistentVolume. */
 export interface Volume {
@@ -14,6 +14,8 @@ export interface Volume {
   /** A migrated in-tree volume is `csi`. */
   source: 'csi' | (typeof SOURCES)[number] | 'other';
   disk?: Disk;
+  /** An in-tree disk, whose leftover attachments the scheduler does not count. */
+  isInTree: boolean;
   fsType?: string;
   accessModes: readonly string[];
   bytes: number;
@@ -28,12 +30,15 @@ export interface Volume {
 export function toVolume({ metadata, spec, status }: VolumeObject): Volume {
   const backing = spec.csi ? { ...spec.csi, id: spec.csi.volumeHandle } : inTreeDisk(spec);
   const declared = spec.nodeAffinity?.required?.nodeSelectorTerms;
-  const json = declared ? undefined : metadata.annotations?.['volume.alpha.kubernetes.io/node-affinity'];
+  // On a network volume the old annotation is a leftover: Kubernetes ignores it, and the pod runs anywhere.
+  const isOnNode = (spec.local ?? spec.hostPath) !== undefined;
+  const json = declared || !isOnNode ? undefined : metadata.annotations?.['volume.alpha.kubernetes.io/node-affinity'];
   const affinity = json === undefined ? declared : readAffinityAnnotation(json);
   return {
     name: metadata.name,
     source: backing ? 'csi' : (SOURCES.find((source) => spec[source]) ?? 'other'),
     disk: backing && { driver: shared(backing.driver), id: backing.id },
+    isInTree: !spec.csi,
     fsType: backing?.fsType,
     accessModes: shared(spec.accessModes ?? []),
     bytes: parseQuantity(spec.capacity?.storage ?? 0),

@@ -22,6 +22,7 @@ export const nodeSchema = z.object({
         .array(z.object({ type: z.string(), status: z.string() }))
         .transform((all) => all.filter(({ type }) => type === 'Ready'))
         .optional(),
+      nodeInfo: z.object({ kubeletVersion: text }).optional(),
     })
     .optional(),
 });
@@ -57,7 +58,16 @@ export const nodePoolSchema = z.object({
 export const namespaceSchema = z.object({
   metadata: z.object({
     name: z.string(),
-    labels: z.object({ 'stowage.dev/mode': text, 'pod-security.kubernetes.io/enforce': text }).optional(),
+    labels: z
+      .object({
+        'stowage.dev/mode': text,
+        'stowage.dev/override-always': text,
+        'pod-security.kubernetes.io/enforce': text,
+        'storage.openshift.io/fsgroup-change-policy': text,
+        'storage.openshift.io/selinux-change-policy': text,
+      })
+      .optional(),
+    annotations: z.object({ 'scheduler.alpha.kubernetes.io/defaultTolerations': text }).optional(),
   }),
 });
 

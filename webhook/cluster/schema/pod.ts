@@ -37,25 +37,31 @@ const volume = storageVolume.extend({
 const amounts = z.record(z.string(), quantity).optional();
 const resources = z.object({ requests: amounts, limits: amounts }).optional();
 const seLinuxOptions = z.object({ user: text, role: text, type: text, level: text }).optional();
-const volumeMount = z.object({ name: z.string(), mountPath: text, subPath: text, subPathExpr: text });
+const volumeMount = z.object({ name: z.string(), mountPath: text, subPath: text, subPathExpr: text, readOnly: flag });
+const runAs = { runAsUser: integer, runAsGroup: integer };
 
 const container = z.object({
   name: text,
   resources,
-  securityContext: z.object({ privileged: flag, seLinuxOptions }).optional(),
+  securityContext: z.object({ ...runAs, privileged: flag, seLinuxOptions }).optional(),
   volumeMounts: z.array(volumeMount).optional(),
 });
 
-const toleration = z.object({ key: text, operator: text, value: text, effect: text });
+export const toleration = z.object({ key: text, operator: text, value: text, effect: text });
+
+const podAffinity = z.object({ requiredDuringSchedulingIgnoredDuringExecution: z.array(z.object({})).optional() });
 
 const podSpec = z.object({
   nodeName: text,
   schedulerName: text,
   runtimeClassName: text,
+  schedulingGates: z.array(z.object({ name: text })).optional(),
   nodeSelector: labels.optional(),
   affinity: z
     .object({
       nodeAffinity: z.object({ requiredDuringSchedulingIgnoredDuringExecution: nodeSelector.optional() }).optional(),
+      podAffinity: podAffinity.optional(),
+      podAntiAffinity: podAffinity.optional(),
     })
     .optional(),
   tolerations: z.array(toleration).optional(),
@@ -66,6 +72,7 @@ const podSpec = z.object({
   resources,
   securityContext: z
     .object({
+      ...runAs,
       fsGroup: integer,
       fsGroupChangePolicy: text,
       supplementalGroups: z.array(z.int()).optional(),
@@ -105,9 +112,15 @@ export const podSchema = z.object({
   status: z.object({ phase: text }).optional(),
 });
 
+const mountingContainers = z.array(container.omit({ resources: true })).optional();
+
 /** The part of a pod that the view keeps. */
 export const placedPodSchema = podSchema.extend({
-  spec: z.object({ nodeName: text, volumes: z.array(storageVolume).optional() }),
+  spec: podSpec.pick({ nodeName: true, affinity: true, securityContext: true }).extend({
+    initContainers: mountingContainers,
+    containers: mountingContainers,
+    volumes: z.array(storageVolume).optional(),
+  }),
 });
 
 export type Pod = z.infer<typeof podSchema>;

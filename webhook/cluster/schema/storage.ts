@@ -18,6 +18,8 @@ const claimSpec = z
     storageClassName: text,
     volumeMode: text,
     volumeName: text,
+    dataSource: present,
+    dataSourceRef: present,
   })
   .optional();
 
@@ -57,6 +59,7 @@ export const volumeSchema = z.object({
     rbd: present,
     flexVolume: present,
     vsphereVolume: present,
+    azureFile: present,
   }),
   status: z.object({ phase: text }).optional(),
 });

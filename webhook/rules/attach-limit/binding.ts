@@ -4,9 +4,12 @@ import { countNewDisks, usedSlots, type Usage } from '../../cluster/usage.js';
 import type { Config } from '../../config.js';
 import type { Finding } from '../rule.js';
 import { count } from '../wording.js';
-import { describeLimit, isBelow, nodeLimits } from './limits.js';
+import { describeLimit, isBelow, isDeclared, nodeLimits } from './limits.js';
 
-/** Refuses a node that the pod would take past its declared or reported limit. The catalog never refuses one. */
+/**
+ * Refuses a node that the pod would take past a declared limit that the scheduler cannot see. A refused pod is offered
+ * the same node again and wakes no autoscaler, so what the scheduler counts by itself is left to it.
+ */
 export function checkNodeHasRoom(
   backings: Backing[],
   node: IndexedNode,
@@ -17,11 +20,13 @@ export function checkNodeHasRoom(
   for (const [driver, ids] of disksByDriver(backings)) {
     const limit = nodeLimits(nodes, config, driver).of(node);
     const [used, added] = [usedSlots(usage, driver), countNewDisks(usage, driver, ids)];
-    if (added === 0 || limit.origin === 'catalog' || !isBelow(limit, used + added)) continue;
+    const isHidden = isDeclared(limit) && isBelow(limit, limit.schedulerSees ?? Infinity);
+    if (added === 0 || !isHidden || !isBelow(limit, used + added)) continue;
     return {
       id: 'attach-limit/node-full',
       text: `node ${node.name} has ${count(used, `${driver} volume`)} and takes ${describeLimit(limit)}, so ${added} more will not attach.`,
-      remedy: "Restart the driver's pod there, so that the scheduler learns the limit, or free a slot.",
+      remedy:
+        "Free a slot, or have the node capped so that the scheduler looks elsewhere: with attach-limit enforced cluster-wide, restart the driver's pod there.",
       denies: true,
     };
   }

@@ -20,8 +20,8 @@ export function findDoubts(subject: Subject, fit: Fit): (Finding | undefined)[] 
   });
 }
 
-function exceedsHint({ hint }: Limit, { needed }: Demand): boolean {
-  return hint !== undefined && hint.max < needed;
+function exceedsHint({ hint, max, unreadFigure = Infinity }: Limit, { needed }: Demand): boolean {
+  return (hint !== undefined && hint.max < needed) || (max === undefined && unreadFigure < needed);
 }
 
 function largestHint(limits: Limit[]): number {
@@ -35,7 +35,7 @@ function outdatedCap(demand: Demand, { possible }: Fit): Finding | undefined {
   return {
     id: 'attach-limit/outdated-cap',
     text: `needs ${count(demand.needed, 'volume')} on one node, but the scheduler still sees Stowage's earlier cap of ${cap} on ${describePlaces(places)}.`,
-    remedy: `Restart the node pods of ${demand.driver} there to lift it.`,
+    remedy: `Restart the node pods of ${demand.driver} there, if it stays.`,
   };
 }
 
@@ -65,9 +65,12 @@ function unknownLimit(demand: Demand, { possible }: Fit, isDoubtful: (limit: Lim
   const places = placesWhere(demand, possible, (limit) => limit.max === undefined && isDoubtful(limit));
   if (isNowhere(places)) return undefined;
   const hint = largestHint(places.limits);
+  const unread = Math.max(...places.limits.map(({ unreadFigure = 0 }) => unreadFigure));
+  const suggestion =
+    unread > 0 ? ` (attachable-volumes suggests ${unread})` : hint > 0 ? ` (the catalog suggests ${hint})` : '';
   return {
     id: 'attach-limit/unknown-limit',
-    text: `needs ${describeDemands([demand])} on one node, and the limit of ${describePlaces(places)} that it can run on is unknown${hint > 0 ? ` (the catalog suggests ${hint})` : ''}.`,
-    remedy: 'Declare it under `limits`.',
+    text: `needs ${describeDemands([demand])} on one node, and the limit of ${describePlaces(places)} that it can run on is unknown${suggestion}.`,
+    remedy: 'Check that the driver runs there, or declare the limit under `limits`.',
   };
 }

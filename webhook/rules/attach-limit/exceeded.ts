@@ -2,9 +2,10 @@ import type { Finding } from '../rule.js';
 import { sentenceList } from '../wording.js';
 import { countPlaces, describeDemands, describePlaces, isNowhere, placesWhere } from './fit.js';
 import type { Demand, Fit, Places } from './fit.js';
-import { describeLimit, isBelow, largestOf, type Limit } from './limits.js';
+import { describeLimit, isBelow, isDeclared, largestOf, type Limit } from './limits.js';
 
-const OTHER_REMEDIES = 'allow a larger instance type, or list a larger node group under `pools`.';
+const RAISE_THE_LIMIT = 'or raise the declared limit if the nodes take more.';
+const FIND_A_LARGER_NODE = 'allow a larger instance type, or list a larger node group under `pools`.';
 
 /** A demand that some places cannot meet. */
 export interface Shortfall {
@@ -21,8 +22,8 @@ export function shortfallsIn(demands: readonly Demand[], among: Places): Shortfa
 }
 
 /** The denial for a pod that alone exceeds a limit on every one of its targets. */
-export function exceeded({ demands, tooSmall, possible }: Fit): Finding | undefined {
-  if (isNowhere(tooSmall) || !isNowhere(possible)) return undefined;
+export function exceeded({ demands, targets: { unlabelled }, tooSmall, possible, roomy }: Fit): Finding | undefined {
+  if (isNowhere(tooSmall) || !isNowhere(possible) || unlabelled.intersects(roomy)) return undefined;
   const shortfalls = shortfallsIn(demands, tooSmall);
   const everywhere = shortfalls.find(
     ({ places }) => places.nodes.size === tooSmall.nodes.size && places.pools.length === tooSmall.pools.length,
@@ -32,13 +33,17 @@ export function exceeded({ demands, tooSmall, possible }: Fit): Finding | undefi
   const targets = `the ${isOne ? describePlaces(tooSmall).replace('1', 'only') : describePlaces(tooSmall)} it can run on`;
   const needs = `needs ${describeDemands(causes.map(({ demand }) => demand))} on one node, but`;
   const perDriver = ({ demand, largest }: Shortfall): string => `${describeLimit(largest)} of ${demand.driver}`;
+  const coversEveryNode = ({ largest }: Shortfall): boolean =>
+    isDeclared(largest) && Object.keys(largest.selector ?? {}).length === 0;
+  const otherRemedies = causes.every(coversEveryNode) ? RAISE_THE_LIMIT : FIND_A_LARGER_NODE;
   return {
     id: 'attach-limit/exceeded',
     text: everywhere
       ? `${needs} ${targets} ${isOne ? 'takes' : 'take'} at most ${describeLimit(everywhere.largest)}.`
       : `${needs} each of ${targets} falls short of one: they take at most ${sentenceList(causes.map(perDriver))}.`,
-    remedy: `Use ${everywhere ? `${everywhere.largest.max ?? 0} or ` : ''}fewer claims, ${OTHER_REMEDIES}`,
+    remedy: `Use ${everywhere ? `${everywhere.largest.max ?? 0} or ` : ''}fewer claims, ${otherRemedies}`,
     denies: true,
+    restsOnLabels: !roomy.isEmpty,
     about: causes.map(({ demand }) => demand.driver).join(),
   };
 }

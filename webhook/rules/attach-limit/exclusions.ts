@@ -32,9 +32,16 @@ export function asRequirement({ key, values }: Exclusion): Requirement {
 }
 
 /** The label values to keep the pod away from: only those whose every target is too small. */
-export function planExclusions({ pod, view }: Subject, { demands, tooSmall, possible }: Fit): ExclusionPlan {
+export function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Places): ExclusionPlan {
+  const { demands, possible, roomy } = fit;
+  // A large node that a taint or a label closes today may open, and the exclusion would still be there.
+  const knownLarge = demands.reduce(
+    (nodes, demand) => placesWhere(demand, { nodes, pools: [] }, ({ max }) => max !== undefined).nodes,
+    roomy,
+  );
+  const toKeep = possible.nodes.or(knownLarge);
   const isAllTooSmall = ({ key, value }: Label): boolean =>
-    !view.nodes.labelled(key, value).intersects(possible.nodes) &&
+    !view.nodes.labelled(key, value).intersects(toKeep) &&
     !possible.pools.some(({ labels }) => own(labels, key) === value);
   const labelsFor = (places: Places): Label[] =>
     demands

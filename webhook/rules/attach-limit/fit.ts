@@ -29,6 +29,8 @@ export interface Fit {
   tooSmall: Places;
   /** Large enough, or of unknown size. */
   possible: Places;
+  /** The nodes of the whole cluster, targets or not, that are not too small. */
+  roomy: NodeSet;
 }
 
 export function demandsOf({ volumes, view, config }: Subject): Demand[] {
@@ -50,6 +52,7 @@ export function assessFit(subject: Subject, demands: Demand[] = demandsOf(subjec
   return {
     demands,
     targets,
+    roomy: subject.view.nodes.all.without(small),
     tooSmall: { nodes: targets.nodes.and(small), pools: targets.pools.filter(isSmall) },
     possible: { nodes: targets.nodes.without(small), pools: targets.pools.filter((pool) => !isSmall(pool)) },
   };

@@ -9,6 +9,9 @@ import { own } from '../../shape.js';
 import { largestFigure, lookUp, type CatalogEntry } from './catalog/index.js';
 import type { Pool } from './pools.js';
 
+/** The scheduler is never older than a kubelet, and from this version it ignores `attachable-volumes-*`. */
+const LEGACY_UNREAD_FROM = 32;
+
 const ORIGINS = {
   '`limits`': 'declared in `limits`',
   KUBE_MAX_PD_VOLS: 'declared by KUBE_MAX_PD_VOLS',
@@ -31,6 +34,10 @@ export interface Limit {
   hint?: CatalogEntry;
   /** A cap that Stowage wrote for a lower declared limit than today's, and that the scheduler still obeys. */
   outdatedCap?: number;
+  /** The count in the node's CSINode, which the scheduler enforces by itself. */
+  schedulerSees?: number;
+  /** An `attachable-volumes-*` figure that the scheduler no longer reads. It only warns. */
+  unreadFigure?: number;
 }
 
 export type KnownLimit = Limit & { max: number };
@@ -39,6 +46,10 @@ type Reported = Pick<KnownLimit, 'max' | 'origin'>;
 
 export function isBelow(limit: Limit, needed: number): limit is KnownLimit {
   return limit.max !== undefined && limit.max < needed;
+}
+
+export function isDeclared({ origin }: Limit): boolean {
+  return origin === '`limits`' || origin === 'KUBE_MAX_PD_VOLS';
 }
 
 export function describeOrigin({ origin }: Limit): string {
@@ -76,8 +87,14 @@ export function poolLimit(pool: Pool, config: Config, driver: string): Limit {
 
 function nodeLimit(node: Node, config: Config, driver: string): Limit {
   const { count, reported } = node.drivers.find((entry) => entry.driver === driver) ?? {};
-  const fromNode = reported === undefined ? legacyLimit(node, driver) : { max: reported, origin: 'CSINode' as const };
-  const limit = combine(config, driver, node.labels, fromNode);
+  const legacy = reported === undefined ? legacyLimit(node, driver) : undefined;
+  const isLegacyRead = (node.kubeletMinor ?? Infinity) < LEGACY_UNREAD_FROM;
+  const fromCsiNode = reported === undefined ? undefined : { max: reported, origin: 'CSINode' as const };
+  const limit: Limit = {
+    ...combine(config, driver, node.labels, fromCsiNode ?? (isLegacyRead ? legacy : undefined)),
+    schedulerSees: count,
+    unreadFigure: isLegacyRead ? undefined : legacy?.max,
+  };
   return count !== reported && count !== undefined && !isBelow(limit, count + 1)
     ? { ...limit, outdatedCap: count }
     : limit;

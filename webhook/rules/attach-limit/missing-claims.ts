@@ -28,8 +28,8 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
   }
   return {
     id: 'attach-limit/missing-claims',
-    text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist yet, and so ${names.size === 1 ? 'was' : 'were'} not checked.`,
-    remedy: 'The pod will wait for its claims.',
+    text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist, and so ${names.size === 1 ? 'was' : 'were'} not checked.`,
+    remedy: `The pod will wait until ${names.size === 1 ? 'it is' : 'they are'} created.`,
   };
 }
 

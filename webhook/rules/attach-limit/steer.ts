@@ -1,44 +1,30 @@
-import { isInstanceTypeKey } from '../../cluster/nodes/selectors.js';
+import { union } from '../../cluster/nodes/node-index.js';
 import { withPatched } from '../../cluster/patched.js';
 import { controllerOf } from '../../cluster/records/pod.js';
-import { addedRequirements, conjoin, requiredTerms, sameTerms, spreadsWithMinDomains } from '../affinity.js';
-import { withoutRequirements, withRequiredTerms } from '../affinity.js';
+import { addedRequirements, conjoin, isGated, requiredTerms, spreadsWithMinDomains } from '../affinity.js';
+import { takesSpareAffinity, withRequiredTerms } from '../affinity.js';
 import type { Finding, Mutation, Subject } from '../rule.js';
 import { someOf } from '../wording.js';
 import { shortfallsIn } from './exceeded.js';
 import { asRequirement, planExclusions, recordedExclusions } from './exclusions.js';
 import { assessFit, countPlaces, demandsOf, describeDemands, describePlaces, isNowhere } from './fit.js';
-import { nodesTooSmallFor, type Fit } from './fit.js';
+import { nodesTooSmallFor, placesWhere, type Fit, type Places } from './fit.js';
 import { describeLimit } from './limits.js';
 import { allPools } from './pools.js';
 
-/** Keeps a pod off the targets that are too small for it. An earlier exclusion is worked out afresh. */
+/** Keeps a pod off the targets that are too small for it. Anyone can forge the record, so it takes nothing back. */
 export function mutate(subject: Subject): Mutation | undefined {
-  const { pod } = subject;
-  const earlier = recordedExclusions(pod);
-  // Anyone can forge the record, so it takes back nothing but instance types.
-  const undone = earlier.filter(({ key }) => isInstanceTypeKey(key));
-  const kept = earlier.filter(({ key }) => !isInstanceTypeKey(key));
-  if (undone.length === 0) return steer(subject);
-
-  const terms = withoutRequirements(requiredTerms(pod), { matchExpressions: undone.map(asRequirement) });
-  const text = 'removed an earlier exclusion of instance types, which no longer applies.';
-  const record = kept.length > 0 ? { note: text, excluded: kept } : undefined;
-  const bare = withPatched(withRequiredTerms(pod, terms), { 'attach-limit': record });
-  const mutation = steer({ ...subject, pod: bare }) ?? { id: 'attach-limit/steered', pod: bare, text };
-  return sameTerms(requiredTerms(pod), requiredTerms(mutation.pod)) ? undefined : mutation;
-}
-
-function steer(subject: Subject): Mutation | undefined {
   const { pod, view, config } = subject;
   const demands = demandsOf(subject);
   const fitsEveryNode = demands.every((demand) => nodesTooSmallFor(demand).isEmpty);
   if ((fitsEveryNode && allPools(view, config).length === 0) || whyNotSteerable(subject)) return undefined;
   const fit = assessFit(subject, demands);
-  if (!fit || isNowhere(fit.tooSmall) || isNowhere(fit.possible)) return undefined;
-  const { exclusions } = planExclusions(subject, fit);
-  const [shortfall] = shortfallsIn(demands, fit.tooSmall);
-  if (exclusions.length === 0 || !shortfall) return undefined;
+  if (!fit || isNowhere(fit.possible)) return undefined;
+  const tooSmall = placesToAvoid(subject, fit);
+  const [shortfall] = shortfallsIn(demands, tooSmall);
+  if (!shortfall) return undefined;
+  const { exclusions } = planExclusions(subject, fit, tooSmall);
+  if (exclusions.length === 0) return undefined;
 
   const before = requiredTerms(pod);
   const terms = conjoin(before, [{ matchExpressions: exclusions.map(asRequirement) }]);
@@ -55,9 +41,15 @@ function steer(subject: Subject): Mutation | undefined {
 
 /** Warns of the too-small targets that steering does not, or would not, keep the pod from. */
 export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined {
-  if (isNowhere(fit.tooSmall)) return undefined;
+  const tooSmall = placesToAvoid(subject, fit);
+  if (isNowhere(tooSmall)) return undefined;
   const obstacle = whyNotSteerable(subject);
-  const [shortfall] = shortfallsIn(fit.demands, obstacle ? fit.tooSmall : planExclusions(subject, fit).remaining);
+  // With no target that is known to be larger there is none to select, and another finding says what is in doubt.
+  const hasLarger = fit.demands.every(
+    (demand) => !isNowhere(placesWhere(demand, fit.possible, ({ max }) => max !== undefined)),
+  );
+  if (!hasLarger && !obstacle) return undefined;
+  const [shortfall] = shortfallsIn(fit.demands, obstacle ? tooSmall : planExclusions(subject, fit, tooSmall).remaining);
   if (!shortfall) return undefined;
   const { demand, places, largest } = shortfall;
   return {
@@ -67,7 +59,17 @@ export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined 
   };
 }
 
+/** The targets that are too small, without those that the scheduler avoids by itself if the pod is best left alone. */
+function placesToAvoid({ pod }: Subject, { demands, tooSmall }: Fit): Places {
+  if (takesSpareAffinity(pod) || controllerOf(pod)?.kind === 'DaemonSet') return tooSmall;
+  const avoided = demands.map(
+    (demand) => placesWhere(demand, tooSmall, ({ schedulerSees = Infinity }) => schedulerSees < demand.needed).nodes,
+  );
+  return { ...tooSmall, nodes: tooSmall.nodes.without(union(avoided)) };
+}
+
 function whyNotSteerable({ pod }: Subject): string | undefined {
   if (controllerOf(pod)?.kind === 'DaemonSet') return "The DaemonSet's pods there cannot start.";
+  if (isGated(pod)) return 'A gated pod is not steered: select the larger nodes before its gates are lifted.';
   return spreadsWithMinDomains(pod) ? 'Excluding those could break its minDomains.' : undefined;
 }

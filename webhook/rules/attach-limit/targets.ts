@@ -5,7 +5,7 @@ import { isPassingTaint, repels } from '../../cluster/nodes/taints.js';
 import type { Term } from '../../cluster/schema/common.js';
 import type { Pod } from '../../cluster/schema/pod.js';
 import { requiredTerms, usesStockScheduler } from '../affinity.js';
-import { repellingNodes, type Repelling } from '../availability.js';
+import { repellingNodes, tolerationsOf, type Repelling } from '../availability.js';
 import type { Subject } from '../rule.js';
 import { allPools, mayMatch, type Pool } from './pools.js';
 
@@ -17,6 +17,8 @@ export interface Targets {
   selected: NodeSet;
   /** Those of `selected` that its volumes can reach. */
   reachable: NodeSet;
+  /** Those that would be targets but for a label that a volume needs and they lack, as before a driver registers. */
+  unlabelled: NodeSet;
   repelling: Repelling;
 }
 
@@ -25,8 +27,9 @@ type Constraints = (readonly Term[])[];
 
 export function findTargets(subject: Subject): Targets {
   const { pod, view, config } = subject;
-  const { nodeName, tolerations } = pod.spec;
-  const [own, ofVolumes] = [ownConstraints(pod), volumeConstraints(subject)];
+  const { nodeName } = pod.spec;
+  const tolerations = tolerationsOf(subject);
+  const [own, ofVolumes] = [ownConstraints(pod), [...volumeConstraints(subject).keys()]];
   const narrow = (nodes: NodeSet, terms: readonly Term[]): NodeSet => nodes.and(view.nodes.matching(terms));
   const candidates = nodeName ? view.nodes.named(nodeName) : spreadConstraints(pod).reduce(narrow, view.nodes.all);
   const selected = own.reduce(narrow, candidates);
@@ -37,7 +40,10 @@ export function findTargets(subject: Subject): Targets {
     pool.taints.every((taint) => !repels(taint, tolerations) || isPassingTaint(taint.key)) &&
     [...own, ...ofVolumes].every((terms) => mayMatch(pool, terms));
   const pools = nodeName ? [] : allPools(view, config).filter(admits);
-  return { nodes: reachable.without(repelling.tainted), pools, selected, reachable, repelling };
+  const unlabelled = ofVolumes
+    .reduce((nodes, terms) => nodes.and(view.nodes.matchingOnceLabelled(terms)), selected.without(reachable))
+    .without(repelling.tainted);
+  return { nodes: reachable.without(repelling.tainted), pools, selected, reachable, unlabelled, repelling };
 }
 
 function ownConstraints(pod: Pod): Constraints {
@@ -54,15 +60,19 @@ function spreadConstraints(pod: Pod): Constraints {
   return keys.length > 0 ? [[{ matchExpressions: keys.map((key) => ({ key, operator: 'Exists' })) }]] : [];
 }
 
-function volumeConstraints({ volumes, view }: Subject): Constraints {
-  const constraints = new Set<readonly Term[] | undefined>();
+/** Each distinct list of terms, with the first claim that needs it. */
+export function volumeConstraints({ volumes, view }: Subject): Map<readonly Term[], string> {
+  const constraints = new Map<readonly Term[], string>();
   for (const { claim, volume, storageClass } of volumes) {
-    if (claim?.isTerminating) continue;
-    if (volume) constraints.add(bindingTerms(volume, view.nodes));
+    if (!claim || claim.isTerminating) continue;
     // allowedTopologies binds only what is provisioned. A volume that already exists may be anywhere.
-    else if (storageClass && claim?.volumeName === undefined && !view.hasAvailableVolume(storageClass.name)) {
-      constraints.add(storageClass.allowedTopologies);
-    }
+    const isProvisioned = storageClass && claim.volumeName === undefined && !view.hasAvailableVolume(storageClass.name);
+    const terms = volume
+      ? bindingTerms(volume, view.nodes)
+      : isProvisioned
+        ? storageClass.allowedTopologies
+        : undefined;
+    if (terms && !constraints.has(terms)) constraints.set(terms, claim.name);
   }
-  return [...constraints].filter((terms) => !!terms);
+  return constraints;
 }

@@ -1,49 +1,83 @@
 import type { NodeIndex } from '../../cluster/nodes/node-index.js';
 import type { NodeSet } from '../../cluster/nodes/node-set.js';
-import { labelRequirements } from '../../cluster/nodes/selectors.js';
-import type { Pod } from '../../cluster/schema/pod.js';
-import { requiredTerms } from '../affinity.js';
+import { isEmptyTerm, labelRequirements } from '../../cluster/nodes/selectors.js';
+import type { Term } from '../../cluster/schema/common.js';
+import { filterTerm, requiredTerms } from '../affinity.js';
 import type { Finding, Subject } from '../rule.js';
 import { clip } from '../wording.js';
-import { describeClaims, describeHome, describeNodes, type Home } from './homes.js';
+import { describeClaims, describeHome, describeNodes, HOSTNAME, lastingNodes, type Home } from './homes.js';
 
-/** A denial if no node has all the pod's local volumes and meets the pod's own rules. A gone node proves nothing. */
-export function findConflict({ pod, view: { nodes } }: Subject, homes: Home[]): Finding | undefined {
+/** A denial if the local volumes and the pod name different nodes, which no new node or label can mend. */
+export function findConflict(subject: Subject, homes: Home[]): Finding | undefined {
+  const { nodes } = subject.view;
+  const lasting = homes.flatMap((home) => {
+    const at = lastingNodes(home.volume, nodes);
+    return at ? { ...home, nodes: at } : [];
+  });
+  const clash = findClash(subject, lasting, (terms) => matchingByName(terms, nodes));
+  if (!clash) return undefined;
+  const { text, field } = clash;
+  const remedy = field
+    ? `Change or remove the ${field}, or use another volume.`
+    : 'Use volumes of one node, or split the pod.';
+  return { id: 'local-volume/conflict', text: `${text}.`, remedy, denies: true };
+}
+
+/** A warning if no node has all the local volumes and meets the pod's own rules today. */
+export function findMismatch(subject: Subject, homes: Home[]): Finding | undefined {
+  const clash = findClash(subject, homes, (terms) => subject.view.nodes.matching(terms));
+  if (!clash) return undefined;
+  const { text, field } = clash;
+  const remedy =
+    field && field !== 'nodeName'
+      ? `The pod will wait. Label the node to match, or change the ${field}.`
+      : 'The pod cannot start until one node has all its volumes.';
+  return { id: 'local-volume/node-mismatch', text: `${text}.`, remedy };
+}
+
+/** `field` is the part of the pod that is at fault, if any is. A volume with no node proves nothing. */
+function findClash(
+  { pod, view: { nodes } }: Subject,
+  homes: Home[],
+  matching: (terms: readonly Term[]) => NodeSet,
+): { text: string; field?: string } | undefined {
   let common = nodes.all;
   // The message names only the volumes that narrowed the choice, however many the pod has.
   const narrowing: Home[] = [];
-  const deny = (clash: string, remedy: string): Finding => ({
-    id: 'local-volume/conflict',
-    text: `the local volume of ${describeClaims(narrowing)} is on ${describeNodes(common, nodes)}, but ${clash}.`,
-    remedy,
-    denies: true,
-  });
+  const describe = (clash: string): string =>
+    `the local volume of ${describeClaims(narrowing)} is on ${describeNodes(common, nodes)}, but ${clash}`;
 
   for (const home of homes.filter((each) => !each.nodes.isEmpty)) {
     if (!common.intersects(home.nodes)) {
-      const clash = `that of ${describeClaims([home])} is on ${describeHome(home, nodes)}`;
-      return deny(clash, 'Use volumes of one node, or split the pod.');
+      return { text: describe(`that of ${describeClaims([home])} is on ${describeHome(home, nodes)}`) };
     }
     if (narrowing.length === 0 || !common.without(home.nodes).isEmpty) narrowing.push(home);
     common = common.and(home.nodes);
   }
   if (narrowing.length === 0) return undefined;
 
+  const { nodeName, nodeSelector = {} } = pod.spec;
+  const selector = labelRequirements(nodeSelector);
+  const terms = requiredTerms(pod);
+  const ownRules = {
+    nodeName: nodeName ? nodes.named(nodeName) : undefined,
+    nodeSelector: selector.length > 0 ? matching([{ matchExpressions: selector }]) : undefined,
+    'required node affinity': terms && matching(terms),
+  };
   let allowed = common;
-  for (const [field, matching] of ownRules(pod, nodes)) {
-    allowed = allowed.and(matching);
+  for (const [field, allowing = allowed] of Object.entries(ownRules)) {
+    allowed = allowed.and(allowing);
     if (!allowed.isEmpty) continue;
-    const clash = field === 'nodeName' ? `is ${clip(pod.spec.nodeName ?? '')}` : 'rules that out';
-    return deny(`the pod's ${field} ${clash}`, `Change or remove the ${field}, or use another volume.`);
+    const clash = field === 'nodeName' ? `is ${clip(nodeName ?? '')}` : 'rules that out';
+    return { text: describe(`the pod's ${field} ${clash}`), field };
   }
   return undefined;
 }
 
-function* ownRules(pod: Pod, nodes: NodeIndex): Generator<[field: string, matching: NodeSet], void> {
-  const { nodeName, nodeSelector = {} } = pod.spec;
-  const selector = labelRequirements(nodeSelector);
-  const terms = requiredTerms(pod);
-  if (nodeName) yield ['nodeName', nodes.named(nodeName)];
-  if (selector.length > 0) yield ['nodeSelector', nodes.matching([{ matchExpressions: selector }])];
-  if (terms) yield ['required node affinity', nodes.matching(terms)];
+/** The nodes that the terms could match if any label but a hostname may change. */
+function matchingByName(terms: readonly Term[], nodes: NodeIndex): NodeSet {
+  const byName = terms
+    .filter((term) => !isEmptyTerm(term))
+    .map((term) => filterTerm(term, ({ key }) => key === HOSTNAME || key === 'metadata.name'));
+  return byName.some(isEmptyTerm) ? nodes.all : nodes.matchingOnceLabelled(byName);
 }

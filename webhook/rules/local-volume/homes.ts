@@ -1,16 +1,20 @@
-import { isLocal } from '../../cluster/local-volumes.js';
-import type { NodeIndex } from '../../cluster/nodes/node-index.js';
+import { bindingTerms, isLocal } from '../../cluster/local-volumes.js';
+import { union, type NodeIndex } from '../../cluster/nodes/node-index.js';
 import type { NodeSet } from '../../cluster/nodes/node-set.js';
-import { namesNodes, requirementsOf } from '../../cluster/nodes/selectors.js';
+import { isEmptyTerm, namesNodes, requirementsOf } from '../../cluster/nodes/selectors.js';
 import type { Backing } from '../../cluster/pod-volumes.js';
 import type { Volume } from '../../cluster/records/volume.js';
+import type { Requirement } from '../../cluster/schema/common.js';
+import { filterTerm } from '../affinity.js';
 import { named } from '../wording.js';
+
+export const HOSTNAME = 'kubernetes.io/hostname';
 
 /** A claim that is bound to a local volume, and the nodes that have that volume. */
 export interface Home {
   claimName: string;
   volume: Volume;
-  /** Empty when the node is gone. */
+  /** Empty when the node is gone, or lacks a label. */
   nodes: NodeSet;
 }
 
@@ -22,6 +26,49 @@ export function findHomes(backings: readonly Backing[], nodes: NodeIndex): Home[
     homes.push({ claimName: claim.name, volume, nodes: nodes.matching(volume.affinity ?? []) });
   }
   return homes;
+}
+
+/** The nodes that all these volumes can be reached from, whether they are local or not. */
+export function reachOf(backings: readonly Backing[], nodes: NodeIndex): NodeSet {
+  return backings.reduce((reach, { volume }) => {
+    const terms = volume && bindingTerms(volume, nodes);
+    return terms ? reach.and(nodes.matching(terms)) : reach;
+  }, nodes.all);
+}
+
+/** The only nodes that could ever have the volume. Undefined if one may yet come, or be labelled for it. */
+export function lastingNodes({ affinity = [] }: Volume, nodes: NodeIndex): NodeSet | undefined {
+  const naming = affinity.filter((term) => !isEmptyTerm(term)).map((term) => filterTerm(term, namesNodes));
+  const isFound = ({ key, values = [] }: Requirement): boolean =>
+    values.every((value) => !(key === 'metadata.name' ? nodes.named(value) : nodes.labelled(key, value)).isEmpty);
+  const isKnown = !naming.some(isEmptyTerm) && naming.flatMap(requirementsOf).every(isFound);
+  return isKnown ? nodes.matching(naming) : undefined;
+}
+
+/** The nodes that the volume's affinity seems to mean, whatever their labels say. */
+export function namesakes(volume: Volume, nodes: NodeIndex): NodeSet {
+  const found = namingRequirements(volume).flatMap(({ key, values = [] }) =>
+    values
+      .flatMap((value) => [value, value.replace(/\..*/, '')])
+      .flatMap((name) => [nodes.named(name), nodes.labelled(key, name), nodes.labelled(HOSTNAME, name)]),
+  );
+  return union(found);
+}
+
+/** Whether the volume names its nodes, and none of them exists. A view with no node at all proves nothing. */
+export function isNodeGone(volume: Volume, nodes: NodeIndex): boolean {
+  // Nothing but the label itself ties an ID to its node.
+  const naming = namingRequirements(volume).filter(({ key }) => !/id$/i.test(key));
+  if (nodes.size === 0 || naming.length === 0) return false;
+  return nodes.matching(volume.affinity ?? []).isEmpty && namesakes(volume, nodes).isEmpty;
+}
+
+export function namedNodes(volume: Volume): string[] {
+  return [...new Set(namingRequirements(volume).flatMap(({ values = [] }) => values))];
+}
+
+function namingRequirements({ affinity = [] }: Volume): Requirement[] {
+  return affinity.flatMap(requirementsOf).filter(namesNodes);
 }
 
 export function describeClaims(homes: readonly Home[]): string {
@@ -39,7 +86,6 @@ export function describeNodes(nodes: NodeSet, index: NodeIndex): string {
 /** Where the volume is, or where its affinity says that it was. */
 export function describeHome({ volume, nodes }: Home, index: NodeIndex): string {
   if (!nodes.isEmpty) return describeNodes(nodes, index);
-  const requirements = (volume.affinity ?? []).flatMap(requirementsOf);
-  const names = requirements.filter(namesNodes).flatMap(({ values = [] }) => values);
+  const names = namedNodes(volume);
   return names.length > 0 ? named('node', names) : 'a node';
 }

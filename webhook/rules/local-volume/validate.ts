@@ -1,10 +1,12 @@
+import { requirementsOf, valueMatches } from '../../cluster/nodes/selectors.js';
 import type { ResolvedVolume } from '../../cluster/pod-volumes.js';
+import { own } from '../../shape.js';
 import { requiredTerms } from '../affinity.js';
 import { repellingNodes } from '../availability.js';
 import type { Finding, Subject } from '../rule.js';
-import { clip, named } from '../wording.js';
-import { findConflict } from './conflict.js';
-import { describeHome, findHomes, type Home } from './homes.js';
+import { clip, describeRequirement, named } from '../wording.js';
+import { findConflict, findMismatch } from './conflict.js';
+import { describeHome, findHomes, isNodeGone, namesakes, type Home } from './homes.js';
 import { MAX_PIN_TERMS, pinTerms } from './pin-terms.js';
 import { needsPin } from './pin.js';
 
@@ -13,22 +15,41 @@ export function validate(subject: Subject): Finding[] {
   const placement =
     homes.length > 0
       ? (findConflict(subject, homes) ??
-        nodeGone(subject, homes) ??
+        noNode(subject, homes) ??
+        findMismatch(subject, homes) ??
         pinTooLarge(subject, homes) ??
         nodeUnavailable(subject, homes))
       : undefined;
   return [placement, neverProvisioned(subject), unreadableAnnotation(subject)].filter((finding) => !!finding);
 }
 
-function nodeGone({ view }: Subject, homes: Home[]): Finding | undefined {
-  const home = homes.find(({ nodes }) => nodes.isEmpty);
-  return (
-    home && {
-      id: 'local-volume/node-gone',
-      text: `the local volume of claim ${clip(home.claimName)} is on ${describeHome(home, view.nodes)}, which is not in the cluster.`,
-      remedy: 'Bring the node back, or give up the data: delete the claim, its PersistentVolume and then the pod.',
-    }
-  );
+export const NODE_GONE_REMEDY =
+  "Bring the node back. If it and the data are lost for good: check the volume's reclaim policy, delete the claim and the volume, create the claim again, and delete the pod.";
+
+function noNode({ view: { nodes } }: Subject, homes: Home[]): Finding | undefined {
+  const home = homes.find((each) => each.nodes.isEmpty);
+  if (!home || nodes.size === 0) return undefined;
+  const { claimName, volume } = home;
+  const subject = `the local volume of claim ${clip(claimName)}`;
+  if (isNodeGone(volume, nodes)) {
+    const text = `${subject} is on ${describeHome(home, nodes)}, which is not in the cluster.`;
+    return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY };
+  }
+  const [node] = nodes.each(namesakes(volume, nodes));
+  const requirements = (volume.affinity ?? []).flatMap(requirementsOf);
+  const actual = (key: string): string | undefined => (key === 'metadata.name' ? node?.name : own(node?.labels, key));
+  const unmet = requirements.find((each) => !valueMatches(each, actual(each.key))) ?? requirements[0];
+  if (!unmet) return undefined;
+  const value = actual(unmet.key);
+  const found = value === undefined ? 'lacks that label' : `has ${clip(value)}`;
+  return {
+    id: 'local-volume/node-mismatch',
+    text: `${subject} needs ${describeRequirement(unmet)}, but ${node ? `node ${clip(node.name)} ${found}` : 'no node has that'}.`,
+    remedy:
+      value === undefined
+        ? "Check that the volume's driver runs on its node, or restore the label."
+        : "Make the node's label and the volume's node affinity agree. The data needs no change.",
+  };
 }
 
 function pinTooLarge({ pod, view }: Subject, homes: Home[]): Finding | undefined {
@@ -41,7 +62,7 @@ function pinTooLarge({ pod, view }: Subject, homes: Home[]): Finding | undefined
 }
 
 function nodeUnavailable(subject: Subject, homes: Home[]): Finding | undefined {
-  if (subject.toPlace === 0) return undefined;
+  if (subject.toPlace === 0 || subject.view.nodes.size === 0) return undefined;
   const { tainted, cordoned, notReady } = repellingNodes(subject);
   const repelling = tainted.or(cordoned).or(notReady);
   const home = homes.find(({ nodes }) => nodes.without(repelling).isEmpty);

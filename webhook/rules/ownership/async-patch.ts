@@ -43,3 +43,12 @@ export function withoutSidecar(pod: Pod): Pod {
   if (mountedNames({ spec }).has(SIDECAR)) return { ...pod, spec };
   return { ...pod, spec: { ...spec, volumes: spec.volumes?.filter(({ name }) => name !== SIDECAR) } };
 }
+
+/** Takes `fsGroup` out again when the manifest that has it is applied to the pod with the sidecar. */
+export function reapplySidecar(updated: Pod, stored: Pod): Pod {
+  const found = findSidecar(stored);
+  const isSameGroup = found && updated.spec.securityContext?.fsGroup === found.group;
+  return isSameGroup && stored.spec.securityContext?.fsGroup === undefined
+    ? withSidecar(updated, found.container, found.group)
+    : updated;
+}

@@ -3,6 +3,7 @@ import { hugeWalkedVolumes, sizeOf } from './huge.js';
 import { allMounts, mountedNames } from './mounts.js';
 import { podObstacle, type Obstacle } from './obstacles.js';
 import { claimTreatment, inlineTreatment } from './other-volumes.js';
+import { needsFullWalk } from './other-writers.js';
 import { SIDECAR, type Assignment } from './sidecar.js';
 
 export type Plan = { image: string; assignment: Assignment } | { refusal: Finding };
@@ -27,7 +28,7 @@ export function planAsync(subject: Subject): Plan {
   if (!Array.isArray(volumes)) return fallback(volumes);
   if (image === undefined)
     return fallback({ reason: 'STOWAGE_IMAGE is not set', remedy: "Set it to Stowage's own image." });
-  return { image, assignment: { group, volumes } };
+  return { image, assignment: { group, volumes, isFull: needsFullWalk(subject) } };
 }
 
 /** Smallest first, so that none waits behind a huge one. */

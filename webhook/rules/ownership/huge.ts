@@ -5,14 +5,15 @@ import { clip, count } from '../wording.js';
 import { mountedNames } from './mounts.js';
 import { kubeletWalks } from './walked.js';
 
-/** The huge volumes whose every file the kubelet would chown for the pod's `fsGroup`. */
-export function hugeWalkedVolumes({ pod, volumes, view, config }: Subject): ResolvedVolume[] {
+/** The volumes whose every file the kubelet would chown for the pod's `fsGroup`. */
+export function walkedVolumes({ pod, volumes, view }: Subject): ResolvedVolume[] {
   if (pod.spec.securityContext?.fsGroup === undefined) return [];
   const mounted = mountedNames(pod);
-  return volumes.filter(
-    (each) =>
-      mounted.has(each.source.name) && isHuge(each, config.ownership.hugeVolumeSize) && kubeletWalks(each, view),
-  );
+  return volumes.filter((each) => mounted.has(each.source.name) && kubeletWalks(each, view));
+}
+
+export function hugeWalkedVolumes(subject: Subject): ResolvedVolume[] {
+  return walkedVolumes(subject).filter((each) => isHuge(each, subject.config.ownership.hugeVolumeSize));
 }
 
 export function isHuge(resolved: ResolvedVolume, threshold: number): boolean {
@@ -20,11 +21,12 @@ export function isHuge(resolved: ResolvedVolume, threshold: number): boolean {
   return annotation === 'true' || (annotation !== 'false' && sizeOf(resolved) >= threshold);
 }
 
-/** "volume data (500Gi)", and how many more there are. */
+/** "claim data (500Gi)", and how many more there are. An ephemeral volume's claim may have no name yet. */
 export function describeHuge([first, ...others]: readonly ResolvedVolume[]): string {
   if (!first) return '';
   const size = first.claim?.hugeAnnotation === 'true' ? 'marked huge' : formatBytes(sizeOf(first));
-  return `volume ${clip(first.source.name)} (${size}${others.length > 0 ? `, and ${count(others.length, 'other')}` : ''})`;
+  const name = first.source.ephemeral ? `volume ${clip(first.source.name)}` : `claim ${clip(first.claimName ?? '')}`;
+  return `${name} (${size}${others.length > 0 ? `, and ${count(others.length, 'other')}` : ''})`;
 }
 
 export function sizeOf({ claim, volume }: ResolvedVolume): number {

@@ -1,19 +1,32 @@
 import type { Finding, Mutation, Rule, Subject } from '../rule.js';
 import { clip, quote } from '../wording.js';
+import { reapplySidecar, withoutSidecar } from './async-patch.js';
 import { mutateAsync, whyNotAsync } from './async.js';
-import { explicitAlways, onRootMismatch } from './policy.js';
+import { initWalk } from './init-walk.js';
+import { otherGroup } from './other-writers.js';
+import { explicitAlways, onRootMismatch, OVERRIDE_LABEL, reapplyOverride } from './policy.js';
 import { relabelling } from './selinux.js';
 
-export const ownership: Rule = { mutate, validate };
+export const ownership: Rule = {
+  mutate,
+  validate,
+  reapply: (subject, stored) => reapplySidecar(reapplyOverride(subject, stored), stored),
+};
 
 function mutate(subject: Subject): Mutation | undefined {
   return requestedOwnership(subject) === 'async' ? mutateAsync(subject) : onRootMismatch(subject);
 }
 
 function validate(subject: Subject): Finding[] {
-  return [checkRequest(subject), explicitAlways(subject), relabelling(subject), badHugeAnnotation(subject)].filter(
-    (finding) => !!finding,
-  );
+  return [
+    checkRequest(subject),
+    explicitAlways(subject),
+    otherGroup({ ...subject, pod: withoutSidecar(subject.pod) }),
+    initWalk(subject),
+    relabelling(subject),
+    badHugeAnnotation(subject),
+    badOverrideLabel(subject),
+  ].filter((finding) => !!finding);
 }
 
 function requestedOwnership({ pod }: Subject): string | undefined {
@@ -41,4 +54,14 @@ function badHugeAnnotation({ volumes }: Subject): Finding | undefined {
     };
   }
   return undefined;
+}
+
+function badOverrideLabel({ view, namespace }: Subject): Finding | undefined {
+  const label = view.namespace(namespace)?.metadata.labels?.[OVERRIDE_LABEL];
+  if (label === undefined || ['true', 'false'].includes(label)) return undefined;
+  return {
+    id: 'ownership/bad-annotation',
+    text: `the namespace's label ${OVERRIDE_LABEL} is ${quote(label)}, and is ignored.`,
+    remedy: 'Use "true", or remove it.',
+  };
 }

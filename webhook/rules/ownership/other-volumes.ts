@@ -8,6 +8,9 @@ import { kubeletWalks, mountsWithGroup } from './walked.js';
 
 export type Treatment = 'unaffected' | 'sidecar' | Obstacle;
 
+/** NFS drivers, which are known not to take the group at mount. Any other driver may. */
+const DRIVERS_THAT_IGNORE_GROUP = ['efs.csi.aws.com', 'nfs.csi.k8s.io', 'filestore.csi.storage.gke.io'];
+
 const DEFAULT_MODE = 0o644;
 const READ_BY_ALL = 0o444;
 
@@ -18,7 +21,8 @@ export function claimTreatment(resolved: ResolvedVolume, view: ClusterView, hasS
     return { reason: `the claim of volume ${name} does not exist yet`, remedy: 'Create it before the pod.' };
   }
   if ((volume ?? claim)?.isBlock) return 'unaffected';
-  if (disk && mountsWithGroup(disk.driver)) return needsKubelet(name, 'is mounted with fsGroup by its driver');
+  if (mountsWithGroup(resolved)) return needsKubelet(name, 'is mounted with fsGroup by its driver');
+  if (mayMountWithGroup(resolved, view)) return needsKubelet(name, 'may be mounted with fsGroup by its driver');
   if (!kubeletWalks(resolved, view)) {
     const isCertain = volume ?? disk ?? source.persistentVolumeClaim?.readOnly;
     return isCertain
@@ -30,12 +34,20 @@ export function claimTreatment(resolved: ResolvedVolume, view: ClusterView, hasS
   return 'sidecar';
 }
 
+/** No API object says which drivers do. One whose volumes the kubelet walks has no need to. */
+function mayMountWithGroup(resolved: ResolvedVolume, view: ClusterView): boolean {
+  const { disk, volume, source } = resolved;
+  if (volume?.source === 'flexVolume') return true;
+  if (!disk || DRIVERS_THAT_IGNORE_GROUP.includes(disk.driver)) return false;
+  return !kubeletWalks({ ...resolved, source: { name: source.name } }, view);
+}
+
 export function inlineTreatment(volume: PodVolume): Treatment {
   const { name, csi, projected } = volume;
   // The sidecar finishes an empty folder before any other container starts, so a subPath does no harm here.
   if (volume.emptyDir || Object.keys(volume).length === 1) return 'sidecar';
   if (volume.hostPath ?? volume.nfs ?? volume.image) return 'unaffected';
-  if (csi?.readOnly && !mountsWithGroup(csi.driver)) return 'unaffected';
+  if (csi) return needsKubelet(clip(name), 'is an inline volume whose driver may be given fsGroup');
   if (projected?.sources?.some(({ podCertificate }) => podCertificate)) {
     return needsKubelet(clip(name), 'holds a private key that only fsGroup keeps from other users');
   }

@@ -1,35 +1,67 @@
-import { withPatched } from '../../cluster/patched.js';
+import { readPatched, withPatched } from '../../cluster/patched.js';
+import type { Pod } from '../../cluster/schema/pod.js';
 import type { Finding, Mutation, Subject } from '../rule.js';
 import { describeHuge, hugeWalkedVolumes } from './huge.js';
+import { needsFullWalk } from './other-writers.js';
+
+export const OVERRIDE_LABEL = 'stowage.dev/override-always';
+const DEFAULT_LABEL = 'storage.openshift.io/fsgroup-change-policy';
 
 export function onRootMismatch(subject: Subject): Mutation | undefined {
-  const { pod, config } = subject;
-  const policy = pod.spec.securityContext?.fsGroupChangePolicy;
-  if (policy !== undefined && !(policy === 'Always' && config.ownership.overrideAlways)) return undefined;
+  const { pod } = subject;
+  const policy = policyOf(subject);
+  if (policy !== undefined && !(policy === 'Always' && overridesAlways(subject))) return undefined;
   const huge = hugeWalkedVolumes(subject);
-  if (huge.length === 0) return undefined;
+  if (huge.length === 0 || needsFullWalk(subject)) return undefined;
 
   const text = `set fsGroupChangePolicy to OnRootMismatch, so that ${describeHuge(huge)} is not chowned at every start.`;
   const remedy =
-    'On all volumes of this pod, files below a correct root are no longer repaired: for one full walk, as after a restore, run chmod g-s on the root and recreate the pod.';
-  const securityContext = { ...pod.spec.securityContext, fsGroupChangePolicy: 'OnRootMismatch' };
-  const patched = { ...pod, spec: { ...pod.spec, securityContext } };
+    "Files below a correct root are no longer repaired, on any volume of this pod. For one full walk, run chmod g-s on the volume's root and recreate the pod.";
   return {
     id: 'ownership/on-root-mismatch',
-    pod: withPatched(patched, { ownership: { note: `${text} ${remedy}` } }),
+    pod: withPatched(withOnRootMismatch(pod), { ownership: { note: `${text} ${remedy}` } }),
     text,
     remedy,
   };
 }
 
+/** Keeps the override when the manifest that says Always is applied again. */
+export function reapplyOverride(subject: Subject, stored: Pod): Pod {
+  const { pod } = subject;
+  const wasOverridden =
+    pod.spec.securityContext?.fsGroupChangePolicy === 'Always' &&
+    stored.spec.securityContext?.fsGroupChangePolicy === 'OnRootMismatch' &&
+    readPatched(stored)?.ownership !== undefined;
+  return wasOverridden && overridesAlways(subject) ? withOnRootMismatch(pod) : pod;
+}
+
 export function explicitAlways(subject: Subject): Finding | undefined {
-  const { pod, config } = subject;
-  if (pod.spec.securityContext?.fsGroupChangePolicy !== 'Always' || config.ownership.overrideAlways) return undefined;
+  if (policyOf(subject) !== 'Always' || overridesAlways(subject)) return undefined;
   const huge = hugeWalkedVolumes(subject);
   if (huge.length === 0) return undefined;
+  const origin = defaultPolicy(subject) === 'Always' ? ", the namespace's default" : '';
   return {
     id: 'ownership/explicit-always',
-    text: `fsGroupChangePolicy is Always, so every file of ${describeHuge(huge)} is chowned at every start.`,
-    remedy: "Set it to OnRootMismatch, or turn on Stowage's `overrideAlways`.",
+    text: `fsGroupChangePolicy is Always${origin}, so every file of ${describeHuge(huge)} is chowned at every start.`,
+    remedy: `Set it to OnRootMismatch, or label the namespace ${OVERRIDE_LABEL}=true.`,
   };
+}
+
+function withOnRootMismatch(pod: Pod): Pod {
+  const securityContext = { ...pod.spec.securityContext, fsGroupChangePolicy: 'OnRootMismatch' };
+  return { ...pod, spec: { ...pod.spec, securityContext } };
+}
+
+function policyOf(subject: Subject): string | undefined {
+  return subject.pod.spec.securityContext?.fsGroupChangePolicy ?? defaultPolicy(subject);
+}
+
+/** OpenShift writes this into each pod before any webhook sees it, so only a template or a file lacks it. */
+function defaultPolicy({ view, namespace }: Subject): string | undefined {
+  const label = view.namespace(namespace)?.metadata.labels?.[DEFAULT_LABEL];
+  return label === 'Always' || label === 'OnRootMismatch' ? label : undefined;
+}
+
+function overridesAlways({ config, view, namespace }: Subject): boolean {
+  return config.ownership.overrideAlways || view.namespace(namespace)?.metadata.labels?.[OVERRIDE_LABEL] === 'true';
 }

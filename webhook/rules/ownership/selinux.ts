@@ -4,6 +4,10 @@ import type { Finding, Subject } from '../rule.js';
 import { describeHuge, isHuge } from './huge.js';
 import { allContainers } from './mounts.js';
 import { SIDECAR } from './sidecar.js';
+import { mountsWithGroup } from './walked.js';
+
+/** From this version of the kubelet, a pod with no policy has its label mounted. */
+const MOUNTS_LABELS_FROM = 37;
 
 /** Drivers and provisioners of NFS, SMB, FUSE and host folders, which the runtime does not relabel. */
 const UNLABELLED = /nfs|smb|efs\.|file\.csi|filestore|blob\.csi|fuse|s3\.|hostpath|local-path/;
@@ -47,14 +51,34 @@ function mountedWithLevel(pod: Pod): Set<string> {
   return new Set(confined.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name)));
 }
 
-function holdsLabels({ source, claim, volume, disk, storageClass }: ResolvedVolume): boolean {
+function holdsLabels(resolved: ResolvedVolume): boolean {
+  const { source, claim, volume, disk, storageClass } = resolved;
   if (!claim || source.persistentVolumeClaim?.readOnly || (volume ?? claim).isBlock) return false;
   if (volume?.source === 'hostPath' || volume?.source === 'other') return false;
+  if (mountsWithGroup(resolved)) return false;
   return !UNLABELLED.test(disk?.driver ?? storageClass?.provisioner ?? '');
 }
 
+/** The pod's own, else the default of its namespace on OpenShift, else that of the kubelets. */
+function policyOf(subject: Subject): string | undefined {
+  const label = subject.view.namespace(subject.namespace)?.metadata.labels?.[
+    'storage.openshift.io/selinux-change-policy'
+  ];
+  const byNamespace = label === 'Recursive' || label === 'MountOption' ? label : undefined;
+  return subject.pod.spec.securityContext?.seLinuxChangePolicy ?? byNamespace ?? defaultPolicy(subject);
+}
+
+function defaultPolicy({ view, config }: Subject): string | undefined {
+  const mounts = view.nodes.partition(
+    config,
+    'mounts labels',
+    (node) => (node.kubeletMinor ?? 0) >= MOUNTS_LABELS_FROM,
+  );
+  return mounts.groups.get(true) && 'MountOption';
+}
+
 function isLabelledAtMount(resolved: ResolvedVolume, subject: Subject): boolean {
-  const policy = subject.pod.spec.securityContext?.seLinuxChangePolicy;
+  const policy = policyOf(subject);
   if (!takesLabelAtMount(resolved, subject) || policy === 'Recursive') return false;
   return policy === 'MountOption' || accessModes(resolved).join() === 'ReadWriteOncePod';
 }
@@ -64,11 +88,16 @@ function remedyFor(resolved: ResolvedVolume, subject: Subject): string {
     return 'On CRI-O, allow and set the annotation io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel.';
   }
   const modes = accessModes(resolved);
-  if (modes.join() === 'ReadWriteOncePod') return 'Remove seLinuxChangePolicy: Recursive.';
-  const isShared = modes.some((mode) => mode.endsWith('Many'));
-  return isShared || subject.pod.spec.securityContext?.seLinuxChangePolicy === 'Recursive'
-    ? 'Set seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate.'
-    : 'Make the claim ReadWriteOncePod, or set seLinuxChangePolicy: MountOption.';
+  const isFromPod = subject.pod.spec.securityContext?.seLinuxChangePolicy === 'Recursive';
+  const mountOption = 'Set seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate before 1.37.';
+  if (modes.join() === 'ReadWriteOncePod') {
+    return isFromPod ? 'Remove seLinuxChangePolicy: Recursive.' : "Remove the namespace's selinux-change-policy label.";
+  }
+  if (modes.some((mode) => mode.endsWith('Many')) || policyOf(subject) === 'Recursive') return mountOption;
+  // A claim's access modes are immutable, and deleting one can delete its data.
+  return resolved.isPlanned
+    ? 'Ask for ReadWriteOncePod in the claim template, or set seLinuxChangePolicy: MountOption.'
+    : `${mountOption} Or see "Moving to ReadWriteOncePod" in docs/ownership.md.`;
 }
 
 function takesLabelAtMount({ volume, disk }: ResolvedVolume, { view }: Subject): boolean {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Container, Pod } from '../../cluster/schema/pod.js';
+import { SIDECAR } from '../../cluster/writers.js';
 import { parseQuantity } from '../../quantity.js';
 import { allContainers } from './mounts.js';
 
-/** The name of the container, and of the scratch volume that it needs. */
-export const SIDECAR = 'stowage-ownership';
+export { SIDECAR };
 
 const STATE_FOLDER = '/run/stowage';
 const STATE_FILE = `${STATE_FOLDER}/started`;
@@ -21,6 +21,8 @@ export interface Assignment {
   group: number;
   /** Names of the pod's volumes, in the order to walk them. */
   volumes: readonly string[];
+  /** Walk them even if their roots look finished. */
+  isFull: boolean;
 }
 
 /** In memory, since the cluster autoscaler will not drain a pod that has an emptyDir on disk. */
@@ -61,13 +63,13 @@ export function newSidecar(pod: Pod, image: string, assignment: Assignment): Con
 }
 
 /** Changes only what the sidecar works on. Its defaults, and other webhooks' edits such as a mirrored image, stay. */
-export function assign(sidecar: Container, { group, volumes }: Assignment): Container & { args: string[] } {
+export function assign(sidecar: Container, { group, volumes, isFull }: Assignment): Container & { args: string[] } {
   const worked = volumes.map((name) => ({ name, mountPath: `${VOLUMES_FOLDER}${name}` }));
   const others = (sidecar.volumeMounts ?? []).filter(({ mountPath }) => !mountPath?.startsWith(VOLUMES_FOLDER));
   const paths = worked.map(({ mountPath }) => mountPath);
   return {
     ...sidecar,
-    args: ['chown', '--group', String(group), '--stay', '--state', STATE_FILE, ...paths],
+    args: ['chown', '--group', String(group), '--stay', '--state', STATE_FILE, ...(isFull ? ['--full'] : []), ...paths],
     volumeMounts: [...worked, ...others],
   };
 }

@@ -7,20 +7,23 @@ const DRIVERS_THAT_MOUNT_WITH_GROUP = [
   'blob.csi.azure.com',
   'smb.csi.k8s.io',
   'gcsfuse.csi.storage.gke.io',
+  's3.csi.aws.com',
 ];
 
-export function mountsWithGroup(driver: string): boolean {
-  return DRIVERS_THAT_MOUNT_WITH_GROUP.includes(driver);
+/** Whether the pod's fsGroup goes to the mount. */
+export function mountsWithGroup({ disk, volume, storageClass }: ResolvedVolume): boolean {
+  if (disk) return DRIVERS_THAT_MOUNT_WITH_GROUP.includes(disk.driver);
+  return volume?.source === 'azureFile' || storageClass?.provisioner === 'kubernetes.io/azure-file';
 }
 
 /** Whether the kubelet changes the group of every file in this claim's volume when it mounts it. */
 export function kubeletWalks(resolved: ResolvedVolume, view: ClusterView): boolean {
   const { source, claim, volume, disk, storageClass } = resolved;
   if (!claim || source.persistentVolumeClaim?.readOnly || (volume ?? claim).isBlock) return false;
+  if (mountsWithGroup(resolved)) return false;
   const isSingleNode = (volume ?? claim).accessModes.some((mode) => mode.startsWith('ReadWriteOnce'));
 
   if (disk) {
-    if (mountsWithGroup(disk.driver)) return false;
     const policy = view.csiDriver(disk.driver)?.fsGroupPolicy;
     if (policy === 'File' || policy === 'None') return policy === 'File';
     // Until the volume exists, only its provisioner knows the fsType. Those of disks set one.

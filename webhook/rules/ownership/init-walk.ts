@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import type { Finding, Subject } from '../rule.js';
+import { clip } from '../wording.js';
+import { describeHuge, isHuge } from './huge.js';
+
+// Not in the pod's schema: snapshots are made from that, and a command may hold secrets.
+const words = z.array(z.string()).default([]);
+const commandLine = z.object({ command: words, args: words });
+
+const MAX_SCRIPT_LENGTH = 16 * 1024;
+const CHANGES_OWNERSHIP = /^(.*\/)?ch(own|mod|grp)$/;
+const RECURSIVE = /^(-[a-zA-Z]*R[a-zA-Z]*|--recursive)$/;
+/** A script that tests something first may well walk only once. */
+const CONDITIONS = ['if', 'case', 'test', '[', '[[', '||'];
+
+/** Warns of an init container that walks a huge volume itself, which no fsGroupChangePolicy prevents. */
+export function initWalk({ pod, volumes, config }: Subject): Finding | undefined {
+  const { initContainers = [] } = pod.spec;
+  if (initContainers.length === 0) return undefined;
+  const huge = volumes.filter((each) => isHuge(each, config.ownership.hugeVolumeSize));
+  const byName = new Map(huge.map((each) => [each.source.name, each]));
+  for (const container of initContainers) {
+    const mounts = (container.volumeMounts ?? []).filter(({ name }) => byName.has(name));
+    const paths = mounts.length > 0 ? walkedPaths(container) : [];
+    const mount = mounts.find(({ mountPath = '' }) => paths.some((path) => overlap(path, mountPath)));
+    const volume = mount && byName.get(mount.name);
+    if (!volume) continue;
+    return {
+      id: 'ownership/init-walk',
+      text: `init container ${clip(container.name ?? '')} walks all of ${describeHuge([volume])} at every start.`,
+      remedy: 'Let fsGroup set the group instead, or walk only when the owner of the root is wrong.',
+    };
+  }
+  return undefined;
+}
+
+/** The absolute paths in the statements that change ownership recursively, up to the script's first condition. */
+function walkedPaths(container: unknown): string[] {
+  const { command = [], args = [] } = commandLine.safeParse(container).data ?? {};
+  const script = [...command, ...args].join(' ').slice(0, MAX_SCRIPT_LENGTH).replaceAll('\\\n', ' ');
+  const paths: string[] = [];
+  for (const statement of script.split(/[;\n]|&&/)) {
+    const all = statement.replace(/(^|\s)#.*/, '').split(/[\s"']+/);
+    const at = all.findIndex((word) => CHANGES_OWNERSHIP.test(word));
+    if ((at < 0 ? all : all.slice(0, at)).some((word) => CONDITIONS.includes(word))) break;
+    const recurses = all.some((word) => RECURSIVE.test(word)) || (all.includes('find') && !all.includes('-maxdepth'));
+    if (at >= 0 && recurses) paths.push(...all.filter((word) => word.startsWith('/')));
+  }
+  return paths;
+}
+
+/** Whether one path is the other, or lies below it. */
+function overlap(a: string, b: string): boolean {
+  const [first, second] = [a, b].map((path) => `${path}/`.replace(/\/[/.*]*$/, '/')) as [string, string];
+  return first.startsWith(second) || second.startsWith(first);
+}
