@@ -41,3 +41,7 @@ export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

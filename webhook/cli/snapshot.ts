@@ -1,8 +1,8 @@
+import { isMap } from '../shape.js';
 import { dump } from 'js-yaml';
 import { KIND_NAMES, objectKey } from '../cluster/kinds.js';
 import type { KubeconfigOptions } from '../cluster/live/kubeconfig.js';
 import type { KubeObject } from './input/objects.js';
-import { isMap } from './input/place.js';
 import { UNAMBIGUOUS_YAML } from './input/scalars.js';
 import { print, toJson } from './output.js';
 import { ALL_WORKLOAD_KINDS, visitLive } from './read-cluster.js';

@@ -1,9 +1,9 @@
-import jsonPatch from 'fast-json-patch';
 import { conductOf } from '../cluster/controllers.js';
 import { controllerOf } from '../cluster/records/pod.js';
 import type { Pod } from '../cluster/schema/pod.js';
 import { isGated } from '../rules/affinity.js';
 import type { Judgement } from './confirm.js';
+import { patchBetween } from './reapply.js';
 import { requireRoomForRecord } from './size-limits.js';
 import { reportDenial, Trial, type Denial, type Scope } from './trial.js';
 import { report } from './verdict.js';
@@ -14,8 +14,7 @@ export function mutatePod(before: Pod, scope: Scope): Judgement {
   const after = trial.pod;
   if (after === before) return { reports, trials: [trial] };
   requireRoomForRecord(after);
-  // The rules copy only what they change, so the diff skips the rest of the pod by identity.
-  return { reports, trials: [trial], patch: jsonPatch.compare(before, after), change: { before, after } };
+  return { reports, trials: [trial], patch: patchBetween(before, after), change: { before, after } };
 }
 
 export function validatePod(pod: Pod, scope: Scope): Judgement {

@@ -1,13 +1,19 @@
-import jsonPatch from 'fast-json-patch';
+import { isDeepStrictEqual } from 'node:util';
+import jsonPatch, { type Operation } from 'fast-json-patch';
+import { z } from 'zod';
 import { namesNodes } from '../cluster/nodes/selectors.js';
 import { PATCHED } from '../cluster/patched.js';
+import { controllerOf } from '../cluster/records/pod.js';
 import type { Pod } from '../cluster/schema/pod.js';
 import { filterTerm, isNarrowedBy, merge, recordedRequirements, requiredTerms, sameTerms } from '../rules/affinity.js';
 import { withoutRequirements, withRequiredTerms } from '../rules/affinity.js';
 import { RULES } from '../rules/index.js';
+import { isMap, own } from '../shape.js';
 import { requireWithinLimits } from './size-limits.js';
 import type { Scope } from './trial.js';
 import type { Verdict } from './verdict.js';
+
+const managedFields = z.object({ managedFields: z.array(z.looseObject({})) });
 
 /**
  * Applying a bare pod's manifest again would undo its patch, and the API server refuses that, as those fields are
@@ -19,7 +25,35 @@ export function reapplyPatch(updated: Pod, stored: Pod, scope: Scope): Verdict {
     (pod, rule) => rule.reapply?.({ ...scope, pod, volumes: [], toPlace: 0 }, stored) ?? pod,
     withStoredTerms(updated, stored),
   );
-  return { reports: [], patch: jsonPatch.compare(updated, restored) };
+  return { reports: [], patch: patchBetween(updated, restored) };
+}
+
+/**
+ * The client that sent a bare pod counts as the manager of its fields, and a later server-side apply would conflict
+ * with it over those that a patch changed. So the patch takes them off its list.
+ */
+export function patchBetween(before: Pod, after: Pod): Operation[] {
+  const { data: managers } = managedFields.safeParse(controllerOf(before) ? undefined : before.metadata);
+  const entries = managers?.managedFields.map((entry) =>
+    entry.operation === 'Update' ? { ...entry, fieldsV1: unchangedOf(entry.fieldsV1, before, after) } : entry,
+  );
+  // The rules copy only what they change, so the diff skips the rest of the pod by identity.
+  return jsonPatch.compare(
+    before,
+    entries ? { ...after, metadata: { ...after.metadata, managedFields: entries } } : after,
+  );
+}
+
+/** In a set of managed fields, `f:NAME` stands for a field, and one that lists no parts is managed whole. */
+function unchangedOf(fields: unknown, before: unknown, after: unknown): unknown {
+  if (before === after || !isMap(fields) || !isMap(before) || !isMap(after)) return fields;
+  const kept = Object.entries(fields).flatMap(([key, parts]) => {
+    const [old, now] = [own(before, key.slice(2)), own(after, key.slice(2))];
+    if (!key.startsWith('f:') || isDeepStrictEqual(old, now)) return [[key, parts]];
+    const hasParts = isMap(parts) && Object.keys(parts).length > 0 && now !== undefined;
+    return hasParts ? [[key, unchangedOf(parts, old, now)]] : [];
+  });
+  return Object.fromEntries(kept);
 }
 
 function withStoredTerms(updated: Pod, stored: Pod): Pod {

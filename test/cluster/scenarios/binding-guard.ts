@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { binding, byNodeName, localClaim, node, nodeTaking, pod, termsOf } from '../../support/objects.js';
+import { binding, byNodeName, EBS, localClaim, node, nodeTaking, pod, termsOf } from '../../support/objects.js';
 import { eventually } from '../../support/stowage.js';
 import { refusalOf } from '../support/api.js';
 import { metric } from '../support/catch-up.js';
@@ -17,9 +17,15 @@ const bindThrough = (endpoint) => (podName, nodeName, query?) =>
     }),
   );
 
-/** A node that takes one volume, and pods with one claim each that wait to be bound. */
+/** The driver registers before the limit is declared, so the node has no cap and only the guard knows the limit. */
+async function givenOneSlot(objects) {
+  await lab.given(objects);
+  await lab.serve({ limits: [{ driver: EBS, max: 1 }] });
+}
+
+/** A node, and pods with one claim each that wait to be bound. */
 const contendersFor = (nodeName, podNames, options?) => [
-  nodeTaking(nodeName, 1),
+  nodeTaking(nodeName, 25),
   boundClaims(podNames),
   podNames.map((name) => pod(name, { claims: [name], ...UNSCHEDULED, ...options })),
 ];
@@ -43,10 +49,12 @@ describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
   });
 
   test('refuses a full node, whatever the pod skips, until a pod there is deleted', async () => {
-    await lab.given(contendersFor('a', ['first', 'second'], { annotations: { 'stowage.dev/skip': 'attach-limit' } }));
+    await givenOneSlot(
+      contendersFor('a', ['first', 'second'], { annotations: { 'stowage.dev/skip': 'attach-limit' } }),
+    );
     expect(await bind('first', 'a')).toBeUndefined();
     expect(await bind('second', 'a')).toContain(
-      'node a has 1 ebs.csi.aws.com volume and takes 1 (reported by CSINode)',
+      'node a has 1 ebs.csi.aws.com volume and takes 1 (declared in `limits`)',
     );
     await lab.catchUp();
 
@@ -57,7 +65,7 @@ describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
   });
 
   test('gives the last slot to one of many, though the watch shows none of the bindings', async () => {
-    await lab.given(contendersFor('a', names(6)));
+    await givenOneSlot(contendersFor('a', names(6)));
 
     const refusals = await lab.proxy.holdingBack(['pods'], () => Promise.all(names(6).map((name) => bind(name, 'a'))));
 
@@ -66,7 +74,7 @@ describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
   });
 
   test('frees the slot of a pod that was bound and deleted before the watch showed either', async () => {
-    await lab.given(contendersFor('a', ['brief', 'next']));
+    await givenOneSlot(contendersFor('a', ['brief', 'next']));
 
     await lab.proxy.holdingBack(['pods'], async () => {
       expect(await bind('brief', 'a')).toBeUndefined();
@@ -78,7 +86,7 @@ describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
   });
 
   test('takes no slot for a dry run', async () => {
-    await lab.given(contendersFor('a', ['tried', 'real']));
+    await givenOneSlot(contendersFor('a', ['tried', 'real']));
 
     expect(await bind('tried', 'a', { dryRun: 'All' })).toBeUndefined();
     expect(await bind('real', 'a')).toBeUndefined();
@@ -88,7 +96,7 @@ describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
 
 test('the guard counts the claims that its view lacks, before and after the watch shows their binding', async () => {
   const [nodeAndCsiNode, claims, pods] = contendersFor('a', names(3));
-  await lab.given([nodeAndCsiNode, pods]);
+  await givenOneSlot([nodeAndCsiNode, pods]);
   const bind = bindThrough('pods/binding');
   const slotsOfPlaced = () => metric(lab.stowage, 'stowage_attach_slots_used', 'node="b"');
 

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { boundClaim, ephemerals, namespace, nodeTaking, pod, storageClass, workload } from '../../support/objects.js';
 import { eventually } from '../../support/stowage.js';
 import { refusalOf } from '../support/api.js';
+import { UNSCHEDULED } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
 
 const cluster = [nodeTaking('a', 2), storageClass('gp3', undefined, { isDefault: true })];
@@ -62,8 +63,8 @@ describe('Events', () => {
     const huge = { volumes: ephemerals(1, { size: '500Gi' }), securityContext: { fsGroup: 1 } };
     const fileSystem = storageClass('ext4', undefined, { isDefault: true, parameters: { fsType: 'ext4' } });
     await lab.given([trial, nodeTaking('a', 2), fileSystem]);
-    // Gated, since the namespace outlives this test.
-    const held = { ...inTrial, schedulingGates: [{ name: 'example.com/held' }] };
+    // Never scheduled, since the namespace outlives this test.
+    const held = { ...inTrial, ...UNSCHEDULED };
 
     const denied = await lab.apply(pod('large', { ...tooMany, ...held }));
     const patched = await lab.api.create(pod('huge', { ...huge, ...held }));

@@ -3,7 +3,7 @@ import { byHostname, claimTemplates, localClaim, node, pod, storageClass } from 
 import { termsOf, workload } from '../../support/objects.js';
 import { eventually } from '../../support/stowage.js';
 import { metric } from '../support/catch-up.js';
-import { UNSCHEDULED } from '../support/fixtures.js';
+import { podOf, UNSCHEDULED } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
 
 const isEviction = ({ path }) => path.endsWith('/eviction');
@@ -11,16 +11,14 @@ const isEviction = ({ path }) => path.endsWith('/eviction');
 const evictionEventsOn = async (name) =>
   (await lab.eventsOn(name)).filter(({ message }) => message.endsWith('[local-volume/evicted]'));
 
-const podOf = (app) =>
-  eventually(async () => (await lab.api.list('Pod')).find(({ metadata }) => metadata.labels?.app === app));
-
 describe('eviction', () => {
   test('scenario 16: with two replicas, a pod pinned to a dead node is replaced once, and runs elsewhere', async () => {
     const ofClass = { storageClassName: 'local' };
     const [volume, claim] = localClaim('data0-db-0', [byHostname('dead')], ofClass);
     const [spare] = localClaim('spare', [byHostname('alive')], ofClass);
     delete spare.spec.claimRef;
-    const dead = node('dead', { taints: [{ key: 'node.kubernetes.io/unreachable', effect: 'NoSchedule' }] });
+    // It has no room for pods, which Stowage does not look at, so the pod is pinned and waits.
+    const dead = { ...node('dead'), status: {} };
     await lab.given([dead, node('alive'), storageClass('local', 'kubernetes.io/no-provisioner'), volume, spare, claim]);
     const replicas = [lab.stowage, await lab.startReplica()];
     onTestFinished(() => replicas[1].stop());

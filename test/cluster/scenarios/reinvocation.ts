@@ -72,7 +72,7 @@ describe('scenario 20: a later mutating webhook', () => {
 
     const stored = await lab.api.create(withLaterClaim('disk-2', { claims: names(2) }));
 
-    expect(termsOf(stored)).toMatchObject([{ matchExpressions: [{ values: ['takes-1', 'takes-2'] }] }]);
+    expect(termsOf(stored)).toMatchObject([{ matchExpressions: [{ values: ['takes-1'] }, { values: ['takes-2'] }] }]);
   });
 
   test('adds one claim too many, and the pod is denied', async () => {

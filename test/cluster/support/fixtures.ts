@@ -1,4 +1,6 @@
 import { boundClaim, HOSTNAME, isIn, term, times } from '../../support/objects.js';
+import { eventually } from '../../support/stowage.js';
+import { lab } from './lab.js';
 
 export const names = (n, prefix = 'disk') => times(n, (i) => `${prefix}-${i}`);
 
@@ -13,3 +15,7 @@ export const preferring = (nodeName) => ({
 
 /** No scheduler takes such a pod, so a test can bind it. */
 export const UNSCHEDULED = { schedulerName: 'by-hand' };
+
+/** A workload's pod, once it has one. */
+export const podOf = (app) =>
+  eventually(async () => (await lab.api.list('Pod')).find(({ metadata }) => metadata.labels?.app === app));

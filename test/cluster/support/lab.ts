@@ -15,8 +15,8 @@ class Lab {
   stowage;
   #config;
 
-  async start() {
-    this.cluster = await startCluster();
+  async start(options?) {
+    this.cluster = await startCluster(options);
     this.api = adminApi(this.cluster.api);
     this.proxy = await startApiProxy(this.cluster, await shippedCredentials(this.cluster));
   }
@@ -28,7 +28,10 @@ class Lab {
   }
 
   startReplica(config = {}) {
-    return startStowage(['--kubeconfig', this.proxy.kubeconfig], { config });
+    return startStowage(['--kubeconfig', this.proxy.kubeconfig], {
+      config,
+      env: { STOWAGE_IMAGE: 'localhost/stowage:lab' },
+    });
   }
 
   /** Rolls Stowage over to this config, unless it has it already. The policy is Fail, so that a failed call shows. */
@@ -77,7 +80,7 @@ class Lab {
   }
 
   catchUp() {
-    return catchUp(this.api, this.stowage);
+    return this.stowage && catchUp(this.api, this.stowage);
   }
 
   /** Real `kubectl apply`, with the warnings that it printed. */

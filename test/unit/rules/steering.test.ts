@@ -49,12 +49,23 @@ describe('steering', () => {
   test.each([
     [
       'nodes of one type differ',
-      [nodeTaking('a', 2, { type: 't' }), nodeTaking('b', 9, { type: 't' })],
+      [uncounted[0], nodeTaking('b', 9, { type: 'd3.8xlarge' })],
       {},
       {},
       'Select the larger nodes by a label.',
     ],
-    ['the nodes have no type', [nodeTaking('a', 2), nodeTaking('b', 9)], {}, {}, 'Select the larger nodes by a label.'],
+    [
+      'the nodes have no type',
+      [nodeTaking('a', 9), nodeTaking('b', 9, { labels: { pool: 'x' } })],
+      {},
+      {
+        limits: [
+          { driver: EBS, nodeSelector: { pool: 'x' }, max: 9 },
+          { driver: EBS, max: 2 },
+        ],
+      },
+      'Select the larger nodes by a label.',
+    ],
     [
       'only a hostname tells them apart',
       [nodeTaking('a', 9), nodeTaking('b', 9)],
@@ -66,7 +77,7 @@ describe('steering', () => {
     ['the pod is gated', uncounted, { schedulingGates: [{ name: 'queue' }] }, {}, 'A gated pod is not steered'],
     [
       'a tainted large node has the same type',
-      [...mixed, nodeTaking('c', 9, { type: 'd3.8xlarge', taints: [{ key: 'x', effect: 'NoSchedule' }] })],
+      [...uncounted, nodeTaking('c', 9, { type: 'd3.8xlarge', taints: [{ key: 'x', effect: 'NoSchedule' }] })],
       {},
       {},
       'Select the larger nodes by a label.',
@@ -80,6 +91,13 @@ describe('steering', () => {
       ),
     ]);
     expect(warnings[0]).toContain(remedy);
+  });
+
+  test('says nothing of small nodes that it cannot exclude, where the scheduler avoids them', async () => {
+    expect(await over([nodeTaking('a', 2), nodeTaking('b', 9)]).admit(needing(4))).toMatchObject({
+      patch: [],
+      warnings: [],
+    });
   });
 
   test('minDomains that ignores affinity is no obstacle', async () => {
@@ -102,7 +120,12 @@ describe('steering', () => {
   });
 
   test('the patch stays small among many types, and a warning covers the rest', async () => {
-    const webhook = over([times(50, (i) => nodeTaking(`n${i}`, 2, { type: `t${i}` })), mixed[1]]);
+    const webhook = over([times(50, (i) => nodeTaking(`n${i}`, 9, { type: `t${i}` })), mixed[1]], {
+      limits: [
+        { driver: EBS, nodeSelector: { [INSTANCE_TYPE]: 'm5.large' }, max: 25 },
+        { driver: EBS, max: 2 },
+      ],
+    });
     const { object, ids } = await webhook.admit(needing(4));
     expect(termsOf(object)[0].matchExpressions[0].values).toHaveLength(32);
     expect(ids).toEqual(['attach-limit/some-too-small']);

@@ -1,8 +1,7 @@
 import { viewKind, type Kind } from '../../cluster/kinds.js';
 import type { ClusterStore } from '../../cluster/store.js';
-import { own } from '../../shape.js';
+import { isMap, own } from '../../shape.js';
 import type { KubeObject } from '../input/objects.js';
-import { isMap } from '../input/place.js';
 import { keyOf, type Identity } from './identity.js';
 
 type Fields = Record<string, unknown>;

@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { objectKey, viewKind } from '../../cluster/kinds.js';
 import { text } from '../../cluster/schema/common.js';
 import { isJudgedKind } from '../../engine/engine.js';
-import { readShape, ShapeError } from '../../shape.js';
+import { isMap, readShape, ShapeError } from '../../shape.js';
 import type { KubeObject } from '../input/objects.js';
-import { isMap } from '../input/place.js';
 import { typeOf } from '../trim.js';
 
 export interface Identity {

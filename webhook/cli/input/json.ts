@@ -1,4 +1,5 @@
-import { isMap, type Parsed } from './place.js';
+import { isMap } from '../../shape.js';
+import { type Parsed } from './place.js';
 
 interface Span {
   start: number;

@@ -1,6 +1,6 @@
-import { ShapeError } from '../../shape.js';
+import { isMap, ShapeError } from '../../shape.js';
 import { parseJson } from './json.js';
-import { InputError, isMap, type Parsed, type Place } from './place.js';
+import { InputError, type Parsed, type Place } from './place.js';
 import { findMisspelling } from './spelling.js';
 import { nameOf, readText, type SizeLimit } from './text.js';
 import { tidy } from './tidy.js';

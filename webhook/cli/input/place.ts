@@ -28,7 +28,3 @@ export interface Parsed {
   /** The first line of each item of a list. */
   lines: ReadonlyMap<unknown, number>;
 }
-
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}

@@ -1,5 +1,4 @@
-import { ShapeError } from '../../shape.js';
-import { isMap } from './place.js';
+import { isMap, ShapeError } from '../../shape.js';
 import { MERGE_KEY } from './scalars.js';
 
 export const MAX_DEPTH = 200;

@@ -1,5 +1,6 @@
+import { isMap } from '../../shape.js';
 import { loadAll, YAMLException, type Schema, type State } from 'js-yaml';
-import { InputError, isMap, type Parsed } from './place.js';
+import { InputError, type Parsed } from './place.js';
 import { KUBERNETES_YAML } from './scalars.js';
 import { MAX_DEPTH, TEMPLATE_REMEDY } from './tidy.js';
 

@@ -20,7 +20,7 @@ export function mutate(subject: Subject): Mutation | undefined {
   if ((fitsEveryNode && allPools(view, config).length === 0) || whyNotSteerable(subject)) return undefined;
   const fit = assessFit(subject, demands);
   if (!fit || isNowhere(fit.possible)) return undefined;
-  const tooSmall = placesToAvoid(subject, fit);
+  const tooSmall = takesSpareAffinity(pod) ? fit.tooSmall : overlooked(fit);
   const [shortfall] = shortfallsIn(demands, tooSmall);
   if (!shortfall) return undefined;
   const { exclusions } = planExclusions(subject, fit, tooSmall);
@@ -41,7 +41,8 @@ export function mutate(subject: Subject): Mutation | undefined {
 
 /** Warns of the too-small targets that steering does not, or would not, keep the pod from. */
 export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined {
-  const tooSmall = placesToAvoid(subject, fit);
+  // A DaemonSet has a pod for each node, whatever the scheduler avoids.
+  const tooSmall = controllerOf(subject.pod)?.kind === 'DaemonSet' ? fit.tooSmall : overlooked(fit);
   if (isNowhere(tooSmall)) return undefined;
   const obstacle = whyNotSteerable(subject);
   // With no target that is known to be larger there is none to select, and another finding says what is in doubt.
@@ -59,9 +60,8 @@ export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined 
   };
 }
 
-/** The targets that are too small, without those that the scheduler avoids by itself if the pod is best left alone. */
-function placesToAvoid({ pod }: Subject, { demands, tooSmall }: Fit): Places {
-  if (takesSpareAffinity(pod) || controllerOf(pod)?.kind === 'DaemonSet') return tooSmall;
+/** The targets that are too small, without those that the scheduler avoids by itself. */
+function overlooked({ demands, tooSmall }: Fit): Places {
   const avoided = demands.map(
     (demand) => placesWhere(demand, tooSmall, ({ schedulerSees = Infinity }) => schedulerSees < demand.needed).nodes,
   );

@@ -3,8 +3,7 @@ import { dump } from 'js-yaml';
 import { PATCHED } from '../../../cluster/patched.js';
 import type { Pod } from '../../../cluster/schema/pod.js';
 import type { Verdict } from '../../../engine/verdict.js';
-import { own } from '../../../shape.js';
-import { isMap } from '../../input/place.js';
+import { isMap, own } from '../../../shape.js';
 import { UNAMBIGUOUS_YAML } from '../../input/scalars.js';
 
 /** `text` is a line of YAML. */

@@ -1,0 +1,15 @@
+import { afterAll, beforeAll, beforeEach } from 'vitest';
+import { definePinTests } from './harmless/pins.js';
+import { defineDenialTests } from './harmless/denials.js';
+import { defineGuardTests } from './harmless/guard.js';
+import { defineReapplyTests } from './harmless/reapply.js';
+import { besideControl } from './support/control.js';
+import { lab } from './support/lab.js';
+
+beforeAll(() => lab.start());
+beforeEach(() => lab.api.wipe());
+afterAll(() => lab.stop());
+
+besideControl((side) => {
+  for (const define of [definePinTests, defineReapplyTests, defineDenialTests, defineGuardTests]) define(side);
+});
