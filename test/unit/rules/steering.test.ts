@@ -49,9 +49,9 @@ describe('steering', () => {
   test.each([
     [
       'nodes of one type differ',
-      [uncounted[0], nodeTaking('b', 9, { type: 'd3.8xlarge' })],
+      [nodeTaking('a', 9, { type: 't' }), nodeTaking('b', 9, { type: 't' })],
       {},
-      {},
+      { limits: [{ driver: EBS, nodeSelector: { [HOSTNAME]: 'a' }, max: 2 }] },
       'Select the larger nodes by a label.',
     ],
     [
