@@ -105,7 +105,7 @@ describe('parity with the kubelet', () => {
   });
 });
 
-it('scenario 1: a huge volume is not walked again, and starts at once with a new group', async () => {
+it('a huge volume is not walked again, and starts at once with a new group', async () => {
   const root = make(await volume('huge'), { './': 0o2775 });
   addBallast(root);
   fs.chownSync(root, 0, GROUP);
@@ -126,7 +126,7 @@ it('scenario 1: a huge volume is not walked again, and starts at once with a new
   expect(Object.values(ballast).filter((state) => /^3000 (660|2775)$/.test(state))).toHaveLength(BALLAST_ENTRIES);
 });
 
-it('scenario 18: a restricted namespace admits the pod with OnRootMismatch only, and says why', async () => {
+it('a restricted namespace admits the pod with OnRootMismatch only, and says why', async () => {
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   await cluster.apply([{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'strict', labels } }]);
   await volume('strict', { namespace: 'strict' });
@@ -140,7 +140,7 @@ it('scenario 18: a restricted namespace admits the pod with OnRootMismatch only,
   expect(securityContext).toMatchObject({ fsGroup: GROUP, fsGroupChangePolicy: 'OnRootMismatch' });
 });
 
-it('scenario 19: on a share that squashes root the app starts, and the sidecar says why it cannot work', async () => {
+it('on a share that squashes root the app starts, and the sidecar says why it cannot work', async () => {
   const exported = make(cluster.dir, { 'exported/': 0o777, 'share/': 0o755, 'exported/file': 0o644 });
   const share = join(exported, 'share');
   // Refuses root with EPERM, as an NFS server with root_squash does.
@@ -156,7 +156,7 @@ it('scenario 19: on a share that squashes root the app starts, and the sidecar s
   expect(initContainerStatuses).toMatchObject([{ name: SIDECAR, restartCount: 0, state: { running: {} } }]);
 });
 
-it('scenario 27: PostgreSQL starts and restarts while the walk runs, the sidecar restarts, and the walk ends', async () => {
+it('PostgreSQL starts and restarts while the walk runs, the sidecar restarts, and the walk ends', async () => {
   const root = await volume('postgres');
   fs.chownSync(root, APP_USER, 0);
   await pods.start(postgresPod(appPod, GROUP));

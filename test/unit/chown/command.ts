@@ -1,17 +1,21 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
-import { GROUP, scratchFolder } from './tree.js';
+import { GROUP, ledger, scratchFolder } from './tree.js';
 
 const main = fileURLToPath(new URL('../../../dist/webhook/cli/main.js', import.meta.url));
+const preloads = [...(ledger ? ['groups.cjs'] : []), 'faults.cjs']
+  .map((name) => `--require ${JSON.stringify(fileURLToPath(new URL(name, import.meta.url)))}`)
+  .join(' ');
 
 /** Starts the built `stowage chown`. `launcher` is a command that runs it, such as one that drops privileges. */
 export function startChown(args, { group = GROUP, launcher = [], env = {} } = {}) {
   const [program, ...rest] = [...launcher, process.execPath, main, 'chown', '--group', String(group), ...args];
-  const child = spawn(program, rest, { env: { ...process.env, ...env } });
+  const child = spawn(program, rest, { env: { ...process.env, NODE_OPTIONS: preloads, ...env } });
   onTestFinished(() => void child.kill('SIGKILL'));
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
@@ -38,8 +42,18 @@ export async function startPaused(args, options) {
   return { ...walk, resume: () => readFile(`${state}.new`, 'utf8') };
 }
 
+/** Starts a walk and holds it, until `resume`, just before a call on the entry `name`: 'chown' or 'setgid'. */
+export async function startHeld(call, name, args, options = {}) {
+  const gate = join(scratchFolder(), 'gate');
+  const walk = startChown(args, { ...options, env: { ...options.env, HELD_CALL: call, HELD_NAME: name, GATE: gate } });
+  await walk.says('held\n');
+  return { ...walk, resume: () => writeFileSync(gate, '') };
+}
+
 /** Options under which every change to an entry called `name` is refused. */
 export function refusing(name) {
-  const fault = fileURLToPath(new URL('refuse.cjs', import.meta.url));
-  return { env: { NODE_OPTIONS: `--require ${JSON.stringify(fault)}`, REFUSED_NAME: name } };
+  return { env: { REFUSED_NAME: name } };
 }
+
+/** Options under which a sidecar's seconds of waiting pass as milliseconds. */
+export const HURRIED = { env: { HURRIED: 'yes' } };

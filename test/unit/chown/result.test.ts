@@ -18,10 +18,10 @@ describe('stowage chown on a volume at rest', () => {
   it('does not look below the root of a finished volume', async () => {
     const root = scratchFolder();
     await chown([root]);
-    make(root, { restored: 0o600 });
+    const before = survey(make(root, { restored: 0o600 }));
 
     expect(await chown([root])).toEqual({ code: 0, output: `"${root}": already belongs to group ${GROUP}\n` });
-    expect(ownership(root, 'restored')).toBe(owned(0o600));
+    expect(survey(root)).toEqual(before);
   });
 
   it('leaves entries that are already right untouched, and writes nothing', async () => {

@@ -1,15 +1,27 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { onTestFinished } from 'vitest';
 
-/** A group that new files do not get, unless the user is not root and has no second one. */
-export const GROUP =
-  process.getuid() === 0 ? 4242 : (process.getgroups().find((gid) => gid !== process.getgid()) ?? process.getgid());
+/** Groups that no new file has, so that a missing chown always shows. */
+export const [GROUP, NEWER_GROUP, FORMER_GROUP] = [4242, 4343, 4444, 4545].filter((gid) => gid !== process.getgid());
+
+/** Root changes groups for real. Other users cannot, and keep them in a ledger. */
+export const ledger = process.getuid() === 0 ? undefined : createRequire(import.meta.url)('./groups.cjs');
 
 export function scratchFolder() {
+  if (ledger && !process.env.GROUP_LEDGER) {
+    // One for each test, since inode numbers are used again.
+    process.env.GROUP_LEDGER = temporaryFolder();
+    onTestFinished(() => void delete process.env.GROUP_LEDGER);
+  }
+  return temporaryFolder();
+}
+
+function temporaryFolder() {
   const path = fs.mkdtempSync(join(tmpdir(), 'stowage-chown-'));
   // fs.rm cannot reach below PATH_MAX.
   onTestFinished(() => void execFileSync('sh', ['-c', 'chmod -R u+rwx "$0" && rm -rf "$0"', path]));
@@ -42,8 +54,12 @@ export function owned(mode, group = GROUP) {
 
 /** The ownership of everything in a tree, by relative path with one character per byte. */
 export function survey(root) {
-  const listing = execFileSync('find', [root, '-printf', '%P\\0%G %m\\0'], { encoding: 'latin1', maxBuffer: 2 ** 28 });
-  return Object.fromEntries(Array.from(listing.matchAll(/([^\0]*)\0([^\0]*)\0/g), ([, path, state]) => [path, state]));
+  const format = '%P\\0%i %G %m\\0';
+  const listing = execFileSync('find', [root, '-printf', format], { encoding: 'latin1', maxBuffer: 2 ** 28 });
+  const entries = Array.from(listing.matchAll(/([^\0]*)\0(\d+) (\d+) (\d+)\0/g), ([, path, inode, group, mode]) => {
+    return [path, `${ledger?.groupOf(inode, group) ?? group} ${mode}`];
+  });
+  return Object.fromEntries(entries);
 }
 
 const NAMES = ['plain', 'with space', 'line\nbreak', '-rf', '\xff\xfe', 'caf\xc3\xa9', '.hidden', 'x'.repeat(200)];
