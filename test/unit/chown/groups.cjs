@@ -6,7 +6,7 @@ const fs = require('node:fs');
 const entryOf = (inode) => `${process.env.GROUP_LEDGER}/${inode}`;
 
 function groupOf(inode, realGroup) {
-  return fs.existsSync(entryOf(inode)) ? Number(fs.readlinkSync(entryOf(inode))) : realGroup;
+  return fs.existsSync(entryOf(inode)) ? Number(fs.readFileSync(entryOf(inode), 'utf8')) : realGroup;
 }
 
 for (const [change, look] of Object.entries({ chownSync: fs.statSync, lchownSync: fs.lstatSync })) {
@@ -15,7 +15,7 @@ for (const [change, look] of Object.entries({ chownSync: fs.statSync, lchownSync
     const { ino, gid } = look(path);
     original(path, owner, gid);
     const draft = entryOf(require('node:crypto').randomUUID());
-    fs.symlinkSync(String(group), draft);
+    fs.writeFileSync(draft, String(group));
     fs.renameSync(draft, entryOf(ino));
   };
 }
