@@ -23,10 +23,13 @@ export interface Outcome {
   readonly spared: boolean;
 }
 
-const UNTOUCHED: Outcome = { changed: false, modeChanged: false, spared: false };
+/** Asked before an entry is changed. True leaves it as it is. */
+export type Veto = (stats: Stats) => boolean;
+
+export const UNTOUCHED: Outcome = { changed: false, modeChanged: false, spared: false };
 const REGROUPED: Outcome = { changed: true, modeChanged: false, spared: false };
 
-function kubeletMode(stats: Stats): number {
+export function kubeletMode(stats: Stats): number {
   const mode = stats.mode & MODE_BITS;
   if (stats.isSymbolicLink()) return mode;
   return mode | (stats.isDirectory() ? SETGID | FOLDER_ACCESS : FILE_ACCESS);
@@ -66,26 +69,32 @@ function restoreBits(fd: number, bits: number): void {
  * Repairs anything but a folder, which is left to the caller to enter. Neighbours tend to be alike, so after an entry
  * whose mode was wrong the next is held at once, without a first look by name.
  */
-export function repairFile(path: string | Buffer, goal: Goal, previous: Outcome | undefined): Outcome | 'folder' {
-  const byName = previous?.modeChanged ? undefined : repairByName(path, goal);
+export function repairFile(
+  path: string | Buffer,
+  goal: Goal,
+  previous: Outcome | undefined,
+  veto?: Veto,
+): Outcome | 'folder' {
+  const byName = previous?.modeChanged ? undefined : repairByName(path, goal, veto);
   if (byName) return byName;
   const fd = hold(path);
   try {
     const stats = fstatSync(fd);
     if (stats.isDirectory()) return 'folder';
-    return stats.dev === goal.device ? repairHeld(fd, stats, goal) : UNTOUCHED;
+    return stats.dev === goal.device && !veto?.(stats) ? repairHeld(fd, stats, goal) : UNTOUCHED;
   } finally {
     closeSync(fd);
   }
 }
 
 /** Settles the entries that need no chmod. That would follow a symlink swapped in just now; lchown never does. */
-function repairByName(path: string | Buffer, goal: Goal): Outcome | undefined {
+function repairByName(path: string | Buffer, goal: Goal, veto: Veto | undefined): Outcome | undefined {
   const stats = lstatSync(path);
   if (stats.isDirectory() || stats.dev !== goal.device) return undefined;
   if (kubeletMode(stats) !== (stats.mode & MODE_BITS)) return undefined;
   if (stats.gid === goal.group) return UNTOUCHED;
   if ((stats.mode & SETUID_AND_SETGID) !== 0) return undefined;
+  if (veto?.(stats)) return UNTOUCHED;
   lchownSync(path, SAME_OWNER, goal.group);
   return REGROUPED;
 }

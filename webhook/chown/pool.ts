@@ -18,6 +18,8 @@ interface Run {
 
 /** Threads that carry out one pass at a time, handing each other work through this thread. */
 export class Pool {
+  /** Groups that another walk may have given to entries, in any pass so far. */
+  readonly rivals = new Set<number>();
   private readonly workers = Array.from({ length: THREADS }, () => this.startWorker());
   private readonly idle = [...this.workers];
   private readonly queue: Task[] = [];
@@ -68,6 +70,7 @@ export class Pool {
     if (message.kind === 'split') this.queue.push(message.task);
     if (message.kind === 'done') {
       this.idle.push(worker);
+      for (const group of message.rivals) this.rivals.add(group);
       if (run.tally.add('tasks', -1) === 0) run.resolve();
     }
     this.dispatch(run);

@@ -1,57 +1,111 @@
-// The root's setgid bit is the kubelet's own test for OnRootMismatch, so it doubles as the record that a walk has
-// finished: nothing is written into the volume, and either walker completes what the other began.
+// The root is the only record on the volume. Its group says whose turn it is, and its setgid bit, the kubelet's own
+// test for OnRootMismatch, says that a walk has ended. So either walker completes what the other began.
 import { chmodSync, chownSync, closeSync, fstatSync, lstatSync, type Stats } from 'node:fs';
 import { FOLDER_ACCESS, MODE_BITS, SAME_OWNER, SETGID, type Goal } from './entry.js';
 import { openListing } from './folder.js';
 import { hold, pathOf } from './handle.js';
+import type { Takeover } from './rival.js';
 
-const FINISHED = SETGID | FOLDER_ACCESS;
+const SETUID = 0o4000;
 /** The kernel stamps files from a clock that lags by up to one tick. */
 const CLOCK_TICK_MS = 20;
+
+const MARKS = {
+  unfinished: 0,
+  finished: SETGID,
+  /** New files get the group, and the next walk tries again. Setuid on a folder means nothing to Linux. */
+  incomplete: SETGID | SETUID,
+} as const;
+
+export type Mark = keyof typeof MARKS;
 
 export interface Root {
   readonly path: string;
   readonly fd: number;
   readonly goal: Goal;
+  readonly takeover: Takeover;
+}
+
+/** The root has another group than the walk is giving. */
+export class Overtaken extends Error {
+  constructor(
+    group: number,
+    /** Whether this walk may have undone some of the newer one's work. */
+    readonly interfered = false,
+  ) {
+    super(`the root now has group ${group}, and the newest group wins`);
+  }
+}
+
+export function lookAtRoot(path: string): Stats {
+  return requireFolder(lstatSync(path));
+}
+
+export function markOf(stats: Stats, group: number): Mark {
+  const usable = SETGID | FOLDER_ACCESS;
+  if (stats.gid !== group || (stats.mode & usable) !== usable) return 'unfinished';
+  return (stats.mode & SETUID) === 0 ? 'finished' : 'incomplete';
 }
 
 /**
- * Makes the root usable and marks it unfinished; returns nothing for a volume that is already finished.
+ * Gives the root the group, makes it usable and marks it unfinished, unless a retry can leave its setgid bit on.
  * `since` is given after a restart, when the app is running and the root's mode is its own.
  */
-export function openRoot(path: string, group: number, since: number | undefined): Root | undefined {
-  const found = requireFolder(lstatSync(path));
-  if (found.gid === group && (found.mode & FINISHED) === FINISHED) return undefined;
-
+export function takeRoot(path: string, group: number, since: number | undefined, full: boolean): Root {
   const fd = hold(path);
   try {
     const stats = requireFolder(fstatSync(fd));
+    const marks = !full && markOf(stats, group) === 'incomplete' ? MARKS.incomplete : MARKS.unfinished;
     const before = Date.now();
-    regroup(fd, stats, group, since === undefined ? FOLDER_ACCESS : 0);
-    return { path, fd, goal: { group, device: stats.dev, since: since ?? processStartByVolumeClock(fd, before) } };
+    regroup(fd, stats, group, marks | (since === undefined ? FOLDER_ACCESS : 0));
+    const at = fstatSync(fd).ctimeMs;
+    const goal = { group, device: stats.dev, since: since ?? processStartByVolumeClock(at, before) };
+    return { path, fd, goal, takeover: { at, from: stats.gid } };
   } catch (error) {
     closeSync(fd);
     throw error;
   }
 }
 
-/** Adds only the setgid bit: if the app has narrowed the root, as PostgreSQL needs, it stays narrow. */
-export function markFinished({ fd }: Root): void {
-  chmodSync(pathOf(fd), (fstatSync(fd).mode & MODE_BITS) | SETGID);
-  if ((fstatSync(fd).mode & SETGID) === 0) throw new Error('the filesystem did not keep the setgid bit');
+/** A root that was taken before a restart. It is not taken again, since a newer walk may have it by now. */
+export function resumeRoot(path: string, group: number, since: number, takeover: Takeover): Root {
+  const { dev } = lookAtRoot(path);
+  return { path, fd: hold(path), goal: { group, device: dev, since }, takeover };
+}
+
+/** The same root, for a walk to the group that it has now. */
+export function followRoot(root: Root): Root {
+  const { gid, ctimeMs } = fstatSync(root.fd);
+  return { ...root, goal: { ...root.goal, group: gid }, takeover: { at: ctimeMs, from: root.goal.group } };
+}
+
+export function requireTurn({ fd, goal }: Root): Stats {
+  const stats = fstatSync(fd);
+  if (stats.gid !== goal.group) throw new Overtaken(stats.gid);
+  return stats;
+}
+
+/** Leaves the other bits alone: if the app has narrowed the root, as PostgreSQL needs, it stays narrow. */
+export function mark(root: Root, state: Mark): void {
+  setMarks(root.fd, requireTurn(root), MARKS[state]);
+  const stats = fstatSync(root.fd);
+  if (stats.gid !== root.goal.group) {
+    // Linux has no conditional chmod, so the mark may have replaced the newer walk's.
+    setMarks(root.fd, stats, MARKS.unfinished);
+    throw new Overtaken(stats.gid, true);
+  }
+  if (state !== 'unfinished' && (stats.mode & SETGID) === 0) {
+    throw new Error('the filesystem did not keep the setgid bit');
+  }
 }
 
 /** An emptyDir is finished before the app starts, as under the kubelet, and costs no threads. */
 export function finishIfEmpty(root: Root): boolean {
   if (!isEmpty(root)) return false;
-  markFinished(root);
+  mark(root, 'finished');
   if (isEmpty(root)) return true;
-  markUnfinished(root);
+  mark(root, 'unfinished');
   return false;
-}
-
-export function markUnfinished({ fd }: Root): void {
-  chmodSync(pathOf(fd), fstatSync(fd).mode & MODE_BITS & ~SETGID);
 }
 
 function isEmpty({ fd }: Root): boolean {
@@ -72,22 +126,28 @@ function requireFolder(stats: Stats): Stats {
   return stats;
 }
 
+function setMarks(fd: number, stats: Stats, bits: number): void {
+  chmodSync(pathOf(fd), (stats.mode & MODE_BITS & ~MARKS.incomplete) | bits);
+}
+
 /** Setgid goes before the group changes, or the root would look finished in between. */
-function regroup(fd: number, stats: Stats, group: number, access: number): void {
-  const mode = stats.mode & MODE_BITS;
-  chmodSync(pathOf(fd), (mode | access) & ~SETGID);
+function regroup(fd: number, stats: Stats, group: number, bits: number): void {
+  setMarks(fd, stats, bits);
+  if (stats.gid === group) return;
   try {
-    if (stats.gid !== group) chownSync(pathOf(fd), SAME_OWNER, group);
-    if (fstatSync(fd).gid !== group) throw new Error('the filesystem ignores changes of group');
+    chownSync(pathOf(fd), SAME_OWNER, group);
+    const changed = fstatSync(fd);
+    if (changed.gid === stats.gid) throw new Error('the filesystem ignores changes of group');
+    // An older walk may have finished just now.
+    if ((changed.mode & SETGID) !== 0) setMarks(fd, changed, bits);
   } catch (error) {
-    chmodSync(pathOf(fd), mode);
+    chmodSync(pathOf(fd), stats.mode & MODE_BITS);
     throw error;
   }
 }
 
 /** A file server stamps ctimes by its own clock, which the root's fresh ctime reveals. */
-function processStartByVolumeClock(fd: number, beforeChange: number): number {
-  const stamped = fstatSync(fd).ctimeMs;
+function processStartByVolumeClock(stamped: number, beforeChange: number): number {
   const now = Date.now();
   const clocksAgree = stamped >= beforeChange - CLOCK_TICK_MS && stamped <= now + CLOCK_TICK_MS;
   return performance.timeOrigin + (clocksAgree ? 0 : stamped - now);

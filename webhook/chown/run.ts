@@ -1,75 +1,65 @@
-import { closeSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { errorCode, reasonOf, workFromDescriptorFolder } from './handle.js';
-import { quote, type Log } from './report.js';
-import { finishIfEmpty, openRoot, type Root } from './root.js';
-import { readStartTimes, writeStartTimes, type StartTimes } from './state.js';
-import { VolumeWalk } from './volume.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Custody } from './custody.js';
+import { reasonOf, workFromDescriptorFolder } from './handle.js';
+import type { Log } from './report.js';
+import { readState, writeState, type Progress, type State } from './state.js';
+
+const LOOK_INTERVAL_MS = 1000;
 
 export interface ChownRequest {
   readonly group: number;
   readonly paths: readonly string[];
+  /** Walk a volume even if its root says finished. */
+  readonly full: boolean;
   /** Written once every root has been dealt with, and read back after a restart. */
   readonly stateFile?: string | undefined;
 }
 
-const NOT_ALLOWED =
-  'It takes root with CHOWN and FOWNER, and a share that squashes root refuses even that: ' +
-  'set the group on the file server, or export the share with no_root_squash.';
+/** Opens every root before any is walked, because the app waits for them all. Changes the working directory. */
+export function openVolumes({ group, paths, full, stateFile }: ChownRequest, log: Log, signal: AbortSignal): Custody[] {
+  const file = stateFile === undefined ? undefined : resolve(stateFile);
+  const state: State = file === undefined ? new Map<string, Progress>() : readState(file);
 
-const ADVICE: Readonly<Record<string, string>> = {
-  EPERM: NOT_ALLOWED,
-  EACCES: NOT_ALLOWED,
-  EROFS: 'Mount the volume read-write.',
-  EINVAL: 'The file server or the user namespace does not know this group.',
-};
+  const write = (): void => {
+    for (const { path, progress } of volumes) state.set(path, progress);
+    if (file !== undefined) writeState(file, state);
+  };
+  // Once the app runs, a lost record only costs a restarted sidecar another walk.
+  const save = (): void => {
+    try {
+      write();
+    } catch (error) {
+      log(reasonOf(error));
+    }
+  };
 
-/** Gives each volume to the group, as the kubelet would. True if all are finished. Changes the working directory. */
-export async function chownVolumes(request: ChownRequest, log: Log, signal: AbortSignal): Promise<boolean> {
-  const { roots, allOpened } = openRoots(request, log);
+  const volumes = [...new Set(paths.map((given) => resolve(given)))].map((path) => {
+    const saved = state.get(path);
+    // The app starts beside the volumes that cannot be opened too, and may narrow them before a restart.
+    const fresh: Progress = { group, since: saved?.since ?? performance.timeOrigin, stage: 'unopened', rivals: [] };
+    const volume = new Custody(path, saved?.group === group ? saved : fresh, { log, signal, save });
+    volume.open(full, saved !== undefined);
+    return volume;
+  });
+  write();
   workFromDescriptorFolder();
-  let succeeded = allOpened;
-  for (const root of roots) {
-    if (signal.aborted || !(await new VolumeWalk(root, log, signal).run())) succeeded = false;
-    closeSync(root.fd);
-  }
+  return volumes;
+}
+
+/** Gives each volume to the group, as the kubelet would. True if all are finished. */
+export async function walkVolumes(volumes: readonly Custody[]): Promise<boolean> {
+  let succeeded = true;
+  for (const volume of volumes) succeeded = (await volume.walk()) && succeeded;
   return succeeded;
 }
 
-/** Every root is opened before any is walked, because the app waits for them all. */
-function openRoots({ group, paths, stateFile }: ChownRequest, log: Log): { roots: Root[]; allOpened: boolean } {
-  const times: StartTimes = stateFile === undefined ? new Map<string, number>() : useState(stateFile, readStartTimes);
-  const roots: Root[] = [];
-  let allOpened = true;
-  for (const path of new Set(paths.map((given) => resolve(given)))) {
-    try {
-      const root = openRoot(path, group, times.get(path));
-      if (root) times.set(path, root.goal.since);
-      if (!root) {
-        log(`${quote(path)}: already belongs to group ${group}`);
-      } else if (finishIfEmpty(root)) {
-        closeSync(root.fd);
-        log(`${quote(path)}: finished: it is empty`);
-      } else {
-        roots.push(root);
-        log(`${quote(path)}: the root is usable; giving the rest to group ${group}`);
-      }
-    } catch (error) {
-      allOpened = false;
-      const advice = ADVICE[errorCode(error) ?? ''] ?? '';
-      log(`${quote(path)}: cannot give it to group ${group}: ${reasonOf(error)}. ${advice}`.trimEnd());
-    }
-    // The app starts beside the volumes that were not opened too, and may narrow them before a restart.
-    if (!times.has(path)) times.set(path, performance.timeOrigin);
-  }
-  if (stateFile !== undefined) useState(stateFile, (file) => writeStartTimes(file, times));
-  return { roots, allOpened };
-}
-
-function useState<Result>(file: string, use: (file: string) => Result): Result {
-  try {
-    return use(file);
-  } catch (error) {
-    throw new Error(`cannot use the state file ${quote(file)}: ${reasonOf(error)}`, { cause: error });
+/** Looks once more when the pod ends. One volume at a time, because every walk has threads of its own. */
+export async function watchVolumes(volumes: readonly Custody[], signal: AbortSignal): Promise<void> {
+  while (volumes.some((volume) => volume.needsWatching)) {
+    await sleep(LOOK_INTERVAL_MS, undefined, { signal }).catch(() => undefined);
+    const isLastLook = signal.aborted;
+    for (const volume of volumes) await volume.look();
+    if (isLastLook) return;
   }
 }

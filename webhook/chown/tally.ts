@@ -1,6 +1,9 @@
-const SLOTS = { entries: 0, changed: 1, spared: 2, failed: 3, lost: 4, tasks: 5, stopped: 6 } as const;
+const SLOTS = { entries: 0, changed: 1, spared: 2, failed: 3, lost: 4, tasks: 5, stopped: 6, ceded: 7 } as const;
 
-/** `lost` counts folders left half done because the app moved or emptied them; `tasks`, those queued or running. */
+/**
+ * `lost` counts folders left half done because the app moved or emptied them; `tasks`, those queued or running;
+ * `ceded`, entries left with the group that another walk has just given them.
+ */
 export type Counter = keyof typeof SLOTS;
 
 /** Counters in shared memory: the walking threads never yield, so they could not answer a message. */

@@ -1,7 +1,8 @@
 import { closeSync, fstatSync, type Stats } from 'node:fs';
-import { repairFile, repairHeld, type Goal, type Outcome } from './entry.js';
+import { repairFile, repairHeld, UNTOUCHED, type Goal, type Outcome } from './entry.js';
 import { Folder, type Task } from './folder.js';
 import { hasVanished, hold, pathIn, type RawName } from './handle.js';
+import { isRivals, mayBeRivals, type Takeover } from './rival.js';
 import type { Tally } from './tally.js';
 
 const FILES_PER_STEP = 64;
@@ -13,6 +14,9 @@ const LINKS_OF_A_LEAF = 2;
 export interface Pass extends Goal {
   /** Whether to look below folders that are already right. */
   readonly deep: boolean;
+  /** The root's descriptor, whose group says whether it is still this walk's turn. */
+  readonly root: number;
+  readonly takeover: Takeover;
 }
 
 export type FailureListener = (path: RawName, error: unknown) => void;
@@ -22,6 +26,9 @@ export type FailureListener = (path: RawName, error: unknown) => void;
  * in it is either in the listing or inherits the group.
  */
 export class Traversal {
+  /** Groups that another walk may have given to entries while this one had the root. */
+  readonly rivals = new Set<number>();
+  private readonly suspects = new Set<number>();
   private readonly stack: Folder[];
 
   constructor(
@@ -72,16 +79,20 @@ export class Traversal {
 
   private repairFiles(folder: Folder): void {
     const outcomes: Outcome[] = [];
+    const changed: RawName[] = [];
+    const veto = (stats: Stats): boolean => this.cedes(stats, folder);
     for (const name of folder.files.splice(-FILES_PER_STEP)) {
       try {
-        const outcome = repairFile(pathIn(folder.fd, name), this.pass, outcomes.at(-1));
+        const outcome = repairFile(pathIn(folder.fd, name), this.pass, outcomes.at(-1), veto);
         if (outcome === 'folder') folder.folders.push(name);
         else outcomes.push(outcome);
+        if (outcome !== 'folder' && outcome.changed) changed.push(name);
       } catch (error) {
         if (!hasVanished(error)) this.onFailure(shownPath(folder, name), error);
       }
     }
     this.count(outcomes);
+    this.confirmTurn(changed, (name, goal) => repairFile(pathIn(folder.fd, name), goal, undefined));
   }
 
   private enter(parent: Folder, name: RawName): void {
@@ -91,7 +102,7 @@ export class Traversal {
       fd = hold(pathIn(parent.fd, name));
       const stats = fstatSync(fd);
       if (stats.dev !== this.pass.device) return;
-      const thorough = this.repair(fd, stats, path) || parent.thorough;
+      const thorough = this.repair(fd, stats, parent, path) || parent.thorough;
       const listsFiles = thorough || stats.mtimeMs >= this.pass.since;
       const worthListing = thorough || (this.pass.deep && (listsFiles || stats.nlink !== LINKS_OF_A_LEAF));
       if (!stats.isDirectory() || !worthListing) return;
@@ -106,15 +117,52 @@ export class Traversal {
   }
 
   /** True if the entry was changed. A folder that cannot be changed may still hold entries that can. */
-  private repair(fd: number, stats: Stats, path: RawName): boolean {
+  private repair(fd: number, stats: Stats, parent: Folder, path: RawName): boolean {
     try {
-      const outcome = repairHeld(fd, stats, this.pass);
+      const outcome = this.cedes(stats, parent) ? UNTOUCHED : repairHeld(fd, stats, this.pass);
       this.count([outcome]);
+      this.confirmTurn(outcome.changed ? [fd] : [], (held, goal) => repairHeld(held, fstatSync(held), goal));
       return outcome.changed;
     } catch (error) {
       if (!hasVanished(error)) this.onFailure(path, error);
       return false;
     }
+  }
+
+  private cedes(stats: Stats, folder: Folder): boolean {
+    if (!mayBeRivals(stats, this.pass)) return false;
+    this.suspects.add(stats.gid);
+    if (!isRivals(stats, folder.fd, this.pass, this.pass.takeover)) return false;
+    this.tally.add('ceded');
+    return true;
+  }
+
+  /**
+   * Looks at the root after changing entries, since a look before could be stale by the time a chown lands. If the root
+   * is still ours, any newer sidecar has yet to pass them. If not, it may have, so they get the root's group from us.
+   */
+  private confirmTurn<Entry>(changed: readonly Entry[], redo: (entry: Entry, goal: Goal) => unknown): void {
+    if (changed.length === 0 && this.suspects.size === 0) return;
+    let given = this.pass.group;
+    for (let group = this.rootGroup(); group !== given; group = this.rootGroup()) {
+      given = group;
+      this.tally.add('stopped');
+      this.suspects.clear();
+      for (const entry of changed) {
+        try {
+          redo(entry, { ...this.pass, group });
+        } catch {
+          // Renamed or refused: only another walk can tell.
+          this.rivals.add(group);
+        }
+      }
+    }
+    for (const group of this.suspects) this.rivals.add(group);
+    this.suspects.clear();
+  }
+
+  private rootGroup(): number {
+    return fstatSync(this.pass.root).gid;
   }
 
   private leave(folder: Folder): void {

@@ -19,7 +19,7 @@ export interface Assignment {
 export type WorkerMessage =
   | { readonly kind: 'split'; readonly task: Task }
   | { readonly kind: 'failure'; readonly path: RawName; readonly reason: string }
-  | { readonly kind: 'done' };
+  | { readonly kind: 'done'; readonly rivals: readonly number[] };
 
 const settings = workerData as WorkerSettings;
 workFromDescriptorFolder();
@@ -41,5 +41,5 @@ parentPort?.on('message', (assignment: Assignment) => {
     }
   }
   traversal.close();
-  send({ kind: 'done' });
+  send({ kind: 'done', rivals: [...traversal.rivals] });
 });

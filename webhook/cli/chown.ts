@@ -1,11 +1,13 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
+import type { Custody } from '../chown/custody.js';
 import { reasonOf } from '../chown/handle.js';
-import { chownVolumes } from '../chown/run.js';
+import { openVolumes, walkVolumes, watchVolumes, type ChownRequest } from '../chown/run.js';
 
 export interface ChownOptions {
   readonly group: number;
+  readonly full?: boolean;
   readonly stay?: boolean;
   readonly state?: string;
 }
@@ -20,17 +22,28 @@ export async function chown(paths: string[], options: ChownOptions): Promise<voi
   if (!existsSync('/proc/self/fd')) throw new Error('chown needs Linux, with /proc mounted');
   if (paths.includes('')) throw new Error('a path is empty');
   const signal = abortOn(['SIGTERM', 'SIGINT']);
-  const walk = chownVolumes({ group: options.group, paths, stateFile: options.state }, console.log, signal);
+  const request = { group: options.group, paths, full: options.full ?? false, stateFile: options.state };
 
   if (options.stay) {
-    // A sidecar that exits is restarted, and while it crash-loops its pod is not Ready.
-    await walk.catch((error: unknown) => console.log(reasonOf(error)));
-    await idleUntil(signal);
-  } else if (!(await walk)) {
+    await runAsSidecar(request, signal);
+  } else if (!(await walkVolumes(openVolumes(request, console.log, signal)))) {
     process.exitCode = signal.aborted
       ? EXIT_BY_SIGNAL + constants.signals[signal.reason as StopSignal]
       : EXIT_UNFINISHED;
   }
+}
+
+/** Never fails: a sidecar that exits is restarted, and while it crash-loops its pod is not Ready. */
+async function runAsSidecar(request: ChownRequest, signal: AbortSignal): Promise<void> {
+  const report = (error: unknown): void => console.log(reasonOf(error));
+  let volumes: Custody[] = [];
+  try {
+    volumes = openVolumes(request, console.log, signal);
+    await walkVolumes(volumes);
+  } catch (error) {
+    report(error);
+  }
+  await Promise.all([idleUntil(signal), watchVolumes(volumes, signal).catch(report)]);
 }
 
 function abortOn(signals: readonly StopSignal[]): AbortSignal {

@@ -61,10 +61,11 @@ program
   .description('give volumes to a group as the kubelet does for fsGroup, safely beside a running app')
   .argument('<path...>', "the volumes' roots")
   .requiredOption('--group <gid>', 'the numeric group', groupId)
+  .option('--full', 'walk even a volume whose root says that it is finished, as after a restore')
   .option('--stay', 'idle afterwards until SIGTERM, even if the walk failed, as a sidecar must')
   .option(
     '--state <file>',
-    "write this once the roots are usable; it tells a restarted walk which changes are the app's",
+    "write this once the roots are usable; it tells a restarted walk how far it got, and which changes are the app's",
   )
   .action(async (paths: string[], options: ChownOptions) => {
     await (await import('./chown.js')).chown(paths, options);

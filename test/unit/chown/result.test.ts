@@ -63,7 +63,7 @@ describe('stowage chown on a volume at rest', () => {
     expect(new Set(Object.values(survey(root)))).toEqual(new Set([owned(0o660), owned(0o2770)]));
   });
 
-  it('repairs the rest but leaves the root unfinished when an entry is refused, and quotes its name', async () => {
+  it('repairs the rest and marks the root for another try when an entry is refused, and quotes its name', async () => {
     const name = 'stuck\n"data": finished\x1b[2J\u202e';
     const root = make(scratchFolder(), { [name]: 0o600, other: 0o600 });
 
@@ -74,7 +74,7 @@ describe('stowage chown on a volume at rest', () => {
       `cannot change "${root}/stuck\\n\\"data\\": finished\\u001b[2J\\u{202e}": EPERM: operation not permitted, chmod`,
     );
     expect(output).toContain('not finished: 1 entry could not be changed');
-    expect([ownership(root), ownership(root, 'other')]).toEqual([owned(0o770), owned(0o660)]);
+    expect([ownership(root), ownership(root, 'other')]).toEqual([owned(0o6770), owned(0o660)]);
   });
 
   it('says what is wrong with each bad path, and still walks the good one', async () => {

@@ -13,7 +13,9 @@ const goalFor = (root) => ({ group: GROUP, since: Infinity, device: fs.statSync(
 function start(root, { thorough = true, ...pass } = {}) {
   const tally = new Tally();
   const task = { fd: hold(root), path: root, thorough };
-  const traversal = new Traversal(task, { ...goalFor(root), deep: true, ...pass }, tally, (path, error) => {
+  fs.chownSync(root, -1, GROUP);
+  const turn = { root: hold(root), takeover: { at: Infinity, from: 0 } };
+  const traversal = new Traversal(task, { ...goalFor(root), ...turn, deep: true, ...pass }, tally, (path, error) => {
     throw new Error(`failed on ${path}`, { cause: error });
   });
   return {
@@ -24,6 +26,7 @@ function start(root, { thorough = true, ...pass } = {}) {
     },
     finish() {
       while (traversal.step());
+      fs.closeSync(turn.root);
     },
   };
 }
