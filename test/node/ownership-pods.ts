@@ -6,7 +6,7 @@ export const SIDECAR = 'stowage-ownership';
 export const APP_USER = 65534;
 
 /** A PersistentVolume for a folder on the node, and a claim bound to it. */
-export function localVolume(name, path, { size = '100Gi', namespace = 'default' } = {}) {
+export function localVolume(name, path, { size = '100Gi', namespace = 'default', dataSource } = {}) {
   const shared = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
   const onTheNode = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: ['real'] }] };
   return [
@@ -25,7 +25,7 @@ export function localVolume(name, path, { size = '100Gi', namespace = 'default' 
       apiVersion: 'v1',
       kind: 'PersistentVolumeClaim',
       metadata: { name, namespace },
-      spec: { ...shared, volumeName: name, resources: { requests: { storage: size } } },
+      spec: { ...shared, volumeName: name, dataSource, resources: { requests: { storage: size } } },
     },
   ];
 }
@@ -75,25 +75,21 @@ export async function until(what, test, { seconds = 60, interval = 200 } = {}) {
   throw new Error(`gave up waiting for ${what}`);
 }
 
-export function podsOf(cluster) {
-  const kubectl = (args, options) => outputOf(cluster.kubectl(args, options));
+export function podsOf(cluster, namespace = 'default') {
+  const kubectl = (args, options) => outputOf(cluster.kubectl(['-n', namespace, ...args], options));
   const log = (name) => kubectl(['logs', name, '-c', SIDECAR]);
   return {
     log,
     exec: (name, script, container = 'app') => kubectl(['exec', name, '-c', container, '--', 'sh', '-ec', script]),
     async addVolume(name, path, options = {}) {
-      await cluster.apply(localVolume(name, path, options));
-      await kubectl([
-        'wait',
-        `pvc/${name}`,
-        '-n',
-        options.namespace ?? 'default',
-        '--for=jsonpath={.status.phase}=Bound',
-      ]);
+      await cluster.apply(localVolume(name, path, { ...options, namespace }));
+      await kubectl(['wait', `pvc/${name}`, '--for=jsonpath={.status.phase}=Bound']);
     },
+    /** Resolves to the pod as it was admitted, once it is ready. */
     async start(pod, seconds = 60) {
-      await kubectl(['create', '-f', '-'], { input: JSON.stringify(pod) });
+      const created = await kubectl(['create', '-o', 'json', '-f', '-'], { input: JSON.stringify(pod) });
       await kubectl(['wait', `pod/${pod.metadata.name}`, '--for=condition=Ready', `--timeout=${seconds}s`]);
+      return JSON.parse(created);
     },
     /** Resolves to the log once the sidecar has nothing left to do. */
     walked: (name, options) =>

@@ -6,7 +6,7 @@ import { startCluster } from '../support/cluster.js';
 import { loadImage } from '../support/image.js';
 import { installChart } from '../support/manifests.js';
 import { outputOf } from '../support/run.js';
-import { startChown } from '../unit/chown/command.js';
+import { startChown, startPaused } from '../unit/chown/command.js';
 import { generateTree, make, owned, ownership, survey } from '../unit/chown/tree.js';
 import { APP_USER, appPod, asyncPod, podsOf, SIDECAR, until } from './ownership-pods.js';
 import { postgresPod, restartPostgres, sql } from './ownership-postgres.js';
@@ -27,11 +27,11 @@ beforeAll(async () => {
 
 afterAll(() => cluster?.stop());
 
-async function volume(name, { copyOf, ...options } = {}) {
+async function volume(name, { copyOf, namespace, ...options } = {}) {
   const root = join(cluster.dir, `volume-${name}`);
   if (copyOf) execFileSync('cp', ['-a', copyOf, root]);
   else fs.mkdirSync(root, 0o755);
-  await pods.addVolume(name, root, options);
+  await podsOf(cluster, namespace).addVolume(name, root, options);
   return root;
 }
 
@@ -77,6 +77,22 @@ describe('parity with the kubelet', () => {
     expect(survey(killedToo)).toEqual(survey(reference));
   });
 
+  it('gives way to a kubelet that has begun to walk for a newer group', async () => {
+    const root = await volume('overlap');
+    addBallast(root);
+    const older = await startPaused(['--stay', root], { group: GROUP });
+
+    await Promise.all([
+      pods.start(appPod('overlap', NEW_GROUP, STOCK)),
+      walkUnderWay(root, NEW_GROUP).then(older.resume),
+    ]);
+
+    await older.says(`the root now has group ${NEW_GROUP}`);
+    await expect
+      .poll(() => new Set(Object.values(survey(root))), { timeout: 30_000, interval: 500 })
+      .toEqual(new Set([owned(0o660, NEW_GROUP), owned(0o2775, NEW_GROUP)]));
+  });
+
   it('leaves the other volumes of the pod as the app found them with fsGroup, and the sidecar without a token', async () => {
     await cluster.apply([
       { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'password' }, stringData: { key: 'x' } },
@@ -102,6 +118,76 @@ describe('parity with the kubelet', () => {
 
     expect(patched).toBe(stock);
     expect(await pods.exec('mixed', 'find /var/run/secrets/ -name token', SIDECAR)).toBe('');
+  });
+});
+
+describe('a root that looks right, above files that belong to a restoring user', () => {
+  const RESTORER = 1234;
+  const RESTORE = `umask 077; mkdir db; echo restored > db/table; chmod g-s db; chown -R ${RESTORER}:${RESTORER} db`;
+  const USE =
+    'echo written >> /data/db/table; touch /data/db/new; cat /data/db/table; stat -c "%n %u %g %a" /data/db /data/db/*';
+
+  beforeAll(async () => {
+    const metadata = { name: 'control', labels: { 'stowage.dev/mode': 'off' } };
+    await cluster.apply([{ apiVersion: 'v1', kind: 'Namespace', metadata }]);
+    await outputOf(cluster.kubectl(['wait', '-n', 'control', '--for=create', 'serviceaccount/default']));
+  });
+
+  async function finishedVolume(name, options) {
+    const root = await volume(name, options);
+    fs.chownSync(root, 0, GROUP);
+    return make(root, { './': 0o2775 });
+  }
+
+  async function fromDataSource(name, namespace) {
+    const dataSource = { apiGroup: 'snapshot.storage.k8s.io', kind: 'VolumeSnapshot', name: 'nightly' };
+    const root = await finishedVolume(name, { namespace, dataSource });
+    execFileSync('sh', ['-ec', RESTORE], { cwd: root });
+  }
+
+  async function byPodThatIsGone(name, namespace) {
+    await finishedVolume(name, { namespace });
+    const restorer = appPod(name, GROUP);
+    Object.assign(restorer.spec.securityContext, { runAsUser: RESTORER, runAsGroup: RESTORER });
+    const inNamespace = podsOf(cluster, namespace);
+    await inNamespace.start(restorer);
+    await inNamespace.exec(name, `cd /data; ${RESTORE}`);
+    await inNamespace.remove(name);
+  }
+
+  /** What the first pod after the restore was given and could do, and what a later one would be given. */
+  async function afterRestore(name, namespace, restore, makePod) {
+    const inNamespace = podsOf(cluster, namespace);
+    await restore(name, namespace);
+    const first = await inNamespace.start(makePod(name, GROUP));
+    if (first.spec.initContainers) await inNamespace.walked(name);
+    const seen = await inNamespace.exec(name, USE);
+    await inNamespace.remove(name);
+    const create = ['create', '-n', namespace, '--dry-run=server', '-o', 'json', '-f', '-'];
+    const later = await outputOf(cluster.kubectl(create, { input: JSON.stringify(makePod(name, GROUP)) }));
+    return { first: walkOf(first), seen, later: walkOf(JSON.parse(later)) };
+  }
+
+  function walkOf({ spec }) {
+    const sidecar = spec.initContainers?.find(({ name }) => name === SIDECAR);
+    if (sidecar) return sidecar.args.includes('--full') ? 'sidecar --full' : 'sidecar';
+    return spec.securityContext.fsGroupChangePolicy ?? 'no policy';
+  }
+
+  it.each([
+    ['from a data source', 'cloned', fromDataSource],
+    ['by a pod that is gone', 'refilled', byPodThatIsGone],
+  ])('is walked once after a restore %s, by the kubelet or the sidecar', async (_case, name, restore) => {
+    const [control, patched, async] = await Promise.all([
+      afterRestore(`${name}-control`, 'control', restore, appPod),
+      afterRestore(name, 'default', restore, appPod),
+      afterRestore(`${name}-async`, 'default', restore, asyncPod),
+    ]);
+
+    const seen = `restored\nwritten\n/data/db ${RESTORER} ${GROUP} 2770\n/data/db/new ${APP_USER} ${GROUP} 644\n/data/db/table ${RESTORER} ${GROUP} 660\n`;
+    expect(control).toEqual({ first: 'no policy', seen, later: 'no policy' });
+    expect(patched).toEqual({ first: 'no policy', seen, later: 'OnRootMismatch' });
+    expect(async).toEqual({ first: 'sidecar --full', seen, later: 'sidecar' });
   });
 });
 
