@@ -127,6 +127,11 @@ export class VolumeWalk {
 
   private scheduleProgress(delay: number): void {
     this.progressTimer = setTimeout(() => {
+      // On a busy node the threads may still be starting, and the first line should carry an estimate.
+      if (this.counts().entries === 0 && this.seconds() * 1000 < PROGRESS_INTERVAL_MS) {
+        this.scheduleProgress(FIRST_PROGRESS_MS);
+        return;
+      }
       this.say(
         this.tallies.length > 1
           ? 'going over what changed during the walk'
