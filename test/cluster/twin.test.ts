@@ -1,0 +1,93 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { times } from '../support/objects.js';
+import { coverageOf, tally } from './twin/coverage.js';
+import { describeHistory, historyOf } from './twin/history.js';
+import { playSideBySide } from './twin/play.js';
+import { STEP_NAMES } from './twin/steps.js';
+
+const USUAL_HISTORIES = 36;
+const HISTORIES = Number(process.env.TWIN_HISTORIES ?? USUAL_HISTORIES);
+const FIRST_SEED = Number(process.env.TWIN_SEED ?? 1);
+const WAVES = Math.ceil(HISTORIES / 50);
+
+/** For each 36 histories: well below what they usually give. */
+const FLOORS = {
+  ...Object.fromEntries(STEP_NAMES.map((name) => [`step ${name}`, 2])),
+  'step killStowage': 30,
+  'step moveVolume': 20,
+  'step replaceClaim': 10,
+  'validly placed at the end, with Stowage': 130,
+  'placed Pod': 6,
+  'placed Deployment': 30,
+  'placed StatefulSet': 30,
+  'placed Job': 8,
+  'placed PodSet': 20,
+  'placed with a volume by hostname': 15,
+  'placed with a volume by driver-label': 15,
+  'placed with a volume by match-fields': 15,
+  'placed with spread': 20,
+  'placed with zones': 15,
+  'placed with apart': 8,
+  'placed with gated': 4,
+  'placed with scheduler': 25,
+  'placed after a denial': 2,
+  'spare pin': 15,
+  'needed pin': 25,
+  eviction: 5,
+  steering: 6,
+  cap: 3,
+  'denial attach-limit/exceeded': 3,
+  'denial local-volume/conflict': 2,
+  'pod with a failed binding': 15,
+  'pod with a refused binding': 4,
+  'attachment without a volume': 2,
+  'accepted: stale pin': 1,
+};
+
+const results = [];
+
+beforeAll(async () => {
+  const histories = times(HISTORIES, (i) => historyOf(FIRST_SEED + i));
+  for (let wave = 0; wave < WAVES; wave++)
+    results.push(...(await playSideBySide(histories.filter((_, i) => i % WAVES === wave))));
+}, WAVES * 600_000);
+
+/** Empty if no history has such a verdict. */
+function report(verdictsOf) {
+  const failed = results.filter((result) => verdictsOf(result).length > 0);
+  if (failed.length === 0) return '';
+  const kinds = tally(failed.flatMap((result) => [...new Set(verdictsOf(result).map(({ harm }) => harm))]));
+  const stories = failed.map((result) =>
+    [
+      `Replay with TWIN_SEED=${result.history.seed} TWIN_HISTORIES=1`,
+      describeHistory(result.history, result.stepsPlayed),
+      ...new Set(verdictsOf(result).map(({ harm, detail }) => `=> ${harm}: ${detail}`)),
+    ].join('\n'),
+  );
+  return [`${failed.length} of ${results.length} histories failed: ${JSON.stringify(kinds)}`, ...stories].join('\n\n');
+}
+
+describe(`${HISTORIES} histories from seed ${FIRST_SEED}, each with and without Stowage`, () => {
+  test('the oracle finds no fault with stock Kubernetes', () => {
+    const faults = report(({ controlFaults }) => controlFaults);
+    if (faults) expect.fail(faults);
+  });
+
+  test('Stowage strands no pod, fails no Job, breaks no spread, and denies only what cannot run', () => {
+    const harms = report(({ harms }) => harms);
+    if (harms) expect.fail(harms);
+  });
+
+  test.skipIf(HISTORIES < USUAL_HISTORIES)(
+    'every step and every deed of Stowage is well represented',
+    async ({ annotate }) => {
+      const counts = coverageOf(results);
+      const longestMs = Math.max(...results.map(({ treated }) => treated.longestSettlingMs));
+      await annotate(`${JSON.stringify(counts)}; the longest settling took ${longestMs} ms`);
+
+      const scale = HISTORIES / USUAL_HISTORIES;
+      const tooRare = Object.keys(FLOORS).filter((name) => (counts[name] ?? 0) < Math.floor(FLOORS[name] * scale));
+      expect(tooRare.map((name) => `${name}: ${counts[name] ?? 0}`)).toEqual([]);
+    },
+  );
+});
