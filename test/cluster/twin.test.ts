@@ -1,3 +1,6 @@
+// TWIN_HISTORIES says how many histories to play, and TWIN_SEED the first one's seed; the others count up from it.
+// TWIN_CHECKOUT names another built checkout to test.
+
 import { beforeAll, describe, expect, test } from 'vitest';
 import { times } from '../support/objects.js';
 import { coverageOf, tally } from './twin/coverage.js';

@@ -1,10 +1,8 @@
-// Judges what cannot be undone by waiting: denials, evictions, Jobs' failures and placements against a spread.
+// Judges what cannot be undone by waiting: denials, evictions and Jobs' failures.
 
 import { times } from '../../support/objects.js';
-import { disksOf, limitOf, localsOf, needsPin, nodesOf, selects, skewAt, tolerates, volumesReach } from './oracle.js';
-import { validNodes } from './oracle.js';
-import { LAG_MS } from './twin.js';
-import { isReplaced } from './waiting.js';
+import { disksOf, limitOf, localsOf, nodesOf, selects, tolerates, volumesReach } from './oracle.js';
+import { isReplaced } from './world.js';
 
 /** A controller's pod outlives today's labels and taints, so only its volumes may rule nodes out. */
 function isTooLarge(world, pod, { owner }) {
@@ -64,55 +62,4 @@ export async function judgeJobs({ api, world, deletedPods }) {
       ({ metadata, status }) => status.failed > deletedPods.filter((pod) => pod.workload === metadata.name).length,
     )
     .map(({ metadata, status }) => ({ harm: 'more Job failures', detail: `${metadata.name} has ${status.failed}` }));
-}
-
-const wasBoundSince = ({ bindings }, pod, since) =>
-  pod.node && bindings.some(({ uid, at }) => uid === pod.uid && at >= since);
-
-/**
- * Judges the pods that were bound since the twin last settled. Later steps may skew a spread, so it counts as broken
- * only if the scheduler could not have chosen that node in any world since, even counting the pods that have gone and
- * the bindings that failed.
- */
-export function judgeSpread(twin, pods, since) {
-  const recent = [
-    ...twin.bindings.filter(({ at }) => at >= since - LAG_MS),
-    ...[...twin.seenPods.values()].filter(({ node, seenAt }) => node && seenAt >= since - LAG_MS),
-  ];
-  const everywhere = [...new Map(recent.map((pod) => [`${pod.uid} ${pod.node}`, pod])).values()];
-  const isBroken = (pod) => {
-    const workload = twin.world.workloads[pod.workload];
-    if (!workload.spread || needsPin(twin.world, pod)) return false;
-    const siblings = (all) => all.filter((each) => each.workload === pod.workload);
-    const skews = twin
-      .worldsBetween(since, Date.now())
-      .filter(({ nodes, workloads }) => nodes[pod.node] && workloads[pod.workload])
-      .map((world) =>
-        skewAt(world, workload, { name: pod.node, ...world.nodes[pod.node] }, siblings(pods), siblings(everywhere)),
-      );
-    return skews.length > 0 && Math.min(...skews) > 1;
-  };
-  return pods
-    .filter((pod) => wasBoundSince(twin, pod, since) && isBroken(pod))
-    .map(({ name, node, patches }) => ({
-      harm: 'broken spread',
-      detail: `${name} is on ${node}: ${JSON.stringify(patches)}`,
-    }));
-}
-
-/** For the control: an oracle that ruled out too many nodes would excuse stranded pods, so the scheduler checks it. */
-export function judgeOracle(twin, pods, since) {
-  const earlier = pods.filter((pod) => !wasBoundSince(twin, pod, since - LAG_MS));
-  const allows = (world, pod) => {
-    const workloads = {
-      ...world.workloads,
-      [pod.workload]: { ...twin.world.workloads[pod.workload], spread: undefined },
-    };
-    const stock = { ...world, workloads, declared: undefined, failing: {} };
-    return world.workloads[pod.workload] && validNodes(stock, pod, earlier).includes(pod.node);
-  };
-  return pods
-    .filter((pod) => wasBoundSince(twin, pod, since) && !needsPin(twin.world, pod))
-    .filter((pod) => !twin.worldsBetween(since, Date.now()).some((world) => allows(world, pod)))
-    .map(({ name, node }) => ({ harm: 'placed against the oracle', detail: `${name} is on ${node}` }));
 }

@@ -3,7 +3,8 @@
 
 import { volumesOf } from './world.js';
 
-export const nodesOf = (world) => Object.entries(world.nodes).map(([name, node]) => ({ name, ...node }));
+export const nodeIn = ({ nodes }, name) => nodes[name] && { name, ...nodes[name] };
+export const nodesOf = (world) => Object.keys(world.nodes).map((name) => nodeIn(world, name));
 
 export const limitOf = ({ declared }, { type, count }) =>
   declared?.type === type ? Math.min(count, declared.max) : count;

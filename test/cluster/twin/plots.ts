@@ -6,6 +6,7 @@ import { claimsOf, isNumbered } from './world.js';
 
 export const ZONES = ['a', 'b'];
 export const TIERS = ['gold', 'silver'];
+/** A PodSet belongs to a controller that Stowage does not know. */
 const KINDS = ['Pod', 'Deployment', 'StatefulSet', 'Job', 'PodSet'];
 const LOCAL_STYLES = ['hostname', 'driver-label', 'match-fields'];
 
@@ -177,6 +178,7 @@ function* anythingHappens(stage, workload) {
   yield { do: 'deletePods', workload };
 }
 
+/** A plot that is listed more than once is drawn more often. */
 export const PLOTS = [
   volumeMovesUnderWaitingPod,
   volumeMovesUnderWaitingPod,

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unless } from './api.js';
-import { judgeDenials, judgeEvictions, judgeJobs, judgeOracle, judgeSpread } from './deeds.js';
+import { judgeDenials, judgeEvictions, judgeJobs } from './deeds.js';
 import { manifestOf } from './objects.js';
+import { judgeOracle, judgeSpread } from './placements.js';
 import { judgeUnplaced, judgeUntold } from './waiting.js';
 
 /** Only a failure takes this long. It outlasts two of the scheduler's rounds over its parked pods. */

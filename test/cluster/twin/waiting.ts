@@ -3,10 +3,8 @@
 import { matches } from '../../support/arbitraries.js';
 import { termsOf, times } from '../../support/objects.js';
 import { nodeObjects } from './objects.js';
-import { hasSlots, localsOf, needsPin, nodesOf, selects, validNodes, volumesReach } from './oracle.js';
-import { isNumbered } from './world.js';
-
-export const isReplaced = ({ kind }) => kind === 'Deployment' || kind === 'StatefulSet';
+import { hasSlots, localsOf, needsPin, nodeIn, nodesOf, selects, validNodes, volumesReach } from './oracle.js';
+import { isNumbered, isReplaced } from './world.js';
 
 /** The pods that should exist, and do not. */
 function missingPods({ world, deletedPods }, pods) {
@@ -48,8 +46,8 @@ function mayKeepStalePin(twin, pod) {
 
 /** Whether the scheduler's own choice is a node where the pod cannot run, and where the control would put it. */
 function isRightlyRefused({ world }, pod, refusal, pods) {
-  if (!world.nodes[refusal.node]) return false;
-  const node = { name: refusal.node, ...world.nodes[refusal.node] };
+  const node = nodeIn(world, refusal.node);
+  if (!node) return false;
   const withoutDeclared = { ...world, declared: undefined };
   const isPastDeclared = !hasSlots(world, pod, node, pods) && hasSlots(withoutDeclared, pod, node, pods);
   return isPastDeclared || (needsPin(world, pod) && !volumesReach(world, pod, node));

@@ -41,6 +41,9 @@ export function worldAfter(world, step) {
 /** Whether each of the workload's pods has a number, and claims of its own. */
 export const isNumbered = ({ kind }) => kind === 'StatefulSet' || kind === 'PodSet';
 
+/** Whether a deleted pod of the workload is replaced, at no cost. */
+export const isReplaced = ({ kind }) => kind === 'Deployment' || kind === 'StatefulSet';
+
 export const volumeNamesOf = ({ locals, disks }) => [
   ...times(locals, (i) => `local${i}`),
   ...times(disks, (i) => `disk${i}`),
