@@ -53,6 +53,13 @@ function isRightlyRefused({ world }, pod, refusal, pods) {
   return isPastDeclared || (needsPin(world, pod) && !volumesReach(world, pod, node));
 }
 
+/** A pinned pod sees one domain, which is fewer than `minDomains`, so its volume's node takes only one replica. */
+const isHeldByNarrowedSpread = (world, pod, home, pods) =>
+  pod.patches['local-volume'] &&
+  needsPin(world, pod) &&
+  world.workloads[pod.workload].spread?.minDomains &&
+  pods.some(({ workload, node }) => workload === pod.workload && node === home);
+
 function judgeWaiting(twin, pod, pods) {
   const { world } = twin;
   const nodes = validNodes(world, pod, pods);
@@ -67,8 +74,7 @@ function judgeWaiting(twin, pod, pods) {
     if (!pod.patches['local-volume']) return harm('stranded by steering');
     return mayKeepStalePin(twin, pod) ? accepted('stale pin') : harm('stranded by a pin');
   }
-  if (pod.patches['local-volume'] && needsPin(world, pod) && world.workloads[pod.workload].spread?.minDomains)
-    return accepted('needed pin under minDomains');
+  if (isHeldByNarrowedSpread(world, pod, nodes[0], pods)) return accepted('needed pin under minDomains');
   const refusal = twin.refusals.findLast(({ uid }) => uid === pod.uid);
   if (refusal && scheduler?.includes('stowage.dev'))
     return isRightlyRefused(twin, pod, refusal, pods) ? accepted('kept off a wrong node') : harm('refused binding');
