@@ -1,0 +1,65 @@
+// Judges what cannot be undone by waiting: denials, evictions and Jobs' failures.
+
+import { times } from '../../support/objects.js';
+import { disksOf, limitOf, localsOf, nodesOf, selects, tolerates, volumesReach } from './oracle.js';
+import { isReplaced } from './world.js';
+
+/** A controller's pod outlives today's labels and taints, so only its volumes may rule nodes out. */
+function isTooLarge(world, pod, { owner }) {
+  const workload = world.workloads[pod.workload];
+  const targets = nodesOf(world).filter(
+    (node) => volumesReach(world, pod, node) && (owner || (selects(workload, node) && tolerates(workload, node))),
+  );
+  return targets.length > 0 && targets.every((node) => limitOf(world, node) < disksOf(world, pod).length);
+}
+
+function namesClash(world, pod) {
+  const names = [...localsOf(world, pod).map(({ node }) => node), world.workloads[pod.workload].host];
+  return new Set(names.filter(Boolean)).size > 1;
+}
+
+function isTrueIn(world, denial) {
+  const workload = world.workloads[denial.workload];
+  if (!workload) return false;
+  const pods = denial.kind === 'Pod' ? [denial] : times(workload.replicas, (ordinal) => ({ ...denial, ordinal }));
+  const isBorneOut = (pod) =>
+    (denial.message.includes('[attach-limit/exceeded]') && isTooLarge(world, pod, denial)) ||
+    (denial.message.includes('[local-volume/conflict]') && namesClash(world, pod));
+  return pods.some(isBorneOut) && pods.every((pod) => isTooLarge(world, pod, denial) || namesClash(world, pod));
+}
+
+function harmOfDenial(twin, denial) {
+  const workload = twin.world.workloads[denial.workload];
+  if (workload.kind === 'PodSet') return "denied an unknown controller's pod";
+  if (workload.gated) return 'denied a gated pod';
+  if (denial.kind === 'ReplicaSet') return "denied a Deployment's ReplicaSet";
+  if (denial.operation === 'UPDATE') return 'denied a restart';
+  return twin.worldsBetween(denial.at, denial.answeredAt).some((world) => isTrueIn(world, denial))
+    ? undefined
+    : 'untrue denial';
+}
+
+export const judgeDenials = (twin) =>
+  twin.denials
+    .map((denial) => ({
+      harm: harmOfDenial(twin, denial),
+      detail: `${denial.kind} of ${denial.workload}: ${denial.message}`,
+    }))
+    .filter(({ harm }) => harm);
+
+export const judgeEvictions = ({ world, evictions }) =>
+  evictions
+    .filter(({ workload }) => !isReplaced(world.workloads[workload]))
+    .map(({ name, workload }) => ({
+      harm: world.workloads[workload].kind === 'Job' ? "evicted a Job's pod" : 'evicted a pod that nothing replaces',
+      detail: name,
+    }));
+
+/** Which pods a deleted node takes with it is the scheduler's choice, so each twin answers for its own deletions. */
+export async function judgeJobs({ api, world, deletedPods }) {
+  return (await api.list('batch/v1', 'Job', world.id))
+    .filter(
+      ({ metadata, status }) => status.failed > deletedPods.filter((pod) => pod.workload === metadata.name).length,
+    )
+    .map(({ metadata, status }) => ({ harm: 'more Job failures', detail: `${metadata.name} has ${status.failed}` }));
+}
