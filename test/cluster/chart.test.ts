@@ -35,7 +35,7 @@ test('the chart passes helm lint, and has the version of the package', async () 
 
 test('the defaults fail open, fix no UID and render no certificate', () => {
   const webhooks = shippedObjects().flatMap((object) => object.webhooks ?? []);
-  expect(webhooks.map(({ failurePolicy }) => failurePolicy)).toEqual(Array(5).fill('Ignore'));
+  expect(webhooks.map(({ failurePolicy }) => failurePolicy)).toEqual(Array(6).fill('Ignore'));
   expect(JSON.stringify(shippedObjects())).not.toMatch(/"(caBundle|data|runAsUser|runAsGroup|fsGroup)"/);
 });
 
@@ -155,7 +155,8 @@ describe('the shipped RBAC', () => {
     ['create pods', 'no'],
     ['delete pods', 'no'],
     ['patch nodes', 'no'],
-    ['update csinodes', 'no'],
+    ['update csinodes', 'yes'],
+    ['delete csinodes', 'no'],
     ['get configmaps', 'no'],
   ])('%s: %s', async (question, answer) => {
     const { stdout } = await cluster.kubectl(['--kubeconfig', kubeconfig, 'auth', 'can-i', ...question.split(' ')]);

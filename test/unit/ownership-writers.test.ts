@@ -67,6 +67,15 @@ describe('a volume that another pod wrote to', () => {
     expect(await skipsWalk()).toBe(true);
   });
 
+  it('is not repaired by a sidecar that was added before the other pod came', async () => {
+    const { start, end, admit, skipsWalk } = cluster();
+    const { spec } = (await admit(asyncPod({ securityContext: APP }))).object;
+    start('restore', ROOT);
+    end('restore');
+    start('async', { ...spec.securityContext, fsGroup: undefined }, { initContainers: spec.initContainers });
+    expect(await skipsWalk()).toBe(false);
+  });
+
   it('is not repaired by a pod that skipped the walk, or that walked while the other wrote', async () => {
     const { start, end, skipsWalk } = cluster();
     start('restore', ROOT);

@@ -46,13 +46,14 @@ export function writerOf({ spec }: PlacedPodObject): { writer: Writer; writable:
     }
   }
   const groups = [...new Set([fsGroup ?? [], supplementalGroups].flat())].sort();
-  const hasSidecar = containers.some(({ name }) => name === SIDECAR);
+  const sidecar = containers.find(({ name }) => name === SIDECAR);
   const writer = {
     identity: `${[...runAs].sort().join()} ${groups.join()}`,
     groups,
     fsGroup,
-    regroups: hasSidecar || fsGroup !== undefined,
-    walksAll: hasSidecar || (fsGroup !== undefined && fsGroupChangePolicy !== 'OnRootMismatch'),
+    regroups: sidecar !== undefined || fsGroup !== undefined,
+    walksAll:
+      sidecar?.args?.includes('--full') === true || (fsGroup !== undefined && fsGroupChangePolicy !== 'OnRootMismatch'),
   };
   return { writer: shared(writer), writable };
 }

@@ -113,7 +113,7 @@ export const SCENARIOS = [
   ['10', pod('p', fresh.on({ volumes: ephemerals(4) })), 'admitted'],
   ['11', pod('p', crowded.on({ volumes: ephemerals(1) })), 'admitted attach-limit/no-room'],
   ['12', pod('p', { claims: ['later'] }), 'admitted attach-limit/missing-claims'],
-  ['13', pod('p', local.on({ claims: ['on-a'], affinity: twoTerms })), 'admitted local-volume/pinned'],
+  ['13', pod('p', local.on({ claims: ['by-field'], affinity: twoTerms })), 'admitted local-volume/pinned'],
   ['14', pod('p', local.on({ claims: ['by-field'] })), 'admitted local-volume/pinned'],
   ['15', pod('p', { claims: ['waiting'], nodeName: 'node-a' }), 'admitted local-volume/never-provisioned'],
   ['16', pod('p', { claims: ['stranded'] }), 'admitted local-volume/node-gone'],

@@ -4,7 +4,7 @@ import { node, storageClass, term, times, ZONE } from '../../support/objects.js'
 export const DRIVERS = [EBS, 'other.csi.example.com'];
 export const ZONES = ['zone-a', 'zone-b', 'zone-c'];
 /** None is in the catalog: the scheduler knows only reported limits. */
-export const TYPES = ['type-1', 'type-2', 'type-3'];
+export const typesOf = (cluster) => times(3, (i) => `${cluster}-type-${i + 1}`);
 export const TAINTS = ['NoSchedule', 'NoExecute', 'PreferNoSchedule'].map((effect) => ({
   key: 'dedicated',
   value: 'storage',
@@ -25,7 +25,7 @@ export const storageClasses = DRIVERS.flatMap((driver) => [
 
 /** A few nodes, which share the label `cluster`, and the claims that their pods choose from. */
 export function randomCluster(random, name) {
-  const limitsByType = Object.fromEntries(TYPES.map((type) => [type, randomLimits(random)]));
+  const limitsByType = Object.fromEntries(typesOf(name).map((type) => [type, randomLimits(random)]));
   const nodes = times(random.between(2, 6), (i) => randomNode(random, `${name}-node-${i}`, name, limitsByType));
   const nodeNames = nodes.map(([{ metadata }]) => metadata.name);
   const disks = DRIVERS.map((driver, d) => times(7, (i) => randomDisk(random, `${name}-disk-${d}-${i}`, driver)));
@@ -37,7 +37,7 @@ export function randomCluster(random, name) {
 const randomLimits = (random) => Object.fromEntries(DRIVERS.map((driver) => [driver, random.between(1, 5)]));
 
 function randomNode(random, name, cluster, limitsByType) {
-  const type = random.pick(TYPES);
+  const type = random.pick(typesOf(cluster));
   const labels = {
     cluster,
     cores: String(random.pick([2, 8, 32])),

@@ -1,6 +1,6 @@
 import { ephemerals, HOSTNAME, INSTANCE_TYPE, isIn, notIn, pod, requiring } from '../../support/objects.js';
 import { term, times, ZONE } from '../../support/objects.js';
-import { DRIVERS, TAINTS, TYPES, ZONES } from './random-cluster.js';
+import { DRIVERS, TAINTS, typesOf, ZONES } from './random-cluster.js';
 
 export const FEATURES = [
   'bound claim',
@@ -45,7 +45,7 @@ export function randomPod(random, name, cluster) {
       sometimes(0.1, 'ephemeral volume', () => ephemerals(1, { storageClassName: random.pick(DRIVERS) })) ?? [],
       sometimes(0.1, 'in-tree volume', () => inTree) ?? [],
     ].flat(),
-    nodeSelector: { cluster: cluster.name, ...sometimes(0.15, 'selector', () => randomSelector(random)) },
+    nodeSelector: { cluster: cluster.name, ...sometimes(0.15, 'selector', () => randomSelector(random, cluster)) },
     affinity: sometimes(0.35, 'affinity', () => randomAffinity(random, cluster)),
     tolerations: sometimes(0.4, 'toleration', () => [randomToleration(random)]),
     topologySpreadConstraints: sometimes(0.35, 'topology spread', () => [randomSpread(random)]),
@@ -53,15 +53,15 @@ export function randomPod(random, name, cluster) {
   return { pod: object, features, homes: locals.flatMap(({ home }) => home ?? []) };
 }
 
-const randomSelector = (random) =>
-  random.pick([{ tier: 'fast' }, { [ZONE]: random.pick(ZONES) }, { [INSTANCE_TYPE]: random.pick(TYPES) }]);
+const randomSelector = (random, { name }) =>
+  random.pick([{ tier: 'fast' }, { [ZONE]: random.pick(ZONES) }, { [INSTANCE_TYPE]: random.pick(typesOf(name)) }]);
 
-function randomAffinity(random, { nodeNames }) {
+function randomAffinity(random, { name, nodeNames }) {
   const among = (key, values) => random.pick([isIn, notIn])(key, ...random.some(values, random.between(1, 2)));
   const requirement = () =>
     random.pick([
       among(ZONE, ZONES),
-      among(INSTANCE_TYPE, TYPES),
+      among(INSTANCE_TYPE, typesOf(name)),
       among(HOSTNAME, nodeNames),
       among('tier', ['fast', 'slow']),
       { key: 'tier', operator: random.pick(['Exists', 'DoesNotExist']) },

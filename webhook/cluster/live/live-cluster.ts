@@ -70,7 +70,7 @@ export class LiveCluster implements ClusterSource {
   }
 
   reader(): LiveReader {
-    const podsVersion = (): string | undefined => this.reflectors.find(({ kind }) => kind === 'Pod')?.resourceVersion;
+    const podsVersion = (): string | undefined => this.reflectors.find(({ kind }) => kind === 'Pod')?.changedVersion;
     return new ApiReader(this.client, this.slots, this.timing.confirmMs, podsVersion);
   }
 }

@@ -35,6 +35,8 @@ export class Reflector {
   /** What has been going wrong, until the next contact. */
   problem?: string;
   resourceVersion?: string;
+  /** Of the last change that a watch showed. The API server's cache has it, where it may wait for a list's version. */
+  changedVersion?: string;
   private path = '';
   private failures = 0;
   private isStopped = false;
@@ -72,6 +74,7 @@ export class Reflector {
       return this.pause(this.timing.discoveryMs);
     }
     this.path = kindPath(this.kind, undefined, undefined, version);
+    this.changedVersion = undefined;
     const unseen = new Set(this.sink.keys());
     const staysUsable = this.lastContact !== undefined && USABLE_DURING_A_RELIST.includes(this.kind);
     const limit = staysUsable ? SYNC_PAGE_SIZE / 2 : SYNC_PAGE_SIZE;
@@ -101,6 +104,7 @@ export class Reflector {
       if (type === 'DELETED') this.sink.delete(objectKey(object.metadata));
       else if (type !== 'BOOKMARK') this.put(object);
       this.resourceVersion = object.metadata.resourceVersion;
+      if (type !== 'BOOKMARK') this.changedVersion = this.resourceVersion;
       this.madeContact();
     }
     signal.throwIfAborted();

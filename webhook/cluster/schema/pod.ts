@@ -112,7 +112,9 @@ export const podSchema = z.object({
   status: z.object({ phase: text }).optional(),
 });
 
-const mountingContainers = z.array(container.omit({ resources: true })).optional();
+const mountingContainers = z
+  .array(container.omit({ resources: true }).extend({ args: z.array(z.string()).optional() }))
+  .optional();
 
 /** The part of a pod that the view keeps. */
 export const placedPodSchema = podSchema.extend({
