@@ -1,7 +1,7 @@
 // Made-up clusters and manifests for bench/check.ts.
 import { dump } from 'js-yaml';
-import { Snapshot } from '../webhook/cli/snapshot.js';
 import * as make from '../test/support/objects.js';
+import { Snapshot } from '../webhook/outputs/snapshot.js';
 
 const { EBS, ZONE, times } = make;
 const NODE_TYPES = [

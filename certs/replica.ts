@@ -1,8 +1,8 @@
+import type { X509Certificate } from 'node:crypto';
 import type { Logger } from 'pino';
 import { flawOf, issuerOf, toBundle } from './inspect.js';
 import { authoritiesIn, readKeyring, writeKeyring, type Keyring, type SecretData } from './keyring.js';
 import { renew, type Schedule } from './renewal.js';
-import { Sightings } from './sightings.js';
 import type { KeyPair } from './source.js';
 import type { CertificateStore, Registration } from './store.js';
 
@@ -88,4 +88,20 @@ export class Replica {
 
 function bundlesOf(registrations: Registration[]): string[] {
   return registrations.flatMap(({ webhooks }) => webhooks.map(({ caBundle }) => caBundle));
+}
+
+/** How long certificates have been seen without a break. It uses the monotonic clock, so replicas need not agree. */
+class Sightings {
+  private since = new Map<string, number>();
+
+  /** Anything left out is forgotten. */
+  see(certificates: X509Certificate[]): void {
+    const now = performance.now();
+    this.since = new Map(certificates.map(({ fingerprint256: id }) => [id, this.since.get(id) ?? now]));
+  }
+
+  durationMs(certificate: X509Certificate | undefined): number {
+    const since = certificate && this.since.get(certificate.fingerprint256);
+    return since === undefined ? 0 : performance.now() - since;
+  }
 }

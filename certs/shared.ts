@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { hasStatus, type ApiClient } from '../webhook/cluster/live/client.js';
+import { hasStatus, type ApiClient } from '../webhook/kube/index.js';
 import type { Schedule } from './renewal.js';
 import { Replica } from './replica.js';
 import { CertificateHolder, type CertificateSource, type KeyPair } from './source.js';
@@ -46,10 +46,7 @@ async function keepReconciling(
   const restMs = Math.min(LONGEST_REST_MS, schedule.overlapMs / 4);
   const throttle = createThrottle();
   let wake = (): void => undefined;
-  store.watch(
-    () => wake(),
-    (error) => log.warn(`cannot watch for changes to the certificates; still checking at intervals: ${error.message}`),
-  );
+  store.watch(() => wake(), log);
   stopped.addEventListener('abort', () => wake());
 
   let failures = 0;

@@ -1,13 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { ApiClient } from '../webhook/cluster/live/client.js';
+import type { Logger } from 'pino';
+import { pathOf, Reflector, WATCH_TIMING, type ApiClient, type Resource } from '../webhook/kube/index.js';
 import type { SecretData } from './keyring.js';
 
-const WATCH_SECONDS = 300;
-const REWATCH_MS = 1000;
 const REQUEST_TIMEOUT_MS = 10_000;
-const REGISTRATIONS = ['mutating', 'validating'].map(
-  (kind) => `/apis/admissionregistration.k8s.io/v1/${kind}webhookconfigurations`,
-);
+const SECRETS = { group: '', kind: 'Secret', plural: 'secrets' };
+const REGISTRATIONS = ['Mutating', 'Validating'].map((phase) => ({
+  group: 'admissionregistration.k8s.io',
+  kind: `${phase}WebhookConfiguration`,
+  plural: `${phase.toLowerCase()}webhookconfigurations`,
+}));
 
 export interface Names {
   namespace: string;
@@ -35,23 +36,23 @@ interface WebhookConfiguration {
 
 /** The three objects that hold Stowage's certificates. A write fails with 409 if its object changed since it was read. */
 export class CertificateStore {
-  private readonly secrets: string;
+  private readonly secretPath: string;
 
   constructor(
     private readonly client: ApiClient,
     private readonly names: Names,
     private readonly stopped: AbortSignal,
   ) {
-    this.secrets = `/api/v1/namespaces/${names.namespace}/secrets`;
+    this.secretPath = pathOf(SECRETS, names.secret, names.namespace);
   }
 
   async readSecret(): Promise<Secret | undefined> {
-    return (await this.find(`${this.secrets}/${this.names.secret}`)) as Secret | undefined;
+    return (await this.find(this.secretPath)) as Secret | undefined;
   }
 
   /** Keeps entries that it does not know, which a later release may have written. */
   async writeSecret(secret: Secret, data: SecretData): Promise<void> {
-    await this.client.request('PUT', `${this.secrets}/${this.names.secret}`, {
+    await this.client.request('PUT', this.secretPath, {
       body: { ...secret, data: { ...secret.data, ...data } },
       signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
     });
@@ -59,8 +60,8 @@ export class CertificateStore {
 
   /** Leaves out any that does not exist: it may be applied later, or have been deleted to switch Stowage off. */
   async readRegistrations(): Promise<Registration[]> {
-    const read = async (collection: string): Promise<Registration[]> => {
-      const path = `${collection}/${this.names.webhookConfiguration}`;
+    const read = async (resource: Resource): Promise<Registration[]> => {
+      const path = pathOf(resource, this.names.webhookConfiguration);
       const found = (await this.find(path)) as WebhookConfiguration | undefined;
       if (!found) return [];
       const webhooks = (found.webhooks ?? []).map(({ name, clientConfig }) => ({
@@ -82,38 +83,23 @@ export class CertificateStore {
   }
 
   /** Calls back whenever one of the objects may have changed, until stopped. */
-  watch(onChange: () => void, onError: (error: Error) => void): void {
-    void this.follow(this.secrets, this.names.secret, onChange, onError);
-    for (const path of REGISTRATIONS) void this.follow(path, this.names.webhookConfiguration, onChange, onError);
+  watch(onChange: () => void, log: Logger): void {
+    const { namespace, secret, webhookConfiguration } = this.names;
+    const sink = { put: () => void onChange(), delete: onChange, keys: () => [] };
+    const objects = [
+      { ...SECRETS, namespace, name: secret },
+      ...REGISTRATIONS.map((each) => ({ ...each, name: webhookConfiguration })),
+    ];
+    for (const { name, ...resource } of objects) {
+      // The field selector is what lets a role that is limited by resourceNames watch at all.
+      const watched = { ...resource, fieldSelector: `metadata.name=${name}`, isNeverListed: true };
+      const reflector = new Reflector(watched, sink, this.client, log, WATCH_TIMING);
+      this.stopped.addEventListener('abort', () => reflector.stop());
+      void reflector.run();
+    }
   }
 
   private find(path: string): Promise<unknown> {
     return this.client.find(path, { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
-  }
-
-  /** A watch with no resourceVersion starts with the present object, so nothing between two watches is missed. */
-  private async follow(path: string, name: string, onChange: () => void, onError: (e: Error) => void): Promise<void> {
-    // The field selector is what lets a role that is limited by resourceNames watch at all.
-    const query = { watch: 1, fieldSelector: `metadata.name=${name}`, timeoutSeconds: WATCH_SECONDS };
-    let isFailing = false;
-    while (!this.stopped.aborted) {
-      const attempt = new AbortController();
-      const abort = (): void => attempt.abort();
-      const silence = setTimeout(abort, WATCH_SECONDS * 1000 + REQUEST_TIMEOUT_MS);
-      this.stopped.addEventListener('abort', abort);
-      try {
-        const events = this.client.stream(path, { query, signal: attempt.signal });
-        while (!(await events.next()).done) {
-          isFailing = false;
-          onChange();
-        }
-      } catch (error) {
-        if (!isFailing && !attempt.signal.aborted) onError(error as Error);
-        isFailing = true;
-      }
-      clearTimeout(silence);
-      this.stopped.removeEventListener('abort', abort);
-      await sleep(REWATCH_MS, undefined, { ref: false });
-    }
   }
 }

@@ -1,6 +1,5 @@
 // What Stowage adds to creating a pod through a real API server. kube-system, which the shipped webhooks leave out,
 // stands for a cluster without Stowage, so that both are measured in alternating rounds of one run.
-import { kindPath } from '../../webhook/cluster/live/list.js';
 import { startCluster } from '../../test/support/cluster.js';
 import { registerWebhooks, shippedCredentials } from '../../test/support/manifests.js';
 import { boundClaim, byHostname, localClaim, nodeTaking, pod, times } from '../../test/support/objects.js';
@@ -14,7 +13,8 @@ const CASES = { 'no claim': [], 'two claims': ['disk-a', 'disk-b'], 'a pin that 
 
 export async function podCreation(rounds) {
   const cluster = await startCluster();
-  const create = (body) => cluster.api.request('POST', kindPath(body.kind, body.metadata.namespace), { body });
+  const create = (body) =>
+    cluster.api.request('POST', pathOf(findKind(typeOf(body)), undefined, body.metadata.namespace), { body });
   for (let i = 0; i < NODES; i++)
     await Promise.all(nodeTaking(`n${i}`, 25, { type: TYPES[i % TYPES.length] }).map(create));
   for (const namespace of ['default', 'kube-system']) {

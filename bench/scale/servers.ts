@@ -4,9 +4,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { issueServing } from '../../certs/issue.js';
-import { KINDS } from '../../webhook/cluster/kinds.js';
 import { times } from '../../test/support/objects.js';
 import { startStowage } from '../../test/support/stowage.js';
+import { trim } from '../../webhook/engine/index.js';
 import { resourcesOf } from './cluster.js';
 
 const dir = mkdtempSync(join(tmpdir(), 'stowage-bench-'));
@@ -36,8 +36,7 @@ export async function startBaseline() {
 export function startFromFile(nodes) {
   const items = Object.values(resourcesOf(nodes)).flatMap(([count, make]) =>
     times(count, (i) => {
-      const { apiVersion, kind, ...object } = make(i);
-      return JSON.stringify({ apiVersion, kind, ...KINDS[kind].schema.parse(object) });
+      return JSON.stringify(trim(make(i)));
     }),
   );
   const file = join(dir, `cluster-${nodes}.json`);

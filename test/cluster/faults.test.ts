@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { ApiClient } from '../../webhook/cluster/live/client.js';
-import { loadKubeconfig } from '../../webhook/cluster/live/kubeconfig.js';
-import { LiveCluster } from '../../webhook/cluster/live/live-cluster.js';
+import { ApiClient } from '../../webhook/kube/index.js';
+import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
+import { CLAIMS, LiveCluster } from '../../webhook/view/index.js';
 import { startCluster } from '../support/cluster.js';
 import { refuseWith, startFaultyProxy } from '../support/faulty-proxy.js';
 import { agentFor, postJson } from '../support/https.js';
@@ -61,7 +61,7 @@ describe('through a faulty connection', () => {
     proxy.cutWatches();
     await cluster.apply([node('added-meanwhile')]);
     proxy.fault = undefined;
-    await eventually(() => live.store.nodes.get('added-meanwhile'));
+    await eventually(() => live.view.nodes.get('added-meanwhile'));
     expect(listsOf('nodes')).toEqual([]);
   });
 
@@ -71,11 +71,11 @@ describe('through a faulty connection', () => {
     ['an event', (res) => !!res.end(`${expired}\n`)],
   ])('410 as %s leads to a list, which drops what was deleted meanwhile', async (_, expire) => {
     await cluster.apply([node('doomed')]);
-    await eventually(() => live.store.nodes.get('doomed'));
+    await eventually(() => live.view.nodes.get('doomed'));
     proxy.fault = ({ path, isWatch }, res) => isWatch && path.endsWith('/nodes') && expire(res);
     proxy.cutWatches();
     await cluster.api.request('DELETE', '/api/v1/nodes/doomed');
-    await eventually(() => !live.store.nodes.get('doomed'));
+    await eventually(() => !live.view.nodes.get('doomed'));
     expect(listsOf('nodes').length).toBeGreaterThan(0);
   });
 
@@ -134,7 +134,7 @@ describe('through a faulty connection', () => {
     test('a claim made just before its pod is read live, and pinned to', async () => {
       await cluster.apply(localClaim('new', [byNodeName('b')]));
       expect(termsOf((await webhook.admit(pod('p', { claims: ['new'] }))).object)).toEqual([byNodeName('b')]);
-      expect(live.store.claim('default', 'new')).toBeUndefined();
+      expect(live.view.get(CLAIMS, 'new', 'default')).toBeUndefined();
     });
 
     test('a thousand claims cost one list, and a claim name never changes the path', async () => {

@@ -1,24 +1,23 @@
-import { storeOf } from './webhook.js';
+import { CLAIMS, NAMESPACES, PODS, VOLUMES } from '../../webhook/view/index.js';
+import { viewOf } from './webhook.js';
 
-/** A source whose view holds `cached`, while its live reads see `live`: a watch that is behind, on demand. */
+/** A cluster whose view holds `cached`, while its live reads see `live`: a watch that is behind, on demand. */
 export function laggingSource(cached, live) {
-  const [store, truth, reads] = [storeOf(cached), storeOf(live), []];
-  const byName = (names, get) => new Map(names.map((name) => [name, get(name)]));
+  const [view, truth, reads] = [viewOf(cached), viewOf(live), []];
+  const layer = (kind, keys) => [kind, new Map(keys.map((key) => [key, truth.get(kind, key)]))];
   const answers = {
     evidence({ namespace, claimNames, withNamespace }) {
-      const claims = byName(claimNames, (name) => truth.claim(namespace, name));
-      const volumeNames = [...claims.values()].flatMap((claim) => claim?.volumeName ?? []);
-      return {
-        namespaces: byName(withNamespace ? [namespace] : [], (name) => truth.namespace(name)),
-        claims: new Map([[namespace, claims]]),
-        volumes: byName(volumeNames, (name) => truth.volume(name)),
-      };
+      const claimKeys = claimNames.map((name) => `${namespace}/${name}`);
+      const volumeNames = claimKeys.flatMap((key) => truth.get(CLAIMS, key)?.volumeName ?? []);
+      return new Map([
+        layer(NAMESPACES, withNamespace ? [namespace] : []),
+        layer(CLAIMS, claimKeys),
+        layer(VOLUMES, volumeNames),
+      ]);
     },
-    node: (name) => truth.nodes.get(name),
-    pod: (namespace, name) => truth.pod(namespace, name),
-    podsOn: (nodeName) => [...truth.podsOn(nodeName)],
-    attachment: (name) => truth.tables.VolumeAttachment.records.get(name),
+    get: (...args) => truth.get(...args),
+    podsOn: (nodeName) => [...truth.where(PODS, 'node', nodeName)],
   };
   const recording = ([name, answer]) => [name, async (...args) => (reads.push(name), answer(...args))];
-  return { store, truth, reads, reader: () => Object.fromEntries(Object.entries(answers).map(recording)) };
+  return { view, truth, reads, reader: () => Object.fromEntries(Object.entries(answers).map(recording)) };
 }

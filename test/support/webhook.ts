@@ -1,29 +1,28 @@
 import jsonPatch from 'fast-json-patch';
 import supertest from 'supertest';
-import { groupOf, viewKind } from '../../webhook/cluster/kinds.js';
-import { ClusterStore } from '../../webhook/cluster/store.js';
-import { parseConfig } from '../../webhook/config.js';
-import { Engine } from '../../webhook/engine/engine.js';
+import { Engine, parseConfig } from '../../webhook/engine/index.js';
+import { typeOf } from '../../webhook/kube/index.js';
 import { createApp } from '../../webhook/server/app.js';
+import { WritableView } from '../../webhook/view/index.js';
 import { namespace } from './objects.js';
 
 /** As it would arrive over the wire: no undefined fields, and nothing shared. */
 export const asJson = (value) => JSON.parse(JSON.stringify(value));
 
-export function fill(store, objects) {
+export function fill(view, objects) {
   for (const object of asJson(objects).flat(Infinity))
-    store.tables[viewKind(object.apiVersion, object.kind)].put(object);
-  return store;
+    if (!view.put(object)) throw new Error(`the view keeps no ${object.kind}`);
+  return view;
 }
 
-export const storeOf = (objects) => fill(new ClusterStore(), [namespace('default'), objects]);
+export const viewOf = (objects) => fill(new WritableView(), [namespace('default'), objects]);
 
 /** A CREATE, or an UPDATE if `oldObject` is given. */
 export function reviewOf(object, overrides = {}) {
   const request = {
     uid: 'review-1',
     operation: overrides.oldObject ? 'UPDATE' : 'CREATE',
-    kind: { group: groupOf(object.apiVersion), version: 'v1', kind: object.kind },
+    kind: { ...typeOf(object), version: 'v1' },
     namespace: object.metadata?.namespace,
     object,
     ...overrides,
@@ -41,20 +40,20 @@ export function applyPatch(object, patch) {
 
 export const idsOf = (messages) => [...new Set(messages.map((message) => /\[([^\]]+)\]$/.exec(message)[1]))];
 
-export const engineOver = (objects, config?, env?) => new Engine({ store: storeOf(objects) }, parseConfig(config, env));
+export const engineOver = (objects, config?, env?) => new Engine({ view: viewOf(objects) }, parseConfig(config, env));
 
 /** The app over a cluster of these objects, driven with supertest. `source` replaces or adds to that cluster. */
-export function webhookOver(objects, config = {}, { env, source, ...appOptions } = {}) {
-  const cluster = source?.store ? source : { store: storeOf(objects), ...source };
+export function webhookOver(objects, config = {}, { env, source, observe } = {}) {
+  const cluster = source?.view ? source : { view: viewOf(objects), ...source };
   const engine = new Engine(cluster, parseConfig(config, env));
-  const app = createApp({ engine, ...appOptions });
+  const app = createApp(engine, observe);
   const call = async (hook, object, overrides) =>
     (await supertest(app).post(`/${hook}`).send(reviewOf(object, overrides)).expect(200)).body.response;
 
   return {
     app,
     engine,
-    store: cluster.store,
+    view: cluster.view,
     mutate: (object, overrides?) => call('mutate', object, overrides),
     validate: (object, overrides?) => call('validate', object, overrides),
     /** Both hooks, as the API server calls them. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openFiles } from '../../certs/files.js';
 import { HOUR_MS, issueServing } from '../../certs/issue.js';
-import { openCertificates } from '../../webhook/cli/tls.js';
+import { openCertificates } from '../../certs/open.js';
 import { handshake, recordingLog } from '../support/tls.js';
 
 const { log } = recordingLog();

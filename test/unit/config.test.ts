@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { loadConfig } from '../../webhook/cli/config-file.js';
-import { parseConfig } from '../../webhook/config.js';
-import { formatBytes, parseQuantity } from '../../webhook/quantity.js';
+import { parseConfig } from '../../webhook/engine/index.js';
+import { formatBytes, parseQuantity } from '../../webhook/kube/index.js';
 
 const dir = mkdtempSync(join(tmpdir(), 'stowage-config-'));
 afterAll(() => rmSync(dir, { recursive: true }));

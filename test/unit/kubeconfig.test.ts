@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
-import { loadKubeconfig } from '../../webhook/cluster/live/kubeconfig.js';
+import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
 
 const dir = mkdtempSync(join(tmpdir(), 'stowage-kubeconfig-'));
 afterAll(() => rmSync(dir, { recursive: true }));

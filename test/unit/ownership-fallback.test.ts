@@ -46,7 +46,7 @@ describe('async ownership falls back to OnRootMismatch', () => {
       inline({ projected: { sources: [{ podCertificate: { keyPath: 'key' } }] } }),
       `volume x holds a private key that only fsGroup keeps from other users. ${DROP_IT}`,
     ],
-    ...[{ driver: 'lvm.test' }, { driver: 'secrets-store.csi.k8s.io', readOnly: true }].map((csi) => [
+    ...[{ driver: 'lvm.test' }, { driver: 'secrets-view.csi.k8s.io', readOnly: true }].map((csi) => [
       { volumes: [{ name: 'x', csi }] },
       'volume x is an inline volume whose driver may be given fsGroup. Remove that volume, or stowage.dev/ownership.',
     ]),

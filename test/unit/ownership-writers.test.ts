@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { CLAIMS, PODS } from '../../webhook/view/index.js';
 import { boundClaim, csiDriver, EBS, ephemeral, namespace, node, storageClass, workload } from '../support/objects.js';
 import { fill } from '../support/webhook.js';
 import { asyncPod, containerWith, groupPod, HUGE, ownershipWarnings, sidecarOf, webhook } from './ownership-support.js';
@@ -14,12 +15,12 @@ function onNode(name, securityContext, { phase = 'Running', ...options } = {}) {
 }
 
 function cluster(objects?) {
-  const { store, admit } = webhook(objects);
+  const { view, admit } = webhook(objects);
   return {
-    store,
+    view,
     admit,
-    start: (...args) => fill(store, [onNode(...args)]),
-    end: (name) => store.tables.Pod.delete(`default/${name}`),
+    start: (...args) => fill(view, [onNode(...args)]),
+    end: (name) => view.table(PODS).delete(`default/${name}`),
     skipsWalk: async (options?) =>
       (await admit(groupPod({ securityContext: APP, ...options }))).object.spec.securityContext.fsGroupChangePolicy ===
       'OnRootMismatch',
@@ -102,11 +103,11 @@ describe('a volume that another pod wrote to', () => {
     ['still needs it under a new claim', HUGE, false],
     ['is forgotten when the claim gets another volume', boundClaim('data', { size: '500Gi', volumeName: 'new' }), true],
   ])('%s', async (_, objects, skips) => {
-    const { store, start, end, skipsWalk } = cluster();
+    const { view, start, end, skipsWalk } = cluster();
     start('restore', ROOT);
     end('restore');
-    store.tables.PersistentVolumeClaim.delete('default/data');
-    fill(store, objects);
+    view.table(CLAIMS).delete('default/data');
+    fill(view, objects);
     expect(await skipsWalk()).toBe(skips);
   });
 });

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { NodeSet } from '../../webhook/cluster/nodes/node-set.js';
-import { denialOf } from '../../webhook/engine/verdict.js';
+import { denialOf } from '../../webhook/outputs/messages.js';
+import { NODES, NodeSet } from '../../webhook/view/index.js';
 import { anyCase, anyNodes, anyTerm, limitOf, matches } from '../support/arbitraries.js';
 import { termsOf } from '../support/objects.js';
-import { applyPatch, asJson, engineOver, fill, reviewOf, storeOf } from '../support/webhook.js';
+import { applyPatch, asJson, engineOver, fill, reviewOf, viewOf } from '../support/webhook.js';
 
 const SEEDED = { seed: 20260101, numRuns: 1000 };
 const namesOf = (nodes) => nodes.map(({ metadata }) => metadata.name);
@@ -17,7 +17,7 @@ async function forEachCase(options, check) {
     const engine = engineOver(given.cluster, {}, { STOWAGE_IMAGE: 'stowage:test' });
     const verdict = await engine.admit(reviewOf(given.pod).request);
     expect(verdict.isUnchecked).toBeUndefined();
-    for (const { id } of verdict.reports) seen[id] = (seen[id] ?? 0) + 1;
+    for (const { id } of verdict.findings) seen[id] = (seen[id] ?? 0) + 1;
     await check({ ...given, engine, verdict, patched: applyPatch(given.pod, verdict.patch ?? []) });
   });
   await fc.assert(property, SEEDED);
@@ -36,7 +36,7 @@ test('a patch always applies, and a second pass is empty', async () => {
 
 test('a pinned pod matches exactly the nodes that both the original pod and its volumes matched', async () => {
   const seen = await forEachCase({ maxDisks: 0 }, ({ nodes, localTerms, pod, patched, verdict }) => {
-    if (!verdict.reports.some(({ id }) => id === 'local-volume/pinned')) return;
+    if (!verdict.findings.some(({ id }) => id === 'local-volume/pinned')) return;
     const expected = matching(nodes, pod).filter((node) => localTerms.every((terms) => matches(node, terms)));
     expect(namesOf(matching(nodes, patched))).toEqual(namesOf(expected));
   });
@@ -58,10 +58,10 @@ test('a pod that could run somewhere is not denied, and keeps every such node an
 test('the node index matches as Kubernetes does, after nodes change and leave', () => {
   const terms = fc.array(anyTerm, { maxLength: 3 });
   const property = fc.property(anyNodes, anyNodes, fc.nat(4), terms, (before, after, leaving, terms) => {
-    const store = storeOf(before);
-    store.tables.Node.delete(`n${leaving}`);
+    const view = viewOf(before);
+    view.table(NODES).delete(`n${leaving}`);
     const remaining = after.filter((_, i) => i !== leaving);
-    const { nodes } = fill(store, remaining.toReversed());
+    const { nodes } = fill(view, remaining.toReversed());
     const found = [...nodes.each(nodes.matching(terms))].map(({ name }) => name);
     expect(found.sort()).toEqual(namesOf(remaining.filter((node) => matches(node, terms))));
   });

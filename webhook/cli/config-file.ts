@@ -1,8 +1,7 @@
 import { CORE_SCHEMA, Type } from 'js-yaml';
-import { parseConfig, type Config } from '../config.js';
-import { messageOf } from '../shape.js';
-import { InputError } from './input/place.js';
-import { readText } from './input/text.js';
+import { parseConfig, type Config } from '../engine/index.js';
+import { messageOf } from '../util.js';
+import { InputError, readText } from './input/text.js';
 import { parseYaml } from './input/yaml.js';
 
 /** The most that a ConfigMap holds. */

@@ -5,15 +5,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { groupOf } from '../cluster/kinds.js';
-import { messageOf } from '../shape.js';
-import { readObjects } from './cluster-file.js';
+import { typeOf } from '../kube/index.js';
+import { messageOf } from '../util.js';
+import { readEntries } from './input/objects.js';
 import { serve } from './serve.js';
 
 const EXAMPLES = fileURLToPath(new URL('../../../examples/', import.meta.url));
 const SHOW = { validate: 'response.status.message', mutate: 'response.patch' };
 
-const TRIALS = [
+const DEMOS = [
   ['A denial: 30 claims per pod, on nodes that take 25', 'validate', 'too-many-claims'],
   ['A patch that steers a pod off nodes that are too small', 'mutate', 'mixed-nodes'],
   ['A patch that pins a pod to its local volume', 'mutate', 'local-volume'],
@@ -22,8 +22,8 @@ const TRIALS = [
 
 /** Writes the AdmissionReview that the API server would send for an example manifest. */
 async function writeReview(example: string, folder: string): Promise<string> {
-  const [object] = await readObjects(join(EXAMPLES, 'manifests', `${example}.yaml`));
-  const kind = { group: groupOf(object?.apiVersion ?? ''), version: 'v1', kind: object?.kind };
+  const [{ object } = {}] = await readEntries(join(EXAMPLES, 'manifests', `${example}.yaml`));
+  const kind = object && { ...typeOf(object), version: 'v1' };
   const request = { uid: randomUUID(), operation: 'CREATE', kind, namespace: 'default', object };
   const file = join(folder, `${example}.json`);
   writeFileSync(file, JSON.stringify({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request }, null, 2));
@@ -44,14 +44,14 @@ async function demo(): Promise<void> {
   process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
 
   const lines = ['', 'Stowage is serving the EXAMPLE cluster in examples/cluster.yaml, not a real one. Try:'];
-  for (const [title, hook, example] of TRIALS) {
-    const value = `JSON.parse(fs.readFileSync(0)).${SHOW[hook]}`;
+  for (const [title, endpoint, example] of DEMOS) {
+    const value = `JSON.parse(fs.readFileSync(0)).${SHOW[endpoint]}`;
     lines.push(
       '',
       `# ${title} (examples/manifests/${example}.yaml)`,
-      `curl -sk https://127.0.0.1:${port}/${hook} -H 'Content-Type: application/json' \\`,
+      `curl -sk https://127.0.0.1:${port}/${endpoint} -H 'Content-Type: application/json' \\`,
       `  -d '@${await writeReview(example, folder)}' |`,
-      `  node -p '${hook === 'mutate' ? `JSON.stringify(JSON.parse(atob(${value})), null, 2)` : value}'`,
+      `  node -p '${endpoint === 'mutate' ? `JSON.stringify(JSON.parse(atob(${value})), null, 2)` : value}'`,
     );
   }
   console.log([...lines, '', `Metrics are at http://127.0.0.1:${opsPort}/metrics. Ctrl-C stops.`, ''].join('\n'));

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { printableLines } from '../rules/wording.js';
+import type { CheckOptions } from './check.js';
 import type { ChownOptions } from './chown.js';
-import type { CheckOptions } from './check/command.js';
-import { printableLines } from './output.js';
-import type { ReportOptions } from './report/command.js';
+import type { ReportOptions } from './report.js';
 import type { ServeOptions } from './serve.js';
 import type { SnapshotOptions } from './snapshot.js';
 
@@ -78,13 +78,13 @@ withSourceAndConfig(program.command('check').description('judge manifests as the
   .option('--strict', 'fail on warnings too')
   .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
   .action(async (paths: string[], options: CheckOptions) => {
-    await (await import('./check/command.js')).check(paths, options, version);
+    await (await import('./check.js')).check(paths, options, version);
   });
 
 withSourceAndConfig(program.command('report').description("audit the cluster's attach slots, volumes and pods"))
   .addOption(outputOption('text', 'json'))
   .action(async (options: ReportOptions) => {
-    await (await import('./report/command.js')).report(options);
+    await (await import('./report.js')).report(options);
   });
 
 withKubeconfig(program.command('snapshot').description('print what the rules read of the cluster, for --cluster'))

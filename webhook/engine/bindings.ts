@@ -1,39 +1,149 @@
-import { resolvePlacedPod } from '../cluster/pod-volumes.js';
-import type { PlacedPod } from '../cluster/records/pod.js';
-import type { Usage } from '../cluster/usage.js';
-import type { ClusterView } from '../cluster/view.js';
-import type { Config } from '../config.js';
-import { checkNodeHasRoom } from '../rules/attach-limit/binding.js';
-import { checkBoundToHome } from '../rules/local-volume/binding.js';
-import { modeOf, skippedRules } from './modes.js';
-import { report, type Report } from './verdict.js';
+import { once } from 'node:events';
+import { z } from 'zod';
+import { objectKey, readShape } from '../kube/index.js';
+import { ATTACHMENTS, backingsOf, countUsage, hasVolumes, PODS, type Attachment, type Cluster } from '../view/index.js';
+import type { LiveReader, PodRecord, Usage, WritableView } from '../view/index.js';
+import { confirm, confirming, requireFreshView } from './confirm.js';
+import { activeRules, applyMode, clusterMode, guarded, type Scope } from './modes.js';
+import type { AdmissionRequest } from './request.js';
+import { Reservations, type Reservation } from './reservations.js';
+import { overallEffect, type AppliedFinding, type Verdict } from './verdict.js';
 
-export interface Binding {
-  pod: PlacedPod;
+/** The scheduler learns of a pod from the same watch, so the view is rarely more than a moment behind it. */
+const WAIT_FOR_POD_MS = 1_000;
+/** More leftover attachments than this on one node are taken as they are, without a live read. */
+const MAX_CONFIRMED_LEFTOVERS = 32;
+
+const bindingSchema = z.object({
+  metadata: z.object({ name: z.string(), uid: z.string().optional() }),
+  target: z.object({ name: z.string() }),
+});
+
+/** Those of a node's occupants that no longer exist. */
+type Gone = ReadonlySet<PodRecord | Attachment>;
+
+interface Attempt {
+  pod: PodRecord;
   nodeName: string;
+  dryRun: boolean;
 }
 
-const GUARDING_RULES = ['local-volume', 'attach-limit'] as const;
-
-export function isGuarded(namespace: string, view: ClusterView, config: Config): boolean {
-  return GUARDING_RULES.some((rule) => modeOf(rule, config, view, namespace) !== 'off');
-}
-
-export function judgeBinding({ pod, nodeName }: Binding, usage: Usage, view: ClusterView, config: Config): Report[] {
+/** What the rules say of a pod on a node, given the slots that are taken there. */
+export function judgeBinding(pod: PodRecord, nodeName: string, usage: Usage, scope: Scope): AppliedFinding[] {
+  const { view, config } = scope;
   const node = view.nodes.get(nodeName);
   if (!node) return [];
-  const backings = resolvePlacedPod(view, pod);
-  const findings = {
-    // A pod that skips the rule has no pin to follow. A full node is its neighbours' problem too, so that check stays.
-    'local-volume': skippedRules(pod.skip).includes('local-volume')
-      ? undefined
-      : checkBoundToHome(backings, node, view.nodes),
-    'attach-limit': checkNodeHasRoom(backings, node, usage, view.nodes, config),
-  };
-  return GUARDING_RULES.flatMap((rule) => {
-    const [finding, mode] = [findings[rule], modeOf(rule, config, view, pod.namespace)];
-    // Only the cluster-wide mode caps nodes, and without a cap the scheduler would offer the full node for ever.
-    const isEnforced = mode === 'enforce' && (rule !== 'attach-limit' || modeOf(rule, config, view) === 'enforce');
-    return finding && mode !== 'off' ? report(finding, isEnforced ? 'denied' : 'would-deny') : [];
+  const binding = { backings: backingsOf(view, pod), node, usage, view, config };
+  return activeRules(scope).flatMap(([rule, mode]) => {
+    const finding = guarded(scope, () => rule.binding?.(binding));
+    // Only the cluster-wide mode patches CSINodes, and without that the scheduler would offer the same node for ever.
+    if (finding?.isAboutNode) return applyMode(finding, clusterMode(rule, config) === 'enforce' ? mode : 'warn');
+    return finding && activeRules(scope, pod.skip).some(([each]) => each === rule) ? applyMode(finding, mode) : [];
   });
+}
+
+/** Judges bindings, and counts those that it allowed until the view shows them. */
+export class BindingGuard {
+  private readonly view: WritableView;
+  private readonly reservations: Reservations;
+  /** The reads that are under way, by node. */
+  private readonly readings = new Map<string, Promise<Gone>>();
+
+  constructor(private readonly cluster: Cluster) {
+    this.view = cluster.view;
+    this.reservations = new Reservations(this.view);
+  }
+
+  async review({ object, dryRun = false }: AdmissionRequest, scope: Scope): Promise<Verdict> {
+    if (!activeRules(scope).some(([rule]) => 'binding' in rule)) return { findings: [] };
+    const { metadata, target } = readShape(bindingSchema, object);
+    requireFreshView(this.cluster);
+    const pod = await this.findPod(scope.namespace, metadata);
+    // The API server refuses to bind a pod that has a node or is being deleted.
+    if (!pod || pod.nodeName || pod.isTerminating || !hasVolumes(pod)) return { findings: [] };
+
+    const attempt = { pod, nodeName: target.name, dryRun };
+    if (!this.cluster.reader) return this.checkAndReserve(attempt, scope);
+    // The scheduler binds only once every claim is bound, so an unbound one means that the view is behind.
+    if (backingsOf(this.view, pod).every(({ claimName, volume }) => claimName === undefined || volume)) {
+      const verdict = this.checkAndReserve(attempt, scope);
+      if (verdict.findings.length === 0) return verdict;
+    }
+    try {
+      const reader = this.cluster.reader();
+      const [view, gone] = await Promise.all([
+        confirm(this.view, reader, { namespace: pod.namespace, claimNames: pod.claimNames, withNamespace: false }),
+        confirming(this.goneFrom(target.name, reader)),
+      ]);
+      return this.checkAndReserve(attempt, { ...scope, view }, gone);
+    } catch (error) {
+      // The binding goes ahead unchecked, and will take its slots.
+      if (!dryRun) this.reservations.hold(pod, target.name);
+      throw error;
+    }
+  }
+
+  /** Synchronous, so that no other binding can take the slot between the check and the reservation. */
+  private checkAndReserve({ pod, nodeName, dryRun }: Attempt, scope: Scope, gone: Gone = new Set()): Verdict {
+    const reserved = this.reservations
+      .on(nodeName)
+      .flatMap((other) => (objectKey(other.pod) === objectKey(pod) ? [] : other.pod));
+    const pods = [...this.view.where(PODS, 'node', nodeName)].filter((each) => !gone.has(each));
+    const attachments = [...this.view.where(ATTACHMENTS, 'node', nodeName)].filter((each) => !gone.has(each));
+    const verdict = {
+      findings: judgeBinding(pod, nodeName, countUsage(scope.view, [...pods, ...reserved], attachments), scope),
+    };
+    if (overallEffect(verdict) !== 'denied' && !dryRun) this.reservations.hold(pod, nodeName, scope.view);
+    return verdict;
+  }
+
+  /** A burst for one full node shares its reads. One list each would run past the deadline, and let the burst in. */
+  private goneFrom(nodeName: string, reader: LiveReader): Promise<Gone> {
+    const reading =
+      this.readings.get(nodeName) ?? this.findGone(nodeName, reader).finally(() => this.readings.delete(nodeName));
+    this.readings.set(nodeName, reading);
+    return reading;
+  }
+
+  /** Only what was known before the reads began can be found gone: anything newer may have missed them. */
+  private async findGone(nodeName: string, reader: LiveReader): Promise<Gone> {
+    const settling = await this.reservations.settled(nodeName);
+    const knownPods = [...this.view.where(PODS, 'node', nodeName)];
+    const knownAttachments = [...this.view.where(ATTACHMENTS, 'node', nodeName)];
+    const livePods = await reader.podsOn(nodeName);
+
+    const liveKeys = new Set(livePods.map(objectKey));
+    const gone = new Set<PodRecord | Attachment>(knownPods.filter((each) => !liveKeys.has(objectKey(each))));
+    const leftovers = countUsage(this.view, livePods, knownAttachments).leftovers.slice(0, MAX_CONFIRMED_LEFTOVERS);
+    await Promise.all([
+      ...leftovers.map(async (each) => (await reader.get(ATTACHMENTS, each.name)) ?? gone.add(each)),
+      ...settling.filter(({ pod }) => !liveKeys.has(objectKey(pod))).map((each) => this.dropIfFailed(each, reader)),
+    ]);
+    return gone;
+  }
+
+  /** The list of a node's pods comes from the API server's cache, which may not have a new binding yet. */
+  private async dropIfFailed(reservation: Reservation, reader: LiveReader): Promise<void> {
+    const { namespace, name, uid } = reservation.pod;
+    const live = await reader.get(PODS, name, namespace);
+    const exists = live !== undefined && live.uid === uid;
+    if (!exists || live.nodeName !== reservation.nodeName) this.reservations.fail(reservation, exists);
+  }
+
+  /** Waits for the watch before it asks, so that a pod with no volumes costs no request. */
+  private async findPod(
+    namespace: string,
+    { name, uid }: { name: string; uid?: string },
+  ): Promise<PodRecord | undefined> {
+    const { cluster } = this;
+    const ifSame = (pod: PodRecord | undefined): PodRecord | undefined => (!uid || pod?.uid === uid ? pod : undefined);
+    const known = (): PodRecord | undefined => ifSame(this.view.get(PODS, name, namespace));
+    if (known() || !cluster.reader) return known();
+
+    const signal = AbortSignal.timeout(WAIT_FOR_POD_MS);
+    while (!known() && !signal.aborted) {
+      await once(this.view.podChanges, objectKey({ namespace, name }), { signal }).catch(() => undefined);
+    }
+    return known() ?? ifSame(await confirming(cluster.reader().get(PODS, name, namespace)));
+  }
 }

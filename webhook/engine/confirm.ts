@@ -1,37 +1,41 @@
-import type { ClusterSource } from '../cluster/reader.js';
-import { withOverlay, type ClusterView } from '../cluster/view.js';
-import type { Trial } from './trial.js';
-import { confirming, staleView } from './unchecked.js';
+import { staleView, unconfirmed } from '../rules/index.js';
+import { NAMESPACES, withOverlay, type Cluster, type Evidence, type LiveReader, type View } from '../view/index.js';
+import type { Scope } from './modes.js';
+import type { Draft } from './pod-review.js';
 import type { Verdict } from './verdict.js';
 
-/** A verdict, with the trials that it came from. */
-export interface Judgement extends Verdict {
-  trials: Trial[];
+export function requireFreshView(cluster: Cluster): void {
+  const staleness = cluster.staleness?.();
+  if (staleness !== undefined) throw staleView(staleness);
+}
+
+/** Marks a failure of these live reads as a failure to confirm. */
+export function confirming<T>(reads: Promise<T>): Promise<T> {
+  return reads.catch((error: unknown) => Promise.reject(unconfirmed(error)));
+}
+
+/** The one confirm step: the view, with the evidence as the API server has it now. */
+export async function confirm(view: View, reader: LiveReader, evidence: Evidence): Promise<View> {
+  return withOverlay(view, await confirming(reader.evidence(evidence, view)));
 }
 
 /**
- * Runs the rules on the view. If the result rests on claims, or some were missed, it reads those live, lays them over
- * the view and runs the rules once more: a StatefulSet creates its claims just before its pod, so the view is often
- * behind. All the pod's claims are read, since the second run may rest on others than the first.
+ * Runs the rules on the view. If the verdict rests on claims, or some were missed, it confirms those and runs the rules
+ * once more: a StatefulSet creates its claims just before its pod, so the view is often behind. All the pod's claims are
+ * read, since the second run may rest on others than the first.
  */
-export async function judgeConfirmed(
-  source: ClusterSource,
-  namespace: string,
-  judge: (view: ClusterView) => Judgement,
-): Promise<Verdict> {
-  const { store } = source;
-  const { trials, ...verdict } = judge(store);
-  const judged = trials.filter(({ isJudged }) => isJudged);
-  if (judged.length === 0) return verdict;
-  const staleness = source.staleness?.();
-  if (staleness !== undefined) throw staleView(staleness);
-
+export async function judgeConfirmed(cluster: Cluster, scope: Scope, judge: (scope: Scope) => Draft): Promise<Verdict> {
+  const { view, namespace } = scope;
+  const { reviews, ...verdict } = judge(scope);
+  const judged = reviews.filter(({ isJudged }) => isJudged);
+  if (judged.length > 0) requireFreshView(cluster);
   const doubtful = judged.filter(({ needsConfirming }) => needsConfirming);
-  if (doubtful.length === 0 || !source.reader) return verdict;
-  const claimNames = [...new Set(doubtful.flatMap((trial) => trial.claimNames))];
+  if (doubtful.length === 0 || !cluster.reader) return verdict;
+
+  const claimNames = [...new Set(doubtful.flatMap((review) => review.claimNames))];
   // The namespace's label may have just switched enforcement off.
-  const withNamespace = !store.namespace(namespace) || doubtful.some(({ foundDenial }) => foundDenial);
-  const overlay = await confirming(source.reader().evidence({ namespace, claimNames, withNamespace }, store));
-  const { trials: _, ...confirmed } = judge(withOverlay(store, overlay));
-  return confirmed;
+  const withNamespace = !view.get(NAMESPACES, namespace) || doubtful.some(({ foundDenial }) => foundDenial);
+  const confirmed = await confirm(view, cluster.reader(), { namespace, claimNames, withNamespace });
+  const { reviews: _, ...final } = judge({ ...scope, view: confirmed });
+  return final;
 }

@@ -1,44 +1,49 @@
 import jsonPatch from 'fast-json-patch';
-import type { ClusterSource } from '../cluster/reader.js';
-import { csiNodeSchema } from '../cluster/schema/nodes.js';
-import type { Config } from '../config.js';
-import { capCsiNode } from '../rules/attach-limit/cap.js';
-import { checkShape } from '../shape.js';
-import { modeOf } from './modes.js';
+import { checkShape, type Labels } from '../kube/index.js';
+import { RULES, type CsiNodeHooks } from '../rules/index.js';
+import type { Mode } from '../settings.js';
+import { csiNodeSchema, NODES, type Cluster } from '../view/index.js';
+import type { Config } from './config.js';
+import { applyMode, clusterMode, guarded, type Scope } from './modes.js';
 import type { AdmissionRequest } from './request.js';
-import { report, type Verdict } from './verdict.js';
+import type { Verdict } from './verdict.js';
 
-export async function mutateCsiNode(
-  request: AdmissionRequest,
-  source: ClusterSource,
-  config: Config,
-): Promise<Verdict> {
-  const mode = modeOf('attach-limit', config, source.store);
-  if (mode === 'off') return { reports: [] };
-  const incoming = checkShape(csiNodeSchema, request.object);
-  const stored = request.operation === 'UPDATE' ? checkShape(csiNodeSchema, request.oldObject) : undefined;
-  const write = { incoming, stored, labels: await nodeLabels(incoming.metadata.name, source, config) };
-
-  const { csiNode, finding } = capCsiNode(write, config);
-  // Warn mode caps nothing, but still drops the record of a cap that is gone.
-  const result = mode === 'enforce' ? csiNode : capCsiNode(write, { ...config, limits: [] }).csiNode;
-  return {
-    reports: finding ? [report(finding, mode === 'enforce' ? 'patched' : 'would-patch')] : [],
-    patch: jsonPatch.compare(incoming, result),
-  };
+/** Each rule's hooks for CSINodes, which have no namespace and so follow the cluster-wide mode. */
+export function csiNodeHooks(config: Config): [CsiNodeHooks<Config>, Mode][] {
+  return RULES.flatMap((rule): [CsiNodeHooks<Config>, Mode][] =>
+    rule.csiNode ? [[rule.csiNode, clusterMode(rule, config)]] : [],
+  );
 }
 
-/** A driver registers seconds after its node is labelled, and the cap is for good, so selectors go by a live read. */
-async function nodeLabels(
-  name: string,
-  source: ClusterSource,
-  config: Config,
-): Promise<Readonly<Record<string, string>> | undefined> {
-  const hasSelectors = config.limits.some(({ nodeSelector }) => Object.keys(nodeSelector).length > 0);
-  if (!hasSelectors || !source.reader) return source.store.nodes.get(name)?.labels;
+export async function mutateCsiNode(request: AdmissionRequest, cluster: Cluster, scope: Scope): Promise<Verdict> {
+  const { config } = scope;
+  const active = csiNodeHooks(config).filter(([, mode]) => mode !== 'off');
+  if (active.length === 0) return { findings: [] };
+  const original = checkShape(csiNodeSchema, request.object);
+  const stored = request.operation === 'UPDATE' ? checkShape(csiNodeSchema, request.oldObject) : undefined;
+  const labels = await nodeLabels(
+    original.metadata.name,
+    cluster,
+    active.some(([hooks]) => hooks.readsLabels(config)),
+  );
+
+  let incoming = original;
+  const findings = active.flatMap(([hooks, mode]) => {
+    const { csiNode = incoming, finding } =
+      guarded(scope, () => hooks.mutate({ incoming, stored, labels }, config, mode === 'enforce')) ?? {};
+    incoming = csiNode;
+    return finding ? applyMode({ ...finding, severity: 'patch' }, mode) : [];
+  });
+  return { findings, patch: jsonPatch.compare(original, incoming) };
+}
+
+/** A driver registers seconds after its node is labelled, and its entry may be immutable, so labels that matter are read live. */
+async function nodeLabels(name: string, cluster: Cluster, theyMatter: boolean): Promise<Labels | undefined> {
+  const inView = (): Labels | undefined => cluster.view.nodes.get(name)?.labels;
+  if (!theyMatter || !cluster.reader) return inView();
   try {
-    return (await source.reader().node(name))?.labels;
+    return (await cluster.reader().get(NODES, name))?.labels;
   } catch {
-    return source.staleness?.() === undefined ? source.store.nodes.get(name)?.labels : undefined;
+    return cluster.staleness?.() === undefined ? inView() : undefined;
   }
 }

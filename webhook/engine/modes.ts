@@ -1,51 +1,83 @@
-import { PATCHED, readPatched } from '../cluster/patched.js';
-import type { Pod } from '../cluster/schema/pod.js';
-import type { ClusterView } from '../cluster/view.js';
-import { MODES, type Config, type Mode } from '../config.js';
-import { RULE_NAMES, type RuleName } from '../finding-ids.js';
-import type { Finding } from '../rules/rule.js';
-import { quote } from '../rules/wording.js';
+import type { Pod } from '../kube/index.js';
+import { badSetting, CannotCheck, quote, RULES, type Finding, type Rule } from '../rules/index.js';
+import { MODES, type Mode } from '../settings.js';
+import { NAMESPACES, PATCHED, SKIP, type View } from '../view/index.js';
+import type { Config } from './config.js';
+import type { AppliedFinding, Effect } from './verdict.js';
 
 const MODE_LABEL = 'stowage.dev/mode';
-const SKIP_ANNOTATION = 'stowage.dev/skip';
 
-/** A namespace's label overrides the config. Pass no namespace for a cluster-scoped object. */
-export function modeOf(rule: RuleName, config: Config, view: ClusterView, namespace?: string): Mode {
-  const label = namespace === undefined ? undefined : modeLabel(view, namespace);
-  return MODES.find((mode) => mode === label) ?? config.rules[rule] ?? config.mode;
+/** What stays the same for every pod of one run of the rules. */
+export interface Scope {
+  namespace: string;
+  view: View;
+  config: Config;
+  /** Told of an error in a rule, which costs only that rule's findings. */
+  onRuleError: (error: unknown) => void;
 }
 
-/** The rules that apply to a pod, in order. */
-export function activeRules(pod: Pod, namespace: string, config: Config, view: ClusterView): [RuleName, Mode][] {
-  const skipped = skippedRules(pod.metadata?.annotations?.[SKIP_ANNOTATION]);
-  return RULE_NAMES.map((rule): [RuleName, Mode] => [rule, modeOf(rule, config, view, namespace)]).filter(
-    ([rule, mode]) => mode !== 'off' && !skipped.includes(rule),
+export function clusterMode({ name }: Rule, config: Config): Mode {
+  return config.rules[name] ?? config.mode;
+}
+
+/** The rules that are on in a namespace, whose label overrides the config, without those that a pod skips. */
+export function activeRules({ view, namespace, config }: Scope, skip?: string): [Rule, Mode][] {
+  const label = view.get(NAMESPACES, namespace)?.labels?.[MODE_LABEL];
+  const [override, skipped] = [MODES.find((mode) => mode === label), skippedNames(skip)];
+  return RULES.map((rule): [Rule, Mode] => [rule, override ?? clusterMode(rule, config)]).filter(
+    ([rule, mode]) => mode !== 'off' && !skipped.includes(rule.name),
   );
+}
+
+interface Circumstances {
+  /** Why a denial is only a warning here, as in "this pod can never run". */
+  excuse?: string;
+  /** The patch is for pods that do not exist yet. */
+  isForecast?: boolean;
+}
+
+/** The one place where a mode becomes an effect. */
+export function applyMode(finding: Finding, mode: Mode, { excuse, isForecast }: Circumstances = {}): AppliedFinding {
+  const { id, text, remedy, severity, about } = finding;
+  const withEffect = (effect: Effect): AppliedFinding => ({ id, text, remedy, severity, about, effect });
+  if (severity === 'patch')
+    return withEffect(mode !== 'enforce' ? 'would-patch' : isForecast ? 'will-patch' : 'patched');
+  if (severity !== 'denial') return withEffect('warned');
+  if (excuse !== undefined) return { ...withEffect('warned'), text: `${excuse}: ${text}` };
+  return withEffect(mode === 'enforce' ? 'denied' : 'would-deny');
+}
+
+/** Calls a rule's hook. If that throws, the other rules still have their say. */
+export function guarded<T>({ onRuleError }: Pick<Scope, 'onRuleError'>, hook: () => T): T | undefined {
+  try {
+    return hook();
+  } catch (error) {
+    if (error instanceof CannotCheck) throw error;
+    onRuleError(error);
+    return undefined;
+  }
 }
 
 /** Settings on the pod or its namespace that Stowage has to ignore. */
-export function findBadSettings(pod: Pod, namespace: string, view: ClusterView): Finding[] {
+export function findBadSettings({ metadata }: Pod, { view, namespace }: Scope): Finding[] {
   const findings: Finding[] = [];
-  const add = (text: string, remedy: string): number => findings.push({ id: 'stowage/bad-annotation', text, remedy });
-  const label = modeLabel(view, namespace);
+  const label = view.get(NAMESPACES, namespace)?.labels?.[MODE_LABEL];
   if (label !== undefined && !MODES.some((mode) => mode === label)) {
-    add(`the namespace's label ${MODE_LABEL} is ${quote(label)}, and is ignored.`, `Use one of: ${MODES.join(', ')}.`);
+    const text = `the namespace's label ${MODE_LABEL} is ${quote(label)}, and is ignored.`;
+    findings.push(badSetting(MODE_LABEL, text, `Use one of: ${MODES.join(', ')}.`));
   }
-  const unknown = skippedRules(pod.metadata?.annotations?.[SKIP_ANNOTATION]).find(
-    (name) => !RULE_NAMES.some((rule) => rule === name),
-  );
+  const unknown = skippedNames(metadata?.annotations?.[SKIP]).find((name) => !RULES.some((rule) => rule.name === name));
   if (unknown !== undefined) {
-    add(`${SKIP_ANNOTATION} names ${quote(unknown)}, which is no rule.`, `Use any of: ${RULE_NAMES.join(', ')}.`);
+    const remedy = `Use any of: ${RULES.map(({ name }) => name).join(', ')}.`;
+    findings.push(badSetting(SKIP, `${SKIP} names ${quote(unknown)}, which is no rule.`, remedy));
   }
-  if (!readPatched(pod)) add(`${PATCHED} is not a record that Stowage wrote, and is ignored.`, 'Remove it.');
+  const record = metadata?.annotations?.[PATCHED];
+  if (record !== undefined && RULES.some((rule) => rule.record?.entry.isReadableIn(record) === false)) {
+    findings.push(badSetting(PATCHED, `${PATCHED} is not a record that Stowage wrote, and is ignored.`, 'Remove it.'));
+  }
   return findings;
 }
 
-function modeLabel(view: ClusterView, namespace: string): string | undefined {
-  return view.namespace(namespace)?.metadata.labels?.[MODE_LABEL];
-}
-
-export function skippedRules(annotation: string | undefined): string[] {
-  const names = annotation?.split(',') ?? [];
-  return names.map((name) => name.trim()).filter(Boolean);
+function skippedNames(annotation: string | undefined): string[] {
+  return annotation?.split(',').flatMap((name) => name.trim() || []) ?? [];
 }

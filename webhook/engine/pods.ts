@@ -1,36 +1,31 @@
-import { conductOf } from '../cluster/controllers.js';
-import { controllerOf } from '../cluster/records/pod.js';
-import type { Pod } from '../cluster/schema/pod.js';
-import { isGated } from '../rules/affinity.js';
-import type { Judgement } from './confirm.js';
+import { isGated, type Pod } from '../kube/index.js';
+import type { Finding } from '../rules/index.js';
+import { conductOf } from '../workloads/index.js';
+import { applyMode, type Scope } from './modes.js';
+import { PodReview, type Draft } from './pod-review.js';
 import { patchBetween } from './reapply.js';
 import { requireRoomForRecord } from './size-limits.js';
-import { reportDenial, Trial, type Denial, type Scope } from './trial.js';
-import { report } from './verdict.js';
 
-export function mutatePod(before: Pod, scope: Scope): Judgement {
-  const trial = new Trial(scope, before, 1);
-  const reports = trial.mutate('patched');
-  const after = trial.pod;
-  if (after === before) return { reports, trials: [trial] };
+export function mutatePod(before: Pod, scope: Scope): Draft {
+  const review = new PodReview(scope, before);
+  const findings = review.mutate(false);
+  const after = review.pod;
+  if (after === before) return { findings, reviews: [review] };
   requireRoomForRecord(after);
-  return { reports, trials: [trial], patch: patchBetween(before, after), change: { before, after } };
+  return { findings, reviews: [review], patch: patchBetween(before, after), change: { before, after } };
 }
 
-export function validatePod(pod: Pod, scope: Scope): Judgement {
-  const trial = new Trial(scope, pod, 1);
-  const { denials, warnings } = trial.validate();
-  const reports = [
-    ...denials.map((denial) => reportDenial(denial, findExemption(pod, denial))),
-    ...warnings.map((warning) => report(warning, 'warned')),
-  ];
-  return { reports, trials: [trial] };
+export function validatePod(pod: Pod, scope: Scope): Draft {
+  const review = new PodReview(scope, pod);
+  const { denials, warnings } = review.validate();
+  const applied = denials.map(([denial, mode]) => applyMode(denial, mode, { excuse: excusePod(pod, denial) }));
+  return { findings: [...applied, ...warnings], reviews: [review] };
 }
 
 /** Why a pod that cannot run is admitted, if it is. */
-function findExemption(pod: Pod, { restsOnLabels }: Denial): string | undefined {
-  const controller = controllerOf(pod);
+function excusePod(pod: Pod, { restsOnLabels }: Finding): string | undefined {
+  const controller = conductOf(pod);
   // A controller backs off for minutes after a refusal, where the scheduler would see a new label at once.
   if (isGated(pod) || (controller && restsOnLabels)) return 'this pod cannot run as things stand';
-  return controller && !conductOf(controller).carriesOnAfterRefusal ? 'this pod can never run' : undefined;
+  return controller && !controller.carriesOnAfterRefusal ? 'this pod can never run' : undefined;
 }

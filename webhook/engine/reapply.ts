@@ -1,16 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { z } from 'zod';
-import { namesNodes } from '../cluster/nodes/selectors.js';
-import { PATCHED } from '../cluster/patched.js';
-import { controllerOf } from '../cluster/records/pod.js';
-import type { Pod } from '../cluster/schema/pod.js';
-import { filterTerm, isNarrowedBy, merge, recordedRequirements, requiredTerms, sameTerms } from '../rules/affinity.js';
-import { withoutRequirements, withRequiredTerms } from '../rules/affinity.js';
+import { controllerOf, filterTerm, isNarrowedBy, merge, namesNodes, requiredTerms, sameTerms } from '../kube/index.js';
+import { withoutRequirements, withRequiredTerms, type Pod } from '../kube/index.js';
 import { RULES } from '../rules/index.js';
-import { isMap, own } from '../shape.js';
+import { isMap, own } from '../util.js';
+import { PATCHED, withRecord } from '../view/index.js';
+import { guarded, type Scope } from './modes.js';
+import { addedAffinityOf } from './pod-review.js';
 import { requireWithinLimits } from './size-limits.js';
-import type { Scope } from './trial.js';
 import type { Verdict } from './verdict.js';
 
 const managedFields = z.object({ managedFields: z.array(z.looseObject({})) });
@@ -21,11 +19,13 @@ const managedFields = z.object({ managedFields: z.array(z.looseObject({})) });
  */
 export function reapplyPatch(updated: Pod, stored: Pod, scope: Scope): Verdict {
   for (const pod of [updated, stored]) requireWithinLimits(pod);
-  const restored = Object.values(RULES).reduce(
-    (pod, rule) => rule.reapply?.({ ...scope, pod, volumes: [], toPlace: 0 }, stored) ?? pod,
+  const restored = RULES.reduce(
+    (pod, rule) =>
+      guarded(scope, () => rule.reapply?.({ ...scope, pod, volumes: [], toPlace: 0, addedAffinity: {} }, stored)) ??
+      pod,
     withStoredTerms(updated, stored),
   );
-  return { reports: [], patch: patchBetween(updated, restored) };
+  return { findings: [], patch: patchBetween(updated, restored) };
 }
 
 /**
@@ -60,13 +60,9 @@ function withStoredTerms(updated: Pod, stored: Pod): Pod {
   const [applied, terms] = [requiredTerms(updated), requiredTerms(stored)];
   if (!applied || sameTerms(applied, terms)) return updated;
   // A manifest from a backup has the pin of that time, and its own record of it.
-  const authored = withoutRequirements(applied, recordedRequirements(updated)) ?? [{}];
+  const authored = withoutRequirements(applied, addedAffinityOf(updated)) ?? [{}];
   // A record leaves out what the author had in one term, though the patch may have added it to another.
   const repeated = authored.map((term) => filterTerm(term, (each) => namesNodes(each) || each.operator === 'NotIn'));
-  if (!isNarrowedBy(terms ?? [{}], authored, repeated.reduce(merge, recordedRequirements(stored)))) return updated;
-
-  const { [PATCHED]: _, ...others } = updated.metadata?.annotations ?? {};
-  const record = stored.metadata?.annotations?.[PATCHED];
-  const annotations = record === undefined ? others : { ...others, [PATCHED]: record };
-  return withRequiredTerms({ ...updated, metadata: { ...updated.metadata, annotations } }, terms);
+  if (!isNarrowedBy(terms ?? [{}], authored, repeated.reduce(merge, addedAffinityOf(stored)))) return updated;
+  return withRequiredTerms(withRecord(updated, stored.metadata?.annotations?.[PATCHED]), terms);
 }

@@ -1,4 +1,8 @@
 import { z } from 'zod';
+import { isSameType, type GroupKind } from '../kube/index.js';
+import { PODS } from '../view/index.js';
+import { findAdapter } from '../workloads/index.js';
+import type { Verdict } from './verdict.js';
 
 /** The part of an AdmissionReview's request that Stowage reads. */
 export const requestSchema = z.object({
@@ -14,6 +18,17 @@ export const requestSchema = z.object({
 
 export type AdmissionRequest = z.output<typeof requestSchema>;
 
-export function isKind({ kind }: AdmissionRequest, group: string, name: string): boolean {
-  return kind.kind === name && kind.group === group;
+export const BINDINGS = { group: '', kind: 'Binding' };
+
+/** Whether people apply objects of this kind for Stowage to judge. */
+export function isJudgedKind(type: GroupKind): boolean {
+  return isSameType(type, PODS) || findAdapter(type) !== undefined;
+}
+
+/** A review that has had its answer. */
+export interface AnsweredReview {
+  endpoint: 'mutate' | 'validate';
+  request: AdmissionRequest & { uid: string };
+  verdict: Verdict;
+  seconds: number;
 }

@@ -1,14 +1,8 @@
-import { requirementsOf } from '../cluster/nodes/selectors.js';
-import type { Pod } from '../cluster/schema/pod.js';
-import { requiredTerms } from '../rules/affinity.js';
-import { CannotCheck } from './unchecked.js';
+import { requiredTerms, requirementsOf, type Pod } from '../kube/index.js';
+import { tooLarge } from '../rules/index.js';
 
 /** Kubernetes' own limit on all annotations of an object. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
-
-function tooLarge(message: string, remedy: string): CannotCheck {
-  return new CannotCheck('stowage/too-large', message, remedy);
-}
 
 function within(limit: number, size: number, what: string): number {
   if (size > limit) throw tooLarge(`the pod has ${size} ${what}, and Stowage reads at most ${limit}`, 'Use fewer.');

@@ -1,72 +1,89 @@
-import { named } from '../rules/wording.js';
-import type { Judgement } from './confirm.js';
-import { replicasOf, type Replica } from './replicas.js';
-import { reportDenial, type Denial, type Scope } from './trial.js';
-import { report, type Report, type Verdict } from './verdict.js';
-import type { Workload } from './workload-kinds.js';
+// Bounds on judging ordinals one by one. One that is left out counts as able to run.
+import { workloadKey } from '../kube/index.js';
+import { named } from '../rules/index.js';
+import { PODS } from '../view/index.js';
+import { ordinalsWithClaims, podOfOrdinal, type Workload } from '../workloads/index.js';
+import { applyMode, type Scope } from './modes.js';
+import { PodReview, type Draft, type Raised } from './pod-review.js';
+import { distinctFindings, type AppliedFinding, type Verdict } from './verdict.js';
 
-interface Outcome extends Replica, Pick<Verdict, 'change'> {
-  denials: Denial[];
-  others: Report[];
+const MAX_ORDINALS = 100;
+const MAX_TOTAL_WEIGHT = 4000;
+
+/** Pods of a workload that are alike, and what the rules say of one of them. */
+interface PodSet extends Pick<Verdict, 'change'> {
+  review: PodReview;
+  size: number;
+  denials: Raised[];
+  others: AppliedFinding[];
 }
 
 /** Judges the pods that a workload will have, patched as they will be. `old` is read only if it matters. */
-export function validateWorkload(workload: Workload, old: (() => Workload) | undefined, scope: Scope): Judgement {
-  const outcomes = judgeReplicas(workload, scope);
-  const failing = failingOf(outcomes);
-  const denials = failing.flatMap((outcome) => outcome.denials);
-  const exemption = failing.length > 0 ? findExemption(workload, outcomes, old, scope) : undefined;
-  const reports = [
-    ...denials.map((denial) => reportDenial(denial, exemption)),
-    ...outcomes.flatMap(({ others }) => others),
-  ];
+export function validateWorkload(workload: Workload, old: (() => Workload) | undefined, scope: Scope): Draft {
+  const sets = judgePodSets(workload, scope);
+  const failing = failingOf(sets);
+  const excuse = failing.length > 0 ? excuseWorkload(workload, failing, old, scope) : undefined;
+  const denials = failing.flatMap((set) => set.denials).map(([denial, mode]) => applyMode(denial, mode, { excuse }));
   return {
-    reports: distinctReports(reports),
-    change: outcomes.find(({ change }) => change)?.change,
-    trials: outcomes.map(({ trial }) => trial),
+    findings: distinctFindings([...denials, ...sets.flatMap(({ others }) => others)]),
+    change: sets.find(({ change }) => change)?.change,
+    reviews: sets.map(({ review }) => review),
   };
 }
 
-function judgeReplicas(workload: Workload, scope: Scope): Outcome[] {
-  const replicas = replicasOf(workload, scope);
-  const outcomes = replicas.map(({ trial, standsFor }): Outcome => {
-    const before = trial.pod;
-    const patches = workload.runsElsewhere ? [] : trial.mutate('will-patch');
-    const { denials, warnings } = trial.validate();
-    const change = trial.pod === before ? undefined : { before, after: trial.pod };
-    const others = [...patches, ...warnings.map((warning) => report(warning, 'warned'))];
-    return { trial, standsFor, denials, others, change };
-  });
-  // When every ordinal has its claims, the pod from the templates is there only to ask whether the pods fit.
-  const [fromTemplates, ...ordinals] = outcomes;
-  if (!fromTemplates || fromTemplates.standsFor > 0 || ordinals.length === 0) return outcomes;
-  const others = fromTemplates.others.filter(({ id }) => id === 'attach-limit/replicas');
-  return [...ordinals, { ...fromTemplates, denials: [], others, change: undefined }];
+/** One set stands for all the pods that come from the templates alone. Each ordinal that has claims is a set of its own. */
+function judgePodSets(workload: Workload, scope: Scope): PodSet[] {
+  const { owner, replicas, claimTemplates = [], firstOrdinal = 0 } = workload;
+  const { view, namespace } = scope;
+  const key = workloadKey(namespace, owner);
+  const total = replicas ?? 1;
+  const newPods = Math.max((replicas ?? 0) - view.where(PODS, 'placedReplicaOf', key).size, 0);
+  const judge = (ordinal: number, size: number, toPlace?: number): PodSet => {
+    const { pod, templates } = claimTemplates.length > 0 ? podOfOrdinal(workload, ordinal) : { pod: workload.pod };
+    toPlace ??= view.get(PODS, pod.metadata?.name ?? '', namespace)?.nodeName ? 0 : 1;
+    const review = new PodReview(scope, pod, { toPlace, workload: key, templates });
+    const patches = workload.runsElsewhere ? [] : review.mutate(true);
+    const { denials, warnings } = review.validate();
+    const change = review.pod === pod ? undefined : { before: pod, after: review.pod };
+    return { review, size, denials, others: [...patches, ...warnings], change };
+  };
+
+  const taken = claimTemplates.length > 0 ? ordinalsWithClaims(workload, view, namespace) : new Set<number>();
+  let fresh = firstOrdinal;
+  while (taken.has(fresh)) fresh++;
+  const existing = [...taken].filter((n) => n >= firstOrdinal && n < firstOrdinal + total).sort((a, b) => a - b);
+  const alike = judge(fresh, total - existing.length, newPods);
+  const together = alike.denials.length === 0 ? alike.review.validateReplicas(workload) : [];
+  const most = alike.review.isJudged ? Math.min(MAX_ORDINALS, Math.ceil(MAX_TOTAL_WEIGHT / alike.review.weight)) : 0;
+  const ordinals = existing.slice(0, most).map((ordinal) => judge(ordinal, 1));
+  // When every ordinal has its claims, the pod from the templates is there only to ask whether the pods fit together.
+  return alike.size > 0 || ordinals.length === 0
+    ? [{ ...alike, others: [...alike.others, ...together] }, ...ordinals]
+    : [...ordinals, { ...alike, denials: [], others: together, change: undefined }];
 }
 
-function failingOf(outcomes: Outcome[]): Outcome[] {
-  return outcomes.filter(({ denials }) => denials.length > 0);
+function failingOf(sets: PodSet[]): PodSet[] {
+  return sets.filter(({ denials }) => denials.length > 0);
 }
 
-function allPodsFail({ replicas = 1 }: Workload, failing: Outcome[]): boolean {
-  return replicas > 0 && failing.reduce((sum, { standsFor }) => sum + standsFor, 0) === replicas;
+function allPodsFail({ replicas = 1 }: Workload, failing: PodSet[]): boolean {
+  return replicas > 0 && failing.reduce((sum, { size }) => sum + size, 0) === replicas;
 }
 
 /** Why the workload is admitted although some of its pods can never run, if it is. */
-function findExemption(
+function excuseWorkload(
   workload: Workload,
-  outcomes: Outcome[],
+  failing: PodSet[],
   old: (() => Workload) | undefined,
   scope: Scope,
 ): string | undefined {
-  const failing = failingOf(outcomes);
   const allFail = 'its pods can never run';
   if (workload.runsElsewhere) return 'its pods cannot run in this cluster';
   if (workload.canStillChange) return 'its pods cannot run as things stand';
   if (workload.replicas === 0) return allFail;
   if (!allPodsFail(workload, failing)) {
-    if (failing.some(({ standsFor }) => standsFor > 1)) return 'its new pods can never run';
-    const names = failing.map(({ trial }) => trial.pod.metadata?.name ?? '');
+    if (failing.some(({ size }) => size > 1)) return 'its new pods can never run';
+    const names = failing.map(({ review }) => review.pod.metadata?.name ?? '');
     return `${named('pod', names, 1)} can never run`;
   }
   if (workload.hasController) return allFail;
@@ -74,21 +91,9 @@ function findExemption(
 
   const before = old();
   if ((workload.replicas ?? 0) < (before.replicas ?? 0)) return allFail;
-  const failedBefore = failingOf(judgeReplicas(before, scope));
-  if (!allPodsFail(before, failedBefore)) return undefined;
-  const known = new Set(failedBefore.flatMap(({ denials }) => denials.map(denialKey)));
-  return failing.every(({ denials }) => denials.every((denial) => known.has(denialKey(denial)))) ? allFail : undefined;
-}
-
-function denialKey({ id, about = '' }: Denial): string {
-  return `${id} ${about}`;
-}
-
-/** Each ordinal would say much the same, so the first to raise an ID speaks for all. */
-function distinctReports(reports: Report[]): Report[] {
-  const seen = new Set<string>();
-  return reports.filter(({ id, text }) => {
-    const key = id.endsWith('/bad-annotation') ? `${id} ${text.split(' ', 1).join()}` : id;
-    return !seen.has(key) && seen.add(key);
-  });
+  const failedBefore = failingOf(judgePodSets(before, scope));
+  const causesOf = (sets: PodSet[]): string[] =>
+    sets.flatMap(({ denials }) => denials.map(([{ id, about = '' }]) => `${id} ${about}`));
+  const known = new Set(allPodsFail(before, failedBefore) ? causesOf(failedBefore) : []);
+  return causesOf(failing).every((cause) => known.has(cause)) ? allFail : undefined;
 }

@@ -1,11 +1,18 @@
-import type { RuleName } from '../finding-ids.js';
+import { byName } from '../util.js';
 import { attachLimit } from './attach-limit/index.js';
+import { GENERAL_FINDINGS } from './general.js';
 import { localVolume } from './local-volume/index.js';
 import { ownership } from './ownership/index.js';
-import type { Rule } from './rule.js';
+import type { FindingDoc, Rule } from './rule.js';
 
-export const RULES: Readonly<Record<RuleName, Rule>> = {
-  'local-volume': localVolume,
-  'attach-limit': attachLimit,
-  ownership,
-};
+export * from './general.js';
+export * from './layout.js';
+export * from './rule.js';
+export * from './wording.js';
+
+/** In the order in which they see a pod, each with the patches of those before it. */
+export const RULES: readonly Rule[] = [localVolume, attachLimit, ownership];
+
+export const FINDING_DOCS = Object.fromEntries(
+  [...RULES.toSorted(byName).map(({ findings }) => findings), GENERAL_FINDINGS].flatMap(Object.entries<FindingDoc>),
+);

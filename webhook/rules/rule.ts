@@ -1,46 +1,138 @@
-import type { ResolvedVolume } from '../cluster/pod-volumes.js';
-import type { Pod } from '../cluster/schema/pod.js';
-import type { ClusterView } from '../cluster/view.js';
-import type { Config } from '../config.js';
-import type { FindingId } from '../finding-ids.js';
+import type { z } from 'zod';
+import { controllerOf, isGated, requiredTerms, withoutRequirements, type Labels, type Pod } from '../kube/index.js';
+import type { Term } from '../kube/index.js';
+import type { PodToPlace } from '../placement/index.js';
+import type { Backing, CsiNodeObject, IndexedNode, NodeSet, PodRecord, RecordEntry, Usage } from '../view/index.js';
+import type { View } from '../view/index.js';
+import type { Workload } from '../workloads/index.js';
+import type { Line } from './layout.js';
+
+/** What docs/messages.md says of a finding. */
+export interface FindingDoc {
+  effect: string;
+  title: string;
+  /** A whole message, without the rule's name before it and the ID after it. */
+  example: string;
+}
+
+function having(effect: string): (title: string, example: string) => FindingDoc {
+  return (title, example) => ({ effect, title, example });
+}
+
+/** Documents a finding, by what comes of it in enforce mode. */
+export const documented = {
+  denial: having('denial'),
+  warning: having('warning'),
+  patch: having('patch'),
+  refusedBinding: having('refused binding'),
+  eviction: having('eviction'),
+  event: having('Event'),
+  unchecked: having('admitted unchecked'),
+};
+
+export interface FindingOf<Id extends string> {
+  id: Id;
+  /** What is wrong, or what a patch did and why: a sentence that follows the rule's name and a colon. */
+  text: string;
+  remedy?: string;
+  /** A denial says that the pod can never run. The default is a warning, and for a mutation a patch. */
+  severity?: 'denial' | 'warning' | 'patch' | 'eviction';
+  /** Tells two findings of one ID apart, as when an update is compared with the old object. */
+  about?: string;
+  /** It concerns the node's other pods too: the pod cannot skip it, and the cluster-wide mode must enforce it as well. */
+  isAboutNode?: boolean;
+  /** A change of labels or taints could lift the denial, so a pod that a controller would only retry is let in. */
+  restsOnLabels?: boolean;
+  /** It ties the pod to particular volumes, so its claims are read live first, as they are for any denial. */
+  restsOnClaims?: boolean;
+}
+
+export type Finding = FindingOf<string>;
+export type MutationOf<Id extends string> = FindingOf<Id> & { pod: Pod };
 
 /** A pod, real or from a workload's template, with all that a rule needs to judge it. */
-export interface Subject {
-  /** The object as it came, unknown fields included. A rule returns a changed copy and never edits it. */
-  pod: Pod;
-  namespace: string;
-  volumes: readonly ResolvedVolume[];
+export interface SubjectWith<Settings> extends PodToPlace {
+  config: Settings;
   /** The workload that the pod is a replica of, as `workloadKey` gives it. */
   workload?: string;
   /** How many pods like this one still need a node. */
   toPlace: number;
-  view: ClusterView;
-  config: Config;
+  /** What the pod's patch record says that the rules have added to its required terms. */
+  addedAffinity: Term;
 }
 
-export interface Finding {
-  id: FindingId;
-  /** What is wrong, or what a patch did and why: a sentence that follows the rule's name and a colon. */
-  text: string;
-  remedy?: string;
-  /** The pod can never run. */
-  denies?: boolean;
-  /** A change of labels or taints could lift the denial, so a pod that a controller would only retry is let in. */
-  restsOnLabels?: boolean;
-  /** Tells two denials of one ID apart, so that an update can be compared with the old object. */
-  about?: string;
+export interface Binding<Settings> {
+  backings: Backing[];
+  node: IndexedNode;
+  /** With the slots of the bindings that are under way. */
+  usage: Usage;
+  view: View;
+  config: Settings;
 }
 
-export interface Mutation extends Finding {
-  pod: Pod;
-  /** The patch ties the pod to particular volumes, so its claims are read live first, as they are for a denial. */
-  restsOnClaims?: boolean;
+export interface CsiNodeWrite {
+  incoming: CsiNodeObject;
+  stored?: CsiNodeObject;
+  /** The labels of the Node of the same name, unless it could not be found. */
+  labels?: Labels;
 }
 
-export interface Rule {
+/** Unless the rule `isEnforced`, these add nothing, and only take back what the rule wrote earlier. */
+export interface CsiNodeHooks<Settings> {
+  /** Whether the node's labels decide anything. They are read live then. */
+  readsLabels(config: Settings): boolean;
+  mutate(write: CsiNodeWrite, config: Settings, isEnforced: boolean): { csiNode: CsiNodeObject; finding?: Finding };
+  /** The nodes whose stored CSINode `revise` would change. */
+  outdated(view: View, config: Settings, isEnforced: boolean): NodeSet | undefined;
+  revise(stored: CsiNodeObject, labels: Labels, config: Settings, isEnforced: boolean): CsiNodeObject;
+}
+
+/** A rule's wish to have a waiting pod replaced. */
+export interface Eviction {
+  /** Why the rule itself forbids it, as a clause. */
+  obstacle?: string;
+  evicted: Finding;
+  /** What to say, if anything, when the pod stays. */
+  spared(obstacle: string): Finding | undefined;
+}
+
+export type Series = [name: string, labels: Labels, value: number];
+
+/** All that Stowage knows of a rule. Every hook is optional, pure and synchronous. */
+export interface Rule<Settings = object> {
+  name: string;
+  /** By ID, which starts with the rule's name and is stable: users list it under `ignore`. */
+  findings: Record<string, FindingDoc>;
+  /** Its keys in the config file, and what the environment adds to them. */
+  config?: { keys: z.ZodRawShape; fromEnvironment?(config: Settings, env: NodeJS.ProcessEnv): Partial<Settings> };
+  /** Its entry in the patch record, and the requirements that the entry says it added. */
+  record?: { entry: RecordEntry<unknown>; addedAffinity?(pod: Pod): Term | undefined };
+
   /** Returns nothing for a pod that it has already patched. */
-  mutate(subject: Subject): Mutation | undefined;
-  validate(subject: Subject): Finding[];
+  mutate?(subject: SubjectWith<Settings>): MutationOf<string> | undefined;
+  validate?(subject: SubjectWith<Settings>): (Finding | undefined)[];
+  /** Judges a workload's new pods together, where `validate` judges one. */
+  workload?(subject: SubjectWith<Settings>, workload: Workload): Finding | undefined;
   /** Puts back what the rule changed in `stored`, where the subject is its author's manifest applied again. */
-  reapply?(subject: Subject, stored: Pod): Pod;
+  reapply?(subject: SubjectWith<Settings>, stored: Pod): Pod;
+  binding?(binding: Binding<Settings>): Finding | undefined;
+  csiNode?: CsiNodeHooks<Settings>;
+  /** Looks at a patched pod that waits for a node. */
+  sweep?(pod: PodRecord, view: View, config: Settings): Eviction | undefined;
+  /** Its part of `stowage report`: data for JSON, and that data as text. */
+  audit?: { collect(view: View, config: Settings): object; describe(data: object): Line[] };
+  /** Metrics for each node: their help texts by name, and a node's series. */
+  gauges?: { help: Record<string, string>; of(node: IndexedNode, view: View, config: Settings): Series[] };
+}
+
+/** Whether affinity that only repeats the scheduler's own check can be added without changing what the pod may do. */
+export function takesSpareAffinity({ pod, addedAffinity }: SubjectWith<unknown>): boolean {
+  if (mustSpread(pod) || isGated(pod)) return false;
+  // A bare pod's manifest is applied again, and its author's terms are immutable then.
+  return controllerOf(pod) !== undefined || !withoutRequirements(requiredTerms(pod), addedAffinity);
+}
+
+/** The scheduler measures skew over the nodes that the pod's affinity allows, so narrowing it changes the result. */
+function mustSpread({ spec }: Pod): boolean {
+  return (spec.topologySpreadConstraints ?? []).some(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway');
 }

@@ -1,6 +1,8 @@
-import type { Requirement } from '../cluster/schema/common.js';
+import type { Requirement } from '../kube/index.js';
 
 const MAX_NAME_LENGTH = 80;
+/** British, for no comma before "and". */
+const LIST = new Intl.ListFormat('en-GB');
 
 export function count(n: number, noun: string): string {
   return `${n} ${noun}${n === 1 ? '' : 's'}`;
@@ -16,7 +18,7 @@ export function quote(value: string): string {
 }
 
 export function sentenceList(items: readonly string[]): string {
-  return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} and ${items.at(-1) ?? ''}`;
+  return LIST.format(items);
 }
 
 /** "a, b and 5 more". Sorted, so that the order in which the view was filled never shows. */
@@ -36,4 +38,24 @@ export function named(noun: string, names: Iterable<string>, shown?: number): st
 export function describeRequirement({ key, operator, values = [] }: Requirement): string {
   const isEquality = operator === 'In' && values.length === 1;
   return `${clip(key)}${isEquality ? '=' : ` ${operator} `}${someOf(values)}`.trimEnd();
+}
+
+/** Characters that drive a terminal, hide or reorder text, or are illegal in XML. */
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu;
+
+function escaped(character: string): string {
+  return character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, escaped);
+}
+
+/** For text whose line breaks are Stowage's own. */
+export function printableLines(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => (character === '\n' ? character : escaped(character)));
+}
+
+export function ruleOf({ id }: { id: string }): string {
+  return id.slice(0, id.indexOf('/'));
 }

@@ -1,40 +1,19 @@
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
-import type { Engine } from '../engine/engine.js';
-import { isKind } from '../engine/request.js';
-import type { Verdict } from '../engine/verdict.js';
-import { clip } from '../rules/wording.js';
-import { messageOf, readShape, ShapeError } from '../shape.js';
-import { joinBatch } from './batch.js';
-import { BindingGuard } from './binding-guard.js';
-import { reviewSchema, toAdmissionReview, type ReviewRequest } from './review.js';
+import type { AnsweredReview, Engine } from '../engine/index.js';
+import { readShape, ShapeError } from '../kube/index.js';
+import { clip } from '../rules/index.js';
+import { messageOf } from '../util.js';
+import { joinBatch, reviewSchema, toAdmissionReview } from './review.js';
 
 /** A review carries the object twice, and the API server takes objects of up to 3 MiB. */
 const MAX_BODY_BYTES = 7 * 1024 * 1024;
 const TOO_LARGE = 'the body is larger than 7 MiB';
 const ROOM_FOR_HEADERS = 1024;
 
-export type Hook = 'mutate' | 'validate';
-
-export interface AnsweredReview {
-  hook: Hook;
-  request: ReviewRequest;
-  verdict: Verdict;
-  seconds: number;
-}
-
-export interface AppOptions {
-  engine: Engine;
-  guard?: BindingGuard;
-  /** Called after the answer is sent. */
-  observe?: (review: AnsweredReview) => void;
-}
-
-export function createApp({ engine, guard = new BindingGuard(engine), observe }: AppOptions): Express {
-  const decide = (hook: Hook, request: ReviewRequest): Promise<Verdict> =>
-    hook === 'validate' && isKind(request, '', 'Binding') ? guard.review(request) : engine[hook](request);
-
+/** `observe` is called after each answer is sent. */
+export function createApp(engine: Engine, observe?: (review: AnsweredReview) => void): Express {
   const answer =
-    (hook: Hook): RequestHandler =>
+    (endpoint: AnsweredReview['endpoint']): RequestHandler =>
     async (req, res) => {
       const started = performance.now();
       if (req.body === undefined) {
@@ -43,9 +22,9 @@ export function createApp({ engine, guard = new BindingGuard(engine), observe }:
       }
       const { request } = readShape(reviewSchema, req.body);
       await joinBatch();
-      const verdict = await decide(hook, request);
+      const verdict = await engine[endpoint](request);
       send(res, 200, toAdmissionReview(request.uid, verdict));
-      observe?.({ hook, request, verdict, seconds: (performance.now() - started) / 1000 });
+      observe?.({ endpoint, request, verdict, seconds: (performance.now() - started) / 1000 });
     };
 
   const app = express().disable('x-powered-by');

@@ -3,7 +3,7 @@ import { IncomingMessage, ServerResponse, type Server, type ServerOptions } from
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Express } from 'express';
-import { messageOf } from '../shape.js';
+import { messageOf } from '../util.js';
 
 /** The API server drops an idle connection after 90 s. Were this side to close first, it could lose a review to that. */
 const IDLE_TIMEOUT_MS = 120_000;

@@ -1,4 +1,4 @@
-import { hasStatus } from '../../../webhook/cluster/live/client.js';
+import { hasStatus } from '../../../webhook/kube/index.js';
 import { eventually } from '../../support/stowage.js';
 
 const BIND_COMPLETED = 'pv.kubernetes.io/bind-completed';

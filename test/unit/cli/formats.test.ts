@@ -1,10 +1,10 @@
 import { parseXml } from '@rgrove/parse-xml';
 import { describe, expect, it } from 'vitest';
-import { formatJson } from '../../../webhook/cli/check/formats/json.js';
-import { formatJunit } from '../../../webhook/cli/check/formats/junit.js';
-import { formatSarif } from '../../../webhook/cli/check/formats/sarif.js';
-import { formatText } from '../../../webhook/cli/check/formats/text.js';
-import { painter } from '../../../webhook/cli/output.js';
+import { formatJson } from '../../../webhook/outputs/check/json.js';
+import { formatJunit } from '../../../webhook/outputs/check/junit.js';
+import { formatSarif } from '../../../webhook/outputs/check/sarif.js';
+import { formatText } from '../../../webhook/outputs/check/text.js';
+import { painter } from '../../../webhook/outputs/terminal.js';
 import * as make from '../../support/objects.js';
 import { applyPatch } from '../../support/webhook.js';
 import { check, fileOf, runOn } from './support.js';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { painter } from '../../../webhook/cli/output.js';
-import { auditCluster } from '../../../webhook/cli/report/audit.js';
-import { formatAudit } from '../../../webhook/cli/report/text.js';
+import { auditCluster } from '../../../webhook/cli/report.js';
+import { formatAudit } from '../../../webhook/outputs/audit.js';
+import { painter } from '../../../webhook/outputs/terminal.js';
 import * as make from '../../support/objects.js';
 import { webhookOver } from '../../support/webhook.js';
 import { fileOf, SMALL_CLUSTER } from './support.js';

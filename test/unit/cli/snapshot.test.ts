@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parseEntries } from '../../../webhook/cli/input/objects.js';
-import { Snapshot } from '../../../webhook/cli/snapshot.js';
+import { Snapshot } from '../../../webhook/outputs/snapshot.js';
 import * as make from '../../support/objects.js';
 import { asJson } from '../../support/webhook.js';
 

@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll } from 'vitest';
-import { runCheck } from '../../../webhook/cli/check/command.js';
-import { formatJson } from '../../../webhook/cli/check/formats/json.js';
+import { runCheck } from '../../../webhook/cli/check.js';
+import { formatJson } from '../../../webhook/outputs/check/json.js';
 import { EBS, csiDriver, namespace, nodeTaking, storageClass } from '../../support/objects.js';
 
 const root = mkdtempSync(join(tmpdir(), 'stowage-cli-'));

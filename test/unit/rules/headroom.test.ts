@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { ATTACHMENTS, PODS } from '../../../webhook/view/index.js';
 import { attachment, boundClaim, CINDER, claim, EBS, ephemerals, nodeTaking, pod } from '../../support/objects.js';
 import { storageClass, times, workload } from '../../support/objects.js';
 import { fill, webhookOver } from '../../support/webhook.js';
@@ -80,12 +81,12 @@ describe('free slots', () => {
     const webhook = webhookOver([gp3, nodeTaking('a', 1), pod('early', { nodeName: 'a', claims: ['late'] })]);
     const isFull = async () => (await webhook.admit(oneMore)).ids.includes('attach-limit/no-room');
     expect(await isFull()).toBe(false);
-    fill(webhook.store, [claim('late')]);
+    fill(webhook.view, [claim('late')]);
     expect(await isFull()).toBe(true);
-    fill(webhook.store, [boundClaim('late'), attachment('va', 'a', 'pv-late')]);
-    webhook.store.tables.Pod.delete('default/early');
+    fill(webhook.view, [boundClaim('late'), attachment('va', 'a', 'pv-late')]);
+    webhook.view.table(PODS).delete('default/early');
     expect(await isFull()).toBe(true);
-    webhook.store.tables.VolumeAttachment.delete('va');
+    webhook.view.table(ATTACHMENTS).delete('va');
     expect(await isFull()).toBe(false);
   });
 });

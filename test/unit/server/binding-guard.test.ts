@@ -1,4 +1,5 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { PODS } from '../../../webhook/view/index.js';
 import { laggingSource } from '../../support/lagging.js';
 import { attachment, binding, boundClaim, byNodeName, EBS, localClaim, node } from '../../support/objects.js';
 import { namespace, nodeTaking, pod, times } from '../../support/objects.js';
@@ -47,11 +48,11 @@ describe('slots', () => {
   });
 
   test('a slot is held until the watch shows the binding, and then goes with the pod', async () => {
-    const { allows, store } = guardOver([nodeTaking('a', 9), pending(2)]);
+    const { allows, view } = guardOver([nodeTaking('a', 9), pending(2)]);
     await allows('p0');
-    fill(store, [boundTo('a', 0)]);
+    fill(view, [boundTo('a', 0)]);
     expect(await allows('p1')).toBe(false);
-    store.tables.Pod.delete('default/p0');
+    view.table(PODS).delete('default/p0');
     expect(await allows('p1')).toBe(true);
   });
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { EventRecorder } from '../../../webhook/server/events.js';
+import { EventRecorder } from '../../../webhook/outputs/events.js';
 import { times } from '../../support/objects.js';
 import { eventually } from '../../support/stowage.js';
 import { recordingLog } from '../../support/tls.js';

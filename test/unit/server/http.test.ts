@@ -133,7 +133,7 @@ describe('the answer', () => {
 
   test('an internal error allows and warns', async () => {
     const broken = webhookOver([cluster, boundClaim('x')]);
-    broken.store.volume = () => {
+    broken.view.get = () => {
       throw new Error('injected');
     };
     const result = await broken.admit(pod('p', { claims: ['x'], volumes: ephemerals(9) }));

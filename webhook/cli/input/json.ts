@@ -1,5 +1,5 @@
-import { isMap } from '../../shape.js';
-import { type Parsed } from './place.js';
+import { isMap } from '../../util.js';
+import type { Parsed } from './text.js';
 
 interface Span {
   start: number;

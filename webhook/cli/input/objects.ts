@@ -1,17 +1,13 @@
-import { isMap, ShapeError } from '../../shape.js';
+import { apiVersionOf, ShapeError, typeOf, type KubeObject } from '../../kube/index.js';
+import type { Place } from '../../outputs/check/run.js';
+import { quote } from '../../rules/index.js';
+import { isMap } from '../../util.js';
+import { KINDS } from '../../view/index.js';
+import { ADAPTERS } from '../../workloads/index.js';
 import { parseJson } from './json.js';
-import { InputError, type Parsed, type Place } from './place.js';
-import { findMisspelling } from './spelling.js';
-import { nameOf, readText, type SizeLimit } from './text.js';
+import { InputError, nameOf, readText, type Parsed, type SizeLimit } from './text.js';
 import { tidy } from './tidy.js';
 import { parseYaml } from './yaml.js';
-
-/** An object of which only the type is known to be sound. */
-export interface KubeObject {
-  apiVersion: string;
-  kind: string;
-  [field: string]: unknown;
-}
 
 /** A document, or an item of a list. */
 export interface Entry {
@@ -85,4 +81,19 @@ function hasType(value: unknown): value is KubeObject {
 /** A Chart.yaml has an apiVersion, and a values.yaml may have a kind, but neither has metadata beside it. */
 function looksLikeObject({ apiVersion, kind, metadata, spec, items }: Record<string, unknown>): boolean {
   return (metadata ?? items) !== undefined && (apiVersion ?? kind ?? spec) !== undefined;
+}
+
+const KNOWN_TYPES = new Map(
+  [...KINDS, ...ADAPTERS, { group: '', kind: 'List' }].toReversed().map((type) => [type.kind.toLowerCase(), type]),
+);
+
+/** A mistyped Deployment must not pass for a kind that Stowage has no rule for. */
+function findMisspelling(apiVersion: string, kind: string): string | undefined {
+  const letters = kind.normalize('NFKC').replace(/[^a-z]/gi, '');
+  const known = KNOWN_TYPES.get(letters.toLowerCase());
+  const { group } = typeOf({ apiVersion, kind });
+  // Only a group with a dot can hold a custom resource of the same name.
+  if (!known || (group === known.group ? kind === known.kind : group.includes('.'))) return undefined;
+  const meant = `${known.kind} in ${apiVersionOf(known)}`;
+  return `Kubernetes has no kind ${quote(kind)} in ${quote(apiVersion)}. Did you mean ${meant}?`;
 }

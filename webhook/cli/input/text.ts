@@ -1,8 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
-import { messageOf } from '../../shape.js';
-import { InputError, STDIN_NAME } from './place.js';
+import { formatPlace, STDIN_NAME, type Place } from '../../outputs/check/run.js';
+import { printable } from '../../rules/index.js';
+import { messageOf } from '../../util.js';
 
 const MIB = 1024 * 1024;
 
@@ -45,4 +46,21 @@ export async function readText(path: string, { mebibytes, remedy }: SizeLimit): 
 export function unreadable(file: string, error: unknown): InputError {
   const [, words = messageOf(error)] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
   return new InputError({ file }, `cannot be read: ${words}.`);
+}
+
+/** Input that cannot be used. */
+export class InputError extends Error {
+  constructor(
+    readonly place: Place,
+    readonly reason: string,
+  ) {
+    super(printable(`${formatPlace(place)}: ${reason}`));
+  }
+}
+
+/** The documents of one file, as plain data. */
+export interface Parsed {
+  documents: { value: unknown; line: number }[];
+  /** The first line of each item of a list. */
+  lines: ReadonlyMap<unknown, number>;
 }

@@ -1,5 +1,6 @@
-import { isMap, ShapeError } from '../../shape.js';
-import { MERGE_KEY } from './scalars.js';
+import { ShapeError } from '../../kube/index.js';
+import { MERGE_KEY } from '../../kube/yaml.js';
+import { isMap } from '../../util.js';
 
 export const MAX_DEPTH = 200;
 

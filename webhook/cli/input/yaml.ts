@@ -1,7 +1,7 @@
-import { isMap } from '../../shape.js';
 import { loadAll, YAMLException, type Schema, type State } from 'js-yaml';
-import { InputError, type Parsed } from './place.js';
-import { KUBERNETES_YAML } from './scalars.js';
+import { KUBERNETES_YAML } from '../../kube/yaml.js';
+import { isMap } from '../../util.js';
+import { InputError, type Parsed } from './text.js';
 import { MAX_DEPTH, TEMPLATE_REMEDY } from './tidy.js';
 
 /** How many values the aliases of one file may stand for. */

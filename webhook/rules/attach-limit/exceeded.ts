@@ -1,36 +1,36 @@
-import type { Finding } from '../rule.js';
 import { sentenceList } from '../wording.js';
-import { countPlaces, describeDemands, describePlaces, isNowhere, placesWhere } from './fit.js';
-import type { Demand, Fit, Places } from './fit.js';
+import type { Finding } from './declarations.js';
+import { countTargets, describeDemands, describeTargets, isNowhere, targetsWhere, type Demand } from './fit.js';
+import type { Fit, Targets } from './fit.js';
 import { describeLimit, isBelow, isDeclared, largestOf, type Limit } from './limits.js';
 
 const RAISE_THE_LIMIT = 'or raise the declared limit if the nodes take more.';
 const FIND_A_LARGER_NODE = 'allow a larger instance type, or list a larger node group under `pools`.';
 
-/** A demand that some places cannot meet. */
+/** A demand that some targets cannot meet. */
 export interface Shortfall {
   demand: Demand;
-  places: Places;
+  targets: Targets;
   largest: Limit;
 }
 
-export function shortfallsIn(demands: readonly Demand[], among: Places): Shortfall[] {
+export function shortfallsIn(demands: readonly Demand[], among: Targets): Shortfall[] {
   return demands.flatMap((demand) => {
-    const places = placesWhere(demand, among, (limit) => isBelow(limit, demand.needed));
-    return isNowhere(places) ? [] : { demand, places, largest: largestOf(places.limits) };
+    const targets = targetsWhere(demand, among, (limit) => isBelow(limit, demand.needed));
+    return isNowhere(targets) ? [] : { demand, targets, largest: largestOf(targets.limits) };
   });
 }
 
 /** The denial for a pod that alone exceeds a limit on every one of its targets. */
-export function exceeded({ demands, targets: { unlabelled }, tooSmall, possible, roomy }: Fit): Finding | undefined {
+export function exceeded({ demands, placement: { unlabelled }, tooSmall, possible, roomy }: Fit): Finding | undefined {
   if (isNowhere(tooSmall) || !isNowhere(possible) || unlabelled.intersects(roomy)) return undefined;
   const shortfalls = shortfallsIn(demands, tooSmall);
   const everywhere = shortfalls.find(
-    ({ places }) => places.nodes.size === tooSmall.nodes.size && places.pools.length === tooSmall.pools.length,
+    ({ targets }) => targets.nodes.size === tooSmall.nodes.size && targets.pools.length === tooSmall.pools.length,
   );
   const causes = everywhere ? [everywhere] : shortfalls;
-  const isOne = countPlaces(tooSmall) === 1;
-  const targets = `the ${isOne ? describePlaces(tooSmall).replace('1', 'only') : describePlaces(tooSmall)} it can run on`;
+  const isOne = countTargets(tooSmall) === 1;
+  const allTargets = `the ${isOne ? describeTargets(tooSmall).replace('1', 'only') : describeTargets(tooSmall)} it can run on`;
   const needs = `needs ${describeDemands(causes.map(({ demand }) => demand))} on one node, but`;
   const perDriver = ({ demand, largest }: Shortfall): string => `${describeLimit(largest)} of ${demand.driver}`;
   const coversEveryNode = ({ largest }: Shortfall): boolean =>
@@ -39,10 +39,10 @@ export function exceeded({ demands, targets: { unlabelled }, tooSmall, possible,
   return {
     id: 'attach-limit/exceeded',
     text: everywhere
-      ? `${needs} ${targets} ${isOne ? 'takes' : 'take'} at most ${describeLimit(everywhere.largest)}.`
-      : `${needs} each of ${targets} falls short of one: they take at most ${sentenceList(causes.map(perDriver))}.`,
+      ? `${needs} ${allTargets} ${isOne ? 'takes' : 'take'} at most ${describeLimit(everywhere.largest)}.`
+      : `${needs} each of ${allTargets} falls short of one: they take at most ${sentenceList(causes.map(perDriver))}.`,
     remedy: `Use ${everywhere ? `${everywhere.largest.max ?? 0} or ` : ''}fewer claims, ${otherRemedies}`,
-    denies: true,
+    severity: 'denial',
     restsOnLabels: !roomy.isEmpty,
     about: causes.map(({ demand }) => demand.driver).join(),
   };

@@ -1,11 +1,9 @@
-import { NO_NODES, union, type NodePartition } from '../../cluster/nodes/node-index.js';
-import type { NodeSet } from '../../cluster/nodes/node-set.js';
-import { disksByDriver, type ResolvedVolume } from '../../cluster/pod-volumes.js';
-import type { Subject } from '../rule.js';
+import { findPlacement, type Placement, type Pool } from '../../placement/index.js';
+import { disksByDriver, NO_NODES, union, type NodePartition, type NodeSet } from '../../view/index.js';
+import type { ResolvedVolume } from '../../view/index.js';
 import { count, sentenceList } from '../wording.js';
+import type { Subject } from './declarations.js';
 import { isBelow, nodeLimits, poolLimit, type Limit } from './limits.js';
-import type { Pool } from './pools.js';
-import { findTargets, type Targets } from './targets.js';
 
 /** What a pod asks of one driver. */
 export interface Demand {
@@ -17,7 +15,7 @@ export interface Demand {
   onPool: (pool: Pool) => Limit;
 }
 
-export interface Places {
+export interface Targets {
   nodes: NodeSet;
   pools: Pool[];
 }
@@ -25,10 +23,10 @@ export interface Places {
 /** A pod's targets, split by whether the pod alone would exceed a limit there. */
 export interface Fit {
   demands: Demand[];
-  targets: Targets;
-  tooSmall: Places;
+  placement: Placement;
+  tooSmall: Targets;
   /** Large enough, or of unknown size. */
-  possible: Places;
+  possible: Targets;
   /** The nodes of the whole cluster, targets or not, that are not too small. */
   roomy: NodeSet;
 }
@@ -46,15 +44,15 @@ export function demandsOf({ volumes, view, config }: Subject): Demand[] {
 /** Undefined for a pod that takes no attach slot. */
 export function assessFit(subject: Subject, demands: Demand[] = demandsOf(subject)): Fit | undefined {
   if (demands.length === 0) return undefined;
-  const targets = findTargets(subject);
+  const placement = findPlacement(subject);
   const small = union(demands.map(nodesTooSmallFor));
   const isSmall = (pool: Pool): boolean => demands.some(({ onPool, needed }) => isBelow(onPool(pool), needed));
   return {
     demands,
-    targets,
+    placement,
     roomy: subject.view.nodes.all.without(small),
-    tooSmall: { nodes: targets.nodes.and(small), pools: targets.pools.filter(isSmall) },
-    possible: { nodes: targets.nodes.without(small), pools: targets.pools.filter((pool) => !isSmall(pool)) },
+    tooSmall: { nodes: placement.nodes.and(small), pools: placement.pools.filter(isSmall) },
+    possible: { nodes: placement.nodes.without(small), pools: placement.pools.filter((pool) => !isSmall(pool)) },
   };
 }
 
@@ -64,33 +62,33 @@ export function nodesTooSmallFor({ onNodes, needed }: Demand): NodeSet {
   return small;
 }
 
-/** Those of the places whose limit for this demand passes a test, with their limits. */
-export function placesWhere(
+/** Those of the targets whose limit for this demand passes a test, with their limits. */
+export function targetsWhere(
   { onNodes, onPool }: Demand,
-  places: Places,
+  targets: Targets,
   test: (limit: Limit) => boolean,
-): Places & { limits: Limit[] } {
-  const groups = [...onNodes.groups].filter(({ value, nodes }) => test(value) && nodes.intersects(places.nodes));
-  const pools = places.pools.filter((pool) => test(onPool(pool)));
+): Targets & { limits: Limit[] } {
+  const groups = [...onNodes.groups].filter(({ value, nodes }) => test(value) && nodes.intersects(targets.nodes));
+  const pools = targets.pools.filter((pool) => test(onPool(pool)));
   return {
-    nodes: union(groups.map(({ nodes }) => nodes)).and(places.nodes),
+    nodes: union(groups.map(({ nodes }) => nodes)).and(targets.nodes),
     pools,
     limits: [...groups.map(({ value }) => value), ...pools.map(onPool)],
   };
 }
 
-export function isNowhere({ nodes, pools }: Places): boolean {
+export function isNowhere({ nodes, pools }: Targets): boolean {
   return nodes.isEmpty && pools.length === 0;
 }
 
-export function countPlaces({ nodes, pools }: Places): number {
+export function countTargets({ nodes, pools }: Targets): number {
   return nodes.size + new Set(pools.map(({ name }) => name)).size;
 }
 
 /** "3 nodes and 1 pool" */
-export function describePlaces(places: Places): string {
-  const nodes = places.nodes.size;
-  const pools = countPlaces(places) - nodes;
+export function describeTargets(targets: Targets): string {
+  const nodes = targets.nodes.size;
+  const pools = countTargets(targets) - nodes;
   return sentenceList([...(nodes > 0 ? [count(nodes, 'node')] : []), ...(pools > 0 ? [count(pools, 'pool')] : [])]);
 }
 

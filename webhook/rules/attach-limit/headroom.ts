@@ -1,55 +1,77 @@
-import type { IndexedNode } from '../../cluster/nodes/node-index.js';
-import type { NodeSet } from '../../cluster/nodes/node-set.js';
-import { requirementsOf } from '../../cluster/nodes/selectors.js';
-import { countNewDisks, countUsage, usedSlots, type Usage } from '../../cluster/usage.js';
-import type { ClusterView } from '../../cluster/view.js';
-import type { Finding, Subject } from '../rule.js';
+import { requirementsOf } from '../../kube/index.js';
+import { volumeConstraints } from '../../placement/index.js';
+import { countNewDisks, countUsage, disksByDriver, PODS, usedSlots, type IndexedNode } from '../../view/index.js';
+import type { NodeSet, Usage, View } from '../../view/index.js';
+import type { Binding } from '../rule.js';
 import { clip, count, describeRequirement, named } from '../wording.js';
-import { describeDemands, isNowhere, placesWhere, type Demand, type Fit } from './fit.js';
-import { describeLimit, describeOrigin, largestOf, type Limit } from './limits.js';
-import { volumeConstraints } from './targets.js';
+import type { Finding, Settings, Subject } from './declarations.js';
+import { assessFit, describeDemands, isNowhere, targetsWhere, type Demand, type Fit } from './fit.js';
+import { describeLimit, describeOrigin, isBelow, isDeclared, largestOf, nodeLimits, type Limit } from './limits.js';
 
 type Room = (node: IndexedNode, usage: Usage) => number;
 
-/** Warns when the pods that still need a node will not all find free slots now. A pool that can grow has room. */
-export function checkHeadroom(subject: Subject, fit: Fit): Finding | undefined {
-  const { toPlace, view } = subject;
-  const { targets, possible } = fit;
-  const demands = fit.demands.filter(({ onNodes }) => [...onNodes.groups].some(({ value }) => value.max !== undefined));
-  if (toPlace === 0 || demands.length === 0 || possible.pools.length > 0) return undefined;
+/** The slots that are free now for pods like the subject. */
+interface Headroom {
+  demands: Demand[];
+  ready: NodeSet;
+  room: Room;
+  /** How many pods they take, which is fewer than were asked for. */
+  fitting: number;
+}
 
-  const ready = possible.nodes.without(targets.repelling.cordoned).without(targets.repelling.notReady);
-  const room = roomFor(demands);
-  let fitting = 0;
-  for (const node of view.nodes.each(ready)) {
-    fitting += room(node, view.usage(node.name));
-    if (fitting >= toPlace) return undefined;
-  }
-
-  const needs = describeDemands(demands);
-  if (isNowhere(targets)) {
+/** Warns when a pod that needs a node will find none with free slots now. */
+export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
+  const headroom = findShortage(subject, fit, Math.min(subject.toPlace, 1));
+  if (!headroom) return undefined;
+  const needs = describeDemands(headroom.demands);
+  if (isNowhere(fit.placement)) {
     return {
       id: 'attach-limit/no-target',
       text: `needs ${needs}, but no node matches it now: ${countByCause(fit, subject).join(', ')}.`,
       remedy: 'If a node group will grow for it, list that under `pools`.',
     };
   }
-  const limits = demands.flatMap((demand) => placesWhere(demand, { nodes: ready, pools: [] }, isKnown).limits);
-  const leftovers = leftoverRemedy(ready, room, view);
-  if (fitting > 0) {
-    return {
-      id: 'attach-limit/replicas',
-      text: `only ${fitting} of ${toPlace} new pods fit now: each needs ${needs}, and its ${count(ready.size, 'node')} ${ready.size === 1 ? 'takes' : 'take'} at most ${describeLimit(largestOf(limits))}.`,
-      remedy: `Add nodes, or the rest will wait.${leftovers ? ` ${leftovers}` : ''}`,
-    };
-  }
-  const limit = limits.length > 0 ? largestOf(limits) : undefined;
-  const full = limit ? [`${ready.size} full (limit ${limit.max ?? 0}, ${describeOrigin(limit)})`] : [];
+  const limit = largestLimit(headroom);
+  const full = limit ? [`${headroom.ready.size} full (limit ${limit.max ?? 0}, ${describeOrigin(limit)})`] : [];
   return {
     id: 'attach-limit/no-room',
     text: `needs ${needs}, but no node has room now: ${[...full, ...countByCause(fit, subject)].join(', ')}.`,
-    remedy: leftovers ?? 'It will wait for a free slot or a new node.',
+    remedy: leftoverRemedy(headroom, subject.view) ?? 'It will wait for a free slot or a new node.',
   };
+}
+
+/** Warns when some of a workload's new pods will find free slots now, but not all. */
+export function checkReplicas(subject: Subject): Finding | undefined {
+  const fit = subject.toPlace > 1 ? assessFit(subject) : undefined;
+  const headroom = fit && findShortage(subject, fit, subject.toPlace);
+  const limit = headroom?.fitting ? largestLimit(headroom) : undefined;
+  if (!headroom || !limit) return undefined;
+  const { demands, ready, fitting } = headroom;
+  return {
+    id: 'attach-limit/replicas',
+    text: `only ${fitting} of ${subject.toPlace} new pods fit now: each needs ${describeDemands(demands)}, and its ${count(ready.size, 'node')} ${ready.size === 1 ? 'takes' : 'take'} at most ${describeLimit(limit)}.`,
+    remedy: `Add nodes, or the rest will wait. ${leftoverRemedy(headroom, subject.view) ?? ''}`.trimEnd(),
+  };
+}
+
+/** Undefined if so many pods fit. A pool that can grow has room. */
+function findShortage({ view }: Subject, fit: Fit, pods: number): Headroom | undefined {
+  const { placement, possible } = fit;
+  const demands = fit.demands.filter(({ onNodes }) => [...onNodes.groups].some(({ value }) => isKnown(value)));
+  if (pods === 0 || demands.length === 0 || possible.pools.length > 0) return undefined;
+  const ready = possible.nodes.without(placement.repelling.cordoned).without(placement.repelling.notReady);
+  const room = roomFor(demands);
+  let fitting = 0;
+  for (const node of view.nodes.each(ready)) {
+    fitting += room(node, view.usage(node.name));
+    if (fitting >= pods) return undefined;
+  }
+  return { demands, ready, room, fitting };
+}
+
+function largestLimit({ demands, ready }: Headroom): Limit | undefined {
+  const limits = demands.flatMap((demand) => targetsWhere(demand, { nodes: ready, pools: [] }, isKnown).limits);
+  return limits.length > 0 ? largestOf(limits) : undefined;
 }
 
 function isKnown({ max }: Limit): boolean {
@@ -73,14 +95,14 @@ function roomFor(demands: Demand[]): Room {
   return (node, usage) => rooms.reduce((least, room) => Math.min(least, room(node, usage)), Infinity);
 }
 
-function countByCause({ targets, tooSmall, possible }: Fit, subject: Subject): string[] {
-  const { selected, reachable, repelling } = targets;
+function countByCause({ placement, tooSmall, possible }: Fit, subject: Subject): string[] {
+  const { selected, reachable, repelling } = placement;
   const unreached = selected.without(reachable);
   const causes: [number, string][] = [
     [tooSmall.nodes.size, 'too small'],
     [possible.nodes.and(repelling.cordoned).size, 'cordoned'],
     [possible.nodes.without(repelling.cordoned).and(repelling.notReady).size, 'not ready'],
-    [reachable.size - targets.nodes.size, 'tainted'],
+    [reachable.size - placement.nodes.size, 'tainted'],
     [unreached.size, describeUnreached(unreached, subject)],
     [subject.view.nodes.size - selected.size, 'outside its selector'],
   ];
@@ -99,13 +121,35 @@ function describeUnreached(unreached: NodeSet, subject: Subject): string {
 }
 
 /** Names leftover attachments only where detaching them would make room for one more pod. */
-function leftoverRemedy(nodes: NodeSet, room: Room, view: ClusterView): string | undefined {
-  const names = [...view.nodes.each(nodes)].flatMap((node) => {
+function leftoverRemedy({ ready, room }: Headroom, view: View): string | undefined {
+  const names = [...view.nodes.each(ready)].flatMap((node) => {
     const usage = view.usage(node.name);
     if (usage.leftovers.length === 0) return [];
-    const helps = room(node, countUsage(view, view.podsOn(node.name), [])) > room(node, usage);
+    const helps = room(node, countUsage(view, view.where(PODS, 'node', node.name), [])) > room(node, usage);
     return helps ? usage.leftovers.map(({ name }) => name) : [];
   });
   if (names.length === 0) return undefined;
   return `No pod uses ${named('VolumeAttachment', names, 1)}; detaching frees ${count(names.length, 'slot')}.`;
+}
+
+/**
+ * Refuses a node that the pod would take past a declared limit that the scheduler cannot see. A refused pod is offered
+ * the same node again and wakes no autoscaler, so what the scheduler counts by itself is left to it.
+ */
+export function checkNodeHasRoom({ backings, node, usage, view, config }: Binding<Settings>): Finding | undefined {
+  for (const [driver, ids] of disksByDriver(backings)) {
+    const limit = nodeLimits(view.nodes, config, driver).of(node);
+    const [used, added] = [usedSlots(usage, driver), countNewDisks(usage, driver, ids)];
+    const isHidden = isDeclared(limit) && isBelow(limit, limit.schedulerSees ?? Infinity);
+    if (added === 0 || !isHidden || !isBelow(limit, used + added)) continue;
+    return {
+      id: 'attach-limit/node-full',
+      text: `node ${node.name} has ${count(used, `${driver} volume`)} and takes ${describeLimit(limit)}, so ${added} more will not attach.`,
+      remedy:
+        "Free a slot, or have the node capped so that the scheduler looks elsewhere: with attach-limit enforced cluster-wide, restart the driver's pod there.",
+      severity: 'denial',
+      isAboutNode: true,
+    };
+  }
+  return undefined;
 }

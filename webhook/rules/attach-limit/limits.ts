@@ -1,13 +1,10 @@
-import type { NodeIndex, NodePartition } from '../../cluster/nodes/node-index.js';
-import { instanceTypeLabel, labelsMatch } from '../../cluster/nodes/selectors.js';
-import { inTreePluginOf } from '../../cluster/records/in-tree.js';
-import type { Node } from '../../cluster/records/node.js';
-import type { Labels } from '../../cluster/schema/common.js';
-import { LEGACY_LIMIT_PREFIX } from '../../cluster/schema/nodes.js';
-import type { Config, DeclaredLimit } from '../../config.js';
-import { own } from '../../shape.js';
+import { instanceTypeLabel, inTreePluginOf, labelsMatch, type Labels } from '../../kube/index.js';
+import type { Pool } from '../../placement/index.js';
+import { own } from '../../util.js';
+import { LEGACY_LIMIT_PREFIX, usedSlots, type IndexedNode, type Node, type NodeIndex } from '../../view/index.js';
+import type { NodePartition, View } from '../../view/index.js';
 import { largestFigure, lookUp, type CatalogEntry } from './catalog/index.js';
-import type { Pool } from './pools.js';
+import { RECORD, type DeclaredLimit, type Settings } from './declarations.js';
 
 /** The scheduler is never older than a kubelet, and from this version it ignores `attachable-volumes-*`. */
 const LEGACY_UNREAD_FROM = 32;
@@ -42,6 +39,8 @@ export interface Limit {
 
 export type KnownLimit = Limit & { max: number };
 
+export type DriverEntry = Node['drivers'][number] & { reported?: number };
+
 type Reported = Pick<KnownLimit, 'max' | 'origin'>;
 
 export function isBelow(limit: Limit, needed: number): limit is KnownLimit {
@@ -68,16 +67,16 @@ export function largestOf(limits: readonly Limit[]): Limit {
   return limits.reduce((best, limit) => (order(best, limit) < 0 ? best : limit));
 }
 
-export function declaredLimit(config: Config, driver: string, labels: Labels): DeclaredLimit | undefined {
+export function declaredLimit(config: Settings, driver: string, labels: Labels): DeclaredLimit | undefined {
   return config.limits.find((entry) => entry.driver === driver && labelsMatch(entry.nodeSelector, labels));
 }
 
 /** Every node's limit for a driver. Nodes that agree share a group, so rules loop over a few groups, not all nodes. */
-export function nodeLimits(nodes: NodeIndex, config: Config, driver: string): NodePartition<Limit> {
+export function nodeLimits(nodes: NodeIndex, config: Settings, driver: string): NodePartition<Limit> {
   return nodes.partition(config, driver, (node) => nodeLimit(node, config, driver));
 }
 
-export function poolLimit(pool: Pool, config: Config, driver: string): Limit {
+export function poolLimit(pool: Pool, config: Settings, driver: string): Limit {
   const stated = own(pool.limits, driver);
   const limit = combine(config, driver, pool.labels, stated ? { max: stated, origin: '`pools`' } : undefined);
   if (stated) return { ...limit, hint: undefined };
@@ -85,8 +84,18 @@ export function poolLimit(pool: Pool, config: Config, driver: string): Limit {
   return largest === undefined ? limit : { ...limit, max: largest, origin: 'largest' };
 }
 
-function nodeLimit(node: Node, config: Config, driver: string): Limit {
-  const { count, reported } = node.drivers.find((entry) => entry.driver === driver) ?? {};
+/** The node's drivers, each with the count that it gave, which differs from the stored one where Stowage capped it. */
+export function entriesOf({ drivers, patched }: Pick<Node, 'drivers' | 'patched'>): DriverEntry[] {
+  const caps = RECORD.parse(patched)?.capped ?? [];
+  // A record that no longer matches the stored count was left by an earlier registration.
+  return drivers.map(({ driver, count }) => {
+    const cap = caps.find((each) => each.driver === driver && each.cap === count);
+    return { driver, count, reported: cap ? cap.reported : count };
+  });
+}
+
+function nodeLimit(node: Node, config: Settings, driver: string): Limit {
+  const { count, reported } = entriesOf(node).find((entry) => entry.driver === driver) ?? {};
   const legacy = reported === undefined ? legacyLimit(node, driver) : undefined;
   const isLegacyRead = (node.kubeletMinor ?? Infinity) < LEGACY_UNREAD_FROM;
   const fromCsiNode = reported === undefined ? undefined : { max: reported, origin: 'CSINode' as const };
@@ -106,7 +115,7 @@ function legacyLimit({ legacyLimits }: Node, driver: string): Reported | undefin
   return max ? { max, origin: 'Node' } : undefined;
 }
 
-function combine(config: Config, driver: string, labels: Labels, reported: Reported | undefined): Limit {
+function combine(config: Settings, driver: string, labels: Labels, reported: Reported | undefined): Limit {
   const instanceType = instanceTypeLabel(labels);
   const declared = declaredLimit(config, driver, labels);
   if (declared) {
@@ -119,4 +128,26 @@ function combine(config: Config, driver: string, labels: Labels, reported: Repor
     return { ...reported, instanceType, hint: contradicts ? entry : undefined };
   }
   return entry?.trust === 'exact' ? { max: entry.max, origin: 'catalog', instanceType } : { instanceType, hint: entry };
+}
+
+export interface Slots {
+  driver: string;
+  used: number;
+  limit: Limit;
+}
+
+/** The attach slots of each driver that is registered on the node or has a volume there. */
+export function slotsOf(node: IndexedNode, view: View, config: Settings): Slots[] {
+  const usage = view.usage(node.name);
+  const drivers = new Set([...node.drivers.map(({ driver }) => driver), ...usage.disks.keys()]);
+  return [...drivers].sort().flatMap((driver) => {
+    const [used, limit] = [usedSlots(usage, driver), nodeLimits(view.nodes, config, driver).of(node)];
+    return used > 0 || limit.max !== undefined ? { driver, used, limit } : [];
+  });
+}
+
+/** What the catalog documents for the node, where no declared limit overrides it and the reported one is no lower. */
+export function documentedLimit({ origin, max, hint }: Limit): number | undefined {
+  if (origin === 'catalog') return max;
+  return hint?.trust === 'guess' ? undefined : hint?.max;
 }

@@ -1,8 +1,6 @@
-import { isMissing } from '../../cluster/pod-volumes.js';
-import { pickDefaultClass } from '../../cluster/records/storage.js';
-import type { ClusterView } from '../../cluster/view.js';
-import type { Finding, Subject } from '../rule.js';
+import { CLASSES, isMissing, pickDefaultClass, type View } from '../../view/index.js';
 import { named } from '../wording.js';
+import type { Finding, Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
 import { assessFit, isNowhere } from './fit.js';
 import { describeLimit } from './limits.js';
@@ -34,8 +32,8 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
 }
 
 /** The default class's driver first. */
-function likelyDrivers(view: ClusterView): Set<string> {
-  const classes = [...view.storageClasses().values()];
+function likelyDrivers(view: View): Set<string> {
+  const classes = [...view.all(CLASSES)];
   const drivers = classes.flatMap(({ driver }) => driver ?? []).sort();
   return new Set([pickDefaultClass(classes)?.driver ?? [], drivers].flat());
 }

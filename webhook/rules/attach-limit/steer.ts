@@ -1,26 +1,29 @@
-import { union } from '../../cluster/nodes/node-index.js';
-import { withPatched } from '../../cluster/patched.js';
-import { controllerOf } from '../../cluster/records/pod.js';
-import { addedRequirements, conjoin, isGated, requiredTerms, spreadsWithMinDomains } from '../affinity.js';
-import { takesSpareAffinity, withRequiredTerms } from '../affinity.js';
-import type { Finding, Mutation, Subject } from '../rule.js';
+import { addedRequirements, canAllHold, conjoin, isGated, isNodeScopedKey } from '../../kube/index.js';
+import { labelRequirements, requiredTerms, withRequiredTerms, type Pod, type Requirement } from '../../kube/index.js';
+import { allPools } from '../../placement/index.js';
+import { own } from '../../util.js';
+import { union } from '../../view/index.js';
+import { conductOf } from '../../workloads/index.js';
+import { takesSpareAffinity } from '../rule.js';
 import { someOf } from '../wording.js';
+import { RECORD, type Exclusion, type Finding, type Mutation, type Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
-import { asRequirement, planExclusions, recordedExclusions } from './exclusions.js';
-import { assessFit, countPlaces, demandsOf, describeDemands, describePlaces, isNowhere } from './fit.js';
-import { nodesTooSmallFor, placesWhere, type Fit, type Places } from './fit.js';
-import { describeLimit } from './limits.js';
-import { allPools } from './pools.js';
+import { assessFit, countTargets, demandsOf, describeDemands, describeTargets, isNowhere } from './fit.js';
+import { nodesTooSmallFor, targetsWhere, type Fit, type Targets } from './fit.js';
+import { describeLimit, isBelow, type Limit } from './limits.js';
+
+/** Keeps the patch small where a NodePool lists hundreds of types. */
+const MAX_EXCLUDED_VALUES = 32;
 
 /** Keeps a pod off the targets that are too small for it. Anyone can forge the record, so it takes nothing back. */
-export function mutate(subject: Subject): Mutation | undefined {
+export function steer(subject: Subject): Mutation | undefined {
   const { pod, view, config } = subject;
   const demands = demandsOf(subject);
   const fitsEveryNode = demands.every((demand) => nodesTooSmallFor(demand).isEmpty);
   if ((fitsEveryNode && allPools(view, config).length === 0) || whyNotSteerable(subject)) return undefined;
   const fit = assessFit(subject, demands);
   if (!fit || isNowhere(fit.possible)) return undefined;
-  const tooSmall = takesSpareAffinity(pod) ? fit.tooSmall : overlooked(fit);
+  const tooSmall = takesSpareAffinity(subject) ? fit.tooSmall : overlooked(fit);
   const [shortfall] = shortfallsIn(demands, tooSmall);
   if (!shortfall) return undefined;
   const { exclusions } = planExclusions(subject, fit, tooSmall);
@@ -34,7 +37,7 @@ export function mutate(subject: Subject): Mutation | undefined {
   const excluded = [...recordedExclusions(pod), ...added.map(({ key, values = [] }) => ({ key, values }))];
   return {
     id: 'attach-limit/steered',
-    pod: withPatched(withRequiredTerms(pod, terms), { 'attach-limit': { note: text, excluded } }),
+    pod: RECORD.write(withRequiredTerms(pod, terms), { note: text, excluded }),
     text,
   };
 }
@@ -42,34 +45,113 @@ export function mutate(subject: Subject): Mutation | undefined {
 /** Warns of the too-small targets that steering does not, or would not, keep the pod from. */
 export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined {
   // A DaemonSet has a pod for each node, whatever the scheduler avoids.
-  const tooSmall = controllerOf(subject.pod)?.kind === 'DaemonSet' ? fit.tooSmall : overlooked(fit);
+  const tooSmall = conductOf(subject.pod)?.coversEveryNode ? fit.tooSmall : overlooked(fit);
   if (isNowhere(tooSmall)) return undefined;
   const obstacle = whyNotSteerable(subject);
   // With no target that is known to be larger there is none to select, and another finding says what is in doubt.
   const hasLarger = fit.demands.every(
-    (demand) => !isNowhere(placesWhere(demand, fit.possible, ({ max }) => max !== undefined)),
+    (demand) => !isNowhere(targetsWhere(demand, fit.possible, ({ max }) => max !== undefined)),
   );
   if (!hasLarger && !obstacle) return undefined;
   const [shortfall] = shortfallsIn(fit.demands, obstacle ? tooSmall : planExclusions(subject, fit, tooSmall).remaining);
   if (!shortfall) return undefined;
-  const { demand, places, largest } = shortfall;
+  const { demand, targets, largest } = shortfall;
   return {
     id: 'attach-limit/some-too-small',
-    text: `needs ${describeDemands([demand])} on one node, but ${describePlaces(places)} that it can run on ${countPlaces(places) === 1 ? 'takes' : 'take'} at most ${describeLimit(largest)}.`,
+    text: `needs ${describeDemands([demand])} on one node, but ${describeTargets(targets)} that it can run on ${countTargets(targets) === 1 ? 'takes' : 'take'} at most ${describeLimit(largest)}.`,
     remedy: obstacle ?? 'Select the larger nodes by a label.',
   };
 }
 
 /** The targets that are too small, without those that the scheduler avoids by itself. */
-function overlooked({ demands, tooSmall }: Fit): Places {
+function overlooked({ demands, tooSmall }: Fit): Targets {
   const avoided = demands.map(
-    (demand) => placesWhere(demand, tooSmall, ({ schedulerSees = Infinity }) => schedulerSees < demand.needed).nodes,
+    (demand) => targetsWhere(demand, tooSmall, ({ schedulerSees = Infinity }) => schedulerSees < demand.needed).nodes,
   );
   return { ...tooSmall, nodes: tooSmall.nodes.without(union(avoided)) };
 }
 
 function whyNotSteerable({ pod }: Subject): string | undefined {
-  if (controllerOf(pod)?.kind === 'DaemonSet') return "The DaemonSet's pods there cannot start.";
+  if (conductOf(pod)?.coversEveryNode) return "The DaemonSet's pods there cannot start.";
   if (isGated(pod)) return 'A gated pod is not steered: select the larger nodes before its gates are lifted.';
   return spreadsWithMinDomains(pod) ? 'Excluding those could break its minDomains.' : undefined;
+}
+
+/** Narrowing the affinity of such a pod can leave too few domains, and then its replicas stay Pending. */
+function spreadsWithMinDomains({ spec }: Pod): boolean {
+  return (spec.topologySpreadConstraints ?? []).some(
+    ({ minDomains = 1, whenUnsatisfiable, nodeAffinityPolicy }) =>
+      minDomains > 1 && whenUnsatisfiable !== 'ScheduleAnyway' && nodeAffinityPolicy !== 'Ignore',
+  );
+}
+
+interface Label {
+  key: string;
+  value: string;
+}
+
+interface ExclusionPlan {
+  exclusions: Exclusion[];
+  /** The targets that are too small and that the exclusions leave open. */
+  remaining: Targets;
+}
+
+export function recordedExclusions(pod: Pod): Exclusion[] {
+  return RECORD.read(pod)?.excluded ?? [];
+}
+
+export function asRequirement({ key, values }: Exclusion): Requirement {
+  return { key, operator: 'NotIn', values };
+}
+
+/** The label values to keep the pod away from: only those whose every target is too small. */
+function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): ExclusionPlan {
+  const { demands, possible, roomy } = fit;
+  // A large node that a taint or a label closes today may open, and the exclusion would still be there.
+  const knownLarge = demands.reduce(
+    (nodes, demand) => targetsWhere(demand, { nodes, pools: [] }, ({ max }) => max !== undefined).nodes,
+    roomy,
+  );
+  const toKeep = possible.nodes.or(knownLarge);
+  const isAllTooSmall = ({ key, value }: Label): boolean =>
+    !view.nodes.labelled(key, value).intersects(toKeep) &&
+    !possible.pools.some(({ labels }) => own(labels, key) === value);
+  const labelsFor = (targets: Targets): Label[] =>
+    demands
+      .flatMap((demand) => targetsWhere(demand, targets, (limit) => isBelow(limit, demand.needed)).limits)
+      .flatMap((limit) => candidates(limit).find(isAllTooSmall) ?? [])
+      .sort((a, b) => (a.key === b.key ? (a.value < b.value ? -1 : 1) : a.key < b.key ? -1 : 1));
+
+  // Nodes that exist come first, should there be more values than fit.
+  const ranked = [...labelsFor({ ...tooSmall, pools: [] }), ...labelsFor(tooSmall)];
+  const distinct = [...new Map(ranked.map((label) => [`${label.key}=${label.value}`, label])).values()];
+  const alreadyExcluded = recordedExclusions(pod).flatMap(({ values }) => values).length;
+  const labels = distinct.slice(0, Math.max(MAX_EXCLUDED_VALUES - alreadyExcluded, 0));
+  const exclusions = [...new Set(labels.map(({ key }) => key))].map((key) => ({
+    key,
+    values: labels.flatMap((label) => (label.key === key ? label.value : [])).sort(),
+  }));
+  if (!leavesAChoice(pod, exclusions)) return { exclusions: [], remaining: tooSmall };
+
+  const nodes = tooSmall.nodes.without(union(labels.map(({ key, value }) => view.nodes.labelled(key, value))));
+  const pools = tooSmall.pools.filter((pool) => !labels.some(({ key, value }) => own(pool.labels, key) === value));
+  return { exclusions, remaining: { nodes, pools } };
+}
+
+/** Never a hostname: Karpenter will not provision for a pod that mentions one. */
+function candidates({ instanceType, selector = {} }: Limit): Label[] {
+  const selected = Object.entries(selector).flatMap(([key, value]) => (isNodeScopedKey(key) ? [] : { key, value }));
+  const ofType = instanceType ? [instanceType] : [];
+  // A limit's only label names exactly the nodes that it is about, future ones included.
+  return Object.keys(selector).length === 1 ? [...selected, ...ofType] : [...ofType, ...selected];
+}
+
+/** A pod may itself insist on the excluded values, and count on a pool to bring a node of that kind with more room. */
+function leavesAChoice(pod: Pod, exclusions: Exclusion[]): boolean {
+  const selector = labelRequirements(pod.spec.nodeSelector ?? {});
+  return (requiredTerms(pod) ?? [{}]).some(({ matchExpressions = [] }) =>
+    exclusions.every((exclusion) =>
+      canAllHold([...selector, ...matchExpressions, asRequirement(exclusion)].filter((r) => r.key === exclusion.key)),
+    ),
+  );
 }

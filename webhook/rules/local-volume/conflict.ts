@@ -1,10 +1,7 @@
-import type { NodeIndex } from '../../cluster/nodes/node-index.js';
-import type { NodeSet } from '../../cluster/nodes/node-set.js';
-import { isEmptyTerm, labelRequirements } from '../../cluster/nodes/selectors.js';
-import type { Term } from '../../cluster/schema/common.js';
-import { filterTerm, requiredTerms } from '../affinity.js';
-import type { Finding, Subject } from '../rule.js';
+import { filterTerm, isEmptyTerm, labelRequirements, requiredTerms, type Term } from '../../kube/index.js';
+import type { NodeIndex, NodeSet } from '../../view/index.js';
 import { clip } from '../wording.js';
+import type { Finding, Subject } from './declarations.js';
 import { describeClaims, describeHome, describeNodes, HOSTNAME, lastingNodes, type Home } from './homes.js';
 
 /** A denial if the local volumes and the pod name different nodes, which no new node or label can mend. */
@@ -20,7 +17,7 @@ export function findConflict(subject: Subject, homes: Home[]): Finding | undefin
   const remedy = field
     ? `Change or remove the ${field}, or use another volume.`
     : 'Use volumes of one node, or split the pod.';
-  return { id: 'local-volume/conflict', text: `${text}.`, remedy, denies: true };
+  return { id: 'local-volume/conflict', text: `${text}.`, remedy, severity: 'denial' };
 }
 
 /** A warning if no node has all the local volumes and meets the pod's own rules today. */

@@ -1,11 +1,6 @@
-import { bindingTerms, isLocal } from '../../cluster/local-volumes.js';
-import { union, type NodeIndex } from '../../cluster/nodes/node-index.js';
-import type { NodeSet } from '../../cluster/nodes/node-set.js';
-import { isEmptyTerm, namesNodes, requirementsOf } from '../../cluster/nodes/selectors.js';
-import type { Backing } from '../../cluster/pod-volumes.js';
-import type { Volume } from '../../cluster/records/volume.js';
-import type { Requirement } from '../../cluster/schema/common.js';
-import { filterTerm } from '../affinity.js';
+import { filterTerm, isEmptyTerm, namesNodes, requirementsOf, type Requirement } from '../../kube/index.js';
+import { bindingTerms, isLocal, union, type Backing, type NodeIndex, type NodeSet } from '../../view/index.js';
+import type { Volume } from '../../view/index.js';
 import { named } from '../wording.js';
 
 export const HOSTNAME = 'kubernetes.io/hostname';

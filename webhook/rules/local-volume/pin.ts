@@ -1,25 +1,21 @@
-import { conductOf } from '../../cluster/controllers.js';
-import { schedulerIgnores } from '../../cluster/local-volumes.js';
-import { isEmptyTerm, namesNodes } from '../../cluster/nodes/selectors.js';
-import { readPatched, withPatched, type PinRecord } from '../../cluster/patched.js';
-import { controllerOf } from '../../cluster/records/pod.js';
-import type { Pod } from '../../cluster/schema/pod.js';
-import { own } from '../../shape.js';
-import { addedRequirements, carries, filterTerm, merge, requiredTerms, sameTerms } from '../affinity.js';
-import { takesSpareAffinity, withoutRequirements, withRequiredTerms } from '../affinity.js';
-import { repellingNodes } from '../availability.js';
-import type { Mutation, Subject } from '../rule.js';
+import { addedRequirements, canAllHold, carries, conjoin, distinctTerms, filterTerm } from '../../kube/index.js';
+import { isEmptyTerm, merge, namesNodes, requiredTerms, requirementsOf, sameTerms } from '../../kube/index.js';
+import { withoutRequirements, withRequiredTerms, type Pod, type Requirement, type Term } from '../../kube/index.js';
+import { AUTOSCALERS, repellingNodes } from '../../placement/index.js';
+import { namesSingleNodes, schedulerIgnores, type Backing, type NodeIndex } from '../../view/index.js';
+import { conductOf } from '../../workloads/index.js';
+import { takesSpareAffinity } from '../rule.js';
 import { findConflict, findMismatch } from './conflict.js';
+import { RECORD, type Mutation, type PinRecord, type Subject } from './declarations.js';
 import { describeClaims, describeHome, findHomes, reachOf, type Home } from './homes.js';
-import { isSingleNodePin, pinTerms } from './pin-terms.js';
 
-const KARPENTER_LABELS = ['karpenter.sh/nodepool', 'karpenter.sh/provisioner-name'];
 /** Its affinity controller recreates a PersistentVolume whenever a replica moves. */
 const LINSTOR = 'linstor.csi.linbit.com';
 
 export function mutate(subject: Subject): Mutation | undefined {
   const homes = findHomes(subject.volumes, subject.view.nodes);
-  const record = ownRecord(subject);
+  const found = RECORD.read(subject.pod);
+  const record = found && isOwnRecord(found, subject.volumes, requiredTerms(subject.pod)) ? found : undefined;
   const pod = record && withoutImpossiblePin(subject, record);
   if (!pod) return pin(subject, homes, record);
 
@@ -47,10 +43,10 @@ function pin(subject: Subject, homes: Home[], earlier?: PinRecord): Mutation | u
     added: merge(earlier?.added ?? {}, addedRequirements(before, terms)),
   };
   // The evictor takes a record that equals its template's for a copy, so a fresh one has to differ.
-  if (readPatched(pod)?.['local-volume']) record.note += ' This replaces the record that the pod came with.';
+  if (RECORD.read(pod)) record.note += ' This replaces the record that the pod came with.';
   return {
     id: 'local-volume/pinned',
-    pod: withPatched(withRequiredTerms(pod, terms), { 'local-volume': record }),
+    pod: RECORD.write(withRequiredTerms(pod, terms), record),
     text,
     restsOnClaims: true,
   };
@@ -59,18 +55,17 @@ function pin(subject: Subject, homes: Home[], earlier?: PinRecord): Mutation | u
 /** A pin that only repeats the scheduler's check goes stale if the volume moves while the pod waits. */
 function isSafeToPin(subject: Subject, homes: Home[]): boolean {
   const { pod, view, config } = subject;
-  if (config.localVolume.pin === 'when-needed' || pod.spec.nodeName || !takesSpareAffinity(pod)) return false;
-  const controller = controllerOf(pod);
-  if (controller ? !conductOf(controller).replacesEvicted : mayWaitForAMove(subject)) return false;
+  if (config.localVolume.pin === 'when-needed' || pod.spec.nodeName || !takesSpareAffinity(subject)) return false;
+  const controller = conductOf(pod);
+  if (controller ? !controller.replacesEvicted : mayWaitForAMove(subject)) return false;
 
   const terms = pinTerms(undefined, homes, view.nodes) ?? [];
   const singleNodePins = terms.map((term) => filterTerm(term, (each) => isSingleNodePin(each, view.nodes)));
   const { tainted, cordoned, notReady } = repellingNodes(subject);
   const reach = reachOf(subject.volumes, view.nodes);
   const isAvailable = !reach.without(tainted.or(cordoned).or(notReady)).isEmpty;
-  // Karpenter will not provision for a pod with hostname affinity, so it could never replace such a node.
   const isLasting = ({ nodes }: Home): boolean =>
-    [...view.nodes.each(nodes)].every(({ labels }) => !KARPENTER_LABELS.some((key) => own(labels, key)));
+    ![...view.nodes.each(nodes)].some((node) => AUTOSCALERS.some((autoscaler) => autoscaler.refusesNamedNodes?.(node)));
   return isAvailable && sameTerms(terms, singleNodePins) && homes.every(isLasting) && !findMismatch(subject, homes);
 }
 
@@ -87,12 +82,13 @@ function mayWaitForAMove({ pod, volumes }: Subject): boolean {
 }
 
 /** Anyone can write the record, so it counts only if it names the pod's own claims and the pod has the pin. */
-function ownRecord({ pod, volumes }: Subject): PinRecord | undefined {
-  const record = readPatched(pod)?.['local-volume'];
-  if (!record || record.claims.length === 0) return undefined;
-  const claimNames = new Set(volumes.map(({ claimName }) => claimName));
-  const isOwn = record.claims.every(({ claim }) => claimNames.has(claim));
-  return isOwn && carries(requiredTerms(pod) ?? [], record.added) ? record : undefined;
+export function isOwnRecord(
+  { claims, added }: PinRecord,
+  backings: readonly Backing[],
+  terms: readonly Term[] = [],
+): boolean {
+  const claimNames = new Set(backings.map(({ claimName }) => claimName));
+  return claims.length > 0 && claims.every(({ claim }) => claimNames.has(claim)) && carries(terms, added);
 }
 
 /**
@@ -107,5 +103,44 @@ function withoutImpossiblePin({ pod, volumes, view: { nodes } }: Subject, { adde
   if (sameTerms(terms, pinTerms(terms, findHomes(volumes, nodes), nodes))) return undefined;
   const pins = filterTerm(added, (requirement) => isSingleNodePin(requirement, nodes));
   if (isEmptyTerm(pins)) return undefined;
-  return withPatched(withRequiredTerms(pod, withoutRequirements(terms, pins)), { 'local-volume': undefined });
+  return RECORD.write(withRequiredTerms(pod, withoutRequirements(terms, pins)), undefined);
+}
+
+export const MAX_PIN_TERMS = 64;
+
+/** The only kind of requirement that a `stowage.dev/patched` record, which anyone can forge, may take back. */
+function isSingleNodePin(requirement: Requirement, nodes: NodeIndex): boolean {
+  return requirement.values?.length === 1 && namesSingleNodes(requirement, nodes);
+}
+
+/** The pod's terms ANDed with every volume's, or undefined if that takes more than MAX_PIN_TERMS. */
+export function pinTerms(own: readonly Term[] | undefined, homes: Home[], nodes: NodeIndex): Term[] | undefined {
+  let common: Term[] | undefined;
+  for (const { volume } of homes) {
+    const terms = (volume.affinity ?? []).filter((term) => !isEmptyTerm(term)).flatMap((term) => simplify(term, nodes));
+    if (terms.length > MAX_PIN_TERMS) return undefined;
+    const product = distinctTerms(conjoin(common, terms));
+    const possible = product.filter(isSatisfiable);
+    common = possible.length > 0 ? possible : product.slice(0, 1);
+    if (common.length > MAX_PIN_TERMS) return undefined;
+  }
+  if (!common || (own?.length ?? 1) > MAX_PIN_TERMS) return undefined;
+  const terms = conjoin(own, common);
+  return terms.length > MAX_PIN_TERMS ? undefined : terms;
+}
+
+/** Rewrites a term, for the same nodes, as single-node pins, so that all of it can be taken back later. */
+function simplify(term: Term, nodes: NodeIndex): Term[] {
+  const naming = filterTerm(term, (requirement) => namesSingleNodes(requirement, nodes));
+  if (isEmptyTerm(naming)) return [term];
+  const restIsRedundant = nodes.matching([naming]).without(nodes.matching([term])).isEmpty;
+  if (!restIsRedundant) return [term];
+  const [first, ...others] = naming.matchExpressions ?? [];
+  if (!first?.values?.length) return [naming];
+  return first.values.map((value) => ({ ...naming, matchExpressions: [{ ...first, values: [value] }, ...others] }));
+}
+
+function isSatisfiable(term: Term): boolean {
+  const all = requirementsOf(term);
+  return all.every(({ key }) => canAllHold(all.filter((other) => other.key === key)));
 }

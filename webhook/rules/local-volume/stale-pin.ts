@@ -1,57 +1,55 @@
-import { resolvePlacedPod } from '../../cluster/pod-volumes.js';
-import type { PlacedPod } from '../../cluster/records/pod.js';
-import type { ClusterView } from '../../cluster/view.js';
-import { carries, withoutRequirements } from '../affinity.js';
-import type { Finding } from '../rule.js';
+import { withoutRequirements, type Term } from '../../kube/index.js';
+import { backingsOf, CLAIMS, type Backing, type PodRecord, type View } from '../../view/index.js';
+import type { Eviction } from '../rule.js';
 import { clip } from '../wording.js';
+import { RECORD, type Finding, type PinRecord, type Settings } from './declarations.js';
 import { describeNodes, reachOf } from './homes.js';
-
-export interface StalePin {
-  /** Completes "it was pinned for ...". */
-  cause: string;
-  /** Without the pin the pod could run now. Otherwise it waits for its claim either way. */
-  holdsPodBack: boolean;
-}
+import { isOwnRecord } from './pin.js';
 
 /** Finds a waiting pod that was pinned for a claim that is gone, or whose volume is now where the pin forbids. */
-export function findStalePin(pod: PlacedPod, view: ClusterView): StalePin | undefined {
-  const { pin, namespace, claimNames } = pod;
-  const [first] = pin?.record.claims ?? [];
-  if (!pin || !first) return undefined;
-  const { record, terms } = pin;
-  if (!carries(terms, record.added) || !record.claims.every(({ claim }) => claimNames.includes(claim)))
-    return undefined;
+export function findStalePin(pod: PodRecord, view: View, config: Settings): Eviction | undefined {
+  const { name, namespace, patched } = pod;
+  const record = RECORD.parse(patched?.record);
+  const backings = backingsOf(view, pod);
+  if (!patched || !record || !isOwnRecord(record, backings, patched.terms)) return undefined;
 
-  const gone = record.claims.find(({ claim }) => !view.claim(namespace, claim));
-  if (gone) return { cause: `claim ${clip(gone.claim)}, which is gone`, holdsPodBack: false };
-  const backings = resolvePlacedPod(view, pod);
-  // A volume that is being recreated may come back where it was.
-  if (backings.some(({ claim, volume }) => claim?.volumeName !== undefined && !volume)) return undefined;
-
-  const unpinned = withoutRequirements(terms, record.added);
-  const allowed = unpinned ? view.nodes.matching(unpinned) : view.nodes.all;
-  const forbidden = allowed.and(reachOf(backings, view.nodes)).without(view.nodes.matching(terms));
-  if (forbidden.isEmpty) return undefined;
-  const replaced = record.claims.find(({ claim, volume }) => view.claim(namespace, claim)?.volumeName !== volume);
-  const cause = replaced
-    ? `claim ${clip(replaced.claim)}, which no longer has volume ${clip(replaced.volume)}`
-    : `claim ${clip(first.claim)}, whose volume can now be used on ${describeNodes(forbidden, view.nodes)}`;
-  return { cause, holdsPodBack: true };
-}
-
-export function evicted({ name }: PlacedPod, { cause }: StalePin): Finding {
-  return {
+  const gone = record.claims.find(({ claim }) => !view.get(CLAIMS, claim, namespace));
+  const cause = gone ? `claim ${clip(gone.claim)}, which is gone` : describeMove(record, patched.terms, backings, view);
+  if (cause === undefined) return undefined;
+  const evicted: Finding = {
     id: 'local-volume/evicted',
+    severity: 'eviction',
     text: `evicted the unscheduled pod ${name}: it was pinned for ${cause}.`,
     remedy: 'Its controller will replace it.',
   };
-}
-
-/** `obstacle` completes "Stowage does not evict it, as ...". */
-export function stranded({ name }: PlacedPod, { cause }: StalePin, obstacle: string): Finding {
-  return {
+  const stranded = (obstacle: string): Finding => ({
     id: 'local-volume/stale-pin',
     text: `pod ${name} was pinned for ${cause}, and cannot follow. Stowage does not evict it, as ${obstacle}.`,
     remedy: 'Delete the pod, and create it again without the pin if nothing else does.',
+  });
+  return {
+    obstacle: config.localVolume.evictStalePins ? undefined : '`evictStalePins` is off',
+    evicted,
+    // Without its claim the pod would wait anyway.
+    spared: (obstacle) => (gone ? undefined : stranded(obstacle)),
   };
+}
+
+/** Says which claim it is, if the pin keeps the pod from a node that it could use now. */
+function describeMove(
+  { claims, added }: PinRecord,
+  terms: readonly Term[],
+  backings: Backing[],
+  { nodes }: View,
+): string | undefined {
+  // A volume that is being recreated may come back where it was.
+  if (backings.some(({ claim, volume }) => claim?.volumeName !== undefined && !volume)) return undefined;
+  const unpinned = withoutRequirements(terms, added);
+  const allowed = unpinned ? nodes.matching(unpinned) : nodes.all;
+  const forbidden = allowed.and(reachOf(backings, nodes)).without(nodes.matching(terms));
+  if (forbidden.isEmpty) return undefined;
+  const replaced = claims.find(({ volume }) => !backings.some(({ claim }) => claim?.volumeName === volume));
+  return replaced
+    ? `claim ${clip(replaced.claim)}, which no longer has volume ${clip(replaced.volume)}`
+    : `claim ${clip(claims[0]?.claim ?? '')}, whose volume can now be used on ${describeNodes(forbidden, nodes)}`;
 }

@@ -1,16 +1,15 @@
-import { requirementsOf, valueMatches } from '../../cluster/nodes/selectors.js';
-import type { ResolvedVolume } from '../../cluster/pod-volumes.js';
-import { own } from '../../shape.js';
-import { requiredTerms } from '../affinity.js';
-import { repellingNodes } from '../availability.js';
-import type { Finding, Subject } from '../rule.js';
+import { requiredTerms, requirementsOf, valueMatches } from '../../kube/index.js';
+import { repellingNodes } from '../../placement/index.js';
+import { own } from '../../util.js';
+import type { ResolvedVolume } from '../../view/index.js';
+import type { Binding } from '../rule.js';
 import { clip, describeRequirement, named } from '../wording.js';
 import { findConflict, findMismatch } from './conflict.js';
+import type { Finding, Settings, Subject } from './declarations.js';
 import { describeHome, findHomes, isNodeGone, namesakes, type Home } from './homes.js';
-import { MAX_PIN_TERMS, pinTerms } from './pin-terms.js';
-import { needsPin } from './pin.js';
+import { MAX_PIN_TERMS, needsPin, pinTerms } from './pin.js';
 
-export function validate(subject: Subject): Finding[] {
+export function validate(subject: Subject): (Finding | undefined)[] {
   const homes = findHomes(subject.volumes, subject.view.nodes);
   const placement =
     homes.length > 0
@@ -20,7 +19,7 @@ export function validate(subject: Subject): Finding[] {
         pinTooLarge(subject, homes) ??
         nodeUnavailable(subject, homes))
       : undefined;
-  return [placement, neverProvisioned(subject), unreadableAnnotation(subject)].filter((finding) => !!finding);
+  return [placement, neverProvisioned(subject), unreadableAnnotation(subject)];
 }
 
 export const NODE_GONE_REMEDY =
@@ -96,4 +95,16 @@ function unreadableAnnotation({ volumes }: Subject): Finding | undefined {
     text: `volume.alpha.kubernetes.io/node-affinity on ${named('PersistentVolume', names, 1)} is not a valid node affinity.`,
     remedy: 'Move it to spec.nodeAffinity.',
   };
+}
+
+export function checkBoundToHome({ backings, node, view: { nodes } }: Binding<Settings>): Finding | undefined {
+  const home = findHomes(backings, nodes).find((each) => !each.nodes.has(node.bit));
+  return (
+    home && {
+      id: 'local-volume/wrong-node',
+      text: `the local volume of claim ${clip(home.claimName)} is on ${describeHome(home, nodes)}, not on ${node.name}.`,
+      remedy: "Recreate the pod so that it is pinned, or bind it to the volume's node.",
+      severity: 'denial',
+    }
+  );
 }

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { withPatched } from '../../cluster/patched.js';
-import type { Finding, Mutation, Subject } from '../rule.js';
-import { withoutSidecar, withSidecar } from './async-patch.js';
-import { planAsync } from './async-plan.js';
-import { describeHuge, hugeWalkedVolumes } from './huge.js';
+import { allMounts, mountedNames } from '../../kube/index.js';
+import { RECORD, type Finding, type Mutation, type Subject } from './declarations.js';
+import { podObstacle, type Obstacle } from './obstacles.js';
+import { claimTreatment, inlineTreatment } from './other-volumes.js';
+import { needsFullWalk } from './other-writers.js';
 import { onRootMismatch } from './policy.js';
-import { assign, findSidecar, newSidecar, SIDECAR } from './sidecar.js';
+import { assign, findSidecar, newSidecar, SIDECAR, withoutSidecar, withSidecar, type Assignment } from './sidecar.js';
+import { describeHuge, hugeWalkedVolumes, sizeOf } from './walked.js';
 
 /** Plans afresh even for a pod that has the sidecar: it may have gained a volume, or been restored elsewhere. */
 export function mutateAsync(subject: Subject): Mutation | undefined {
@@ -17,7 +18,7 @@ export function mutateAsync(subject: Subject): Mutation | undefined {
     return (
       onRootMismatch(plain) ?? {
         id: plan.refusal.id,
-        pod: withPatched(plain.pod, { ownership: undefined }),
+        pod: RECORD.write(plain.pod, undefined),
         text: `removed the sidecar ${SIDECAR}, and gave the group back to the kubelet as fsGroup.`,
       }
     );
@@ -32,7 +33,7 @@ export function mutateAsync(subject: Subject): Mutation | undefined {
   const remedy = `Until the log of ${SIDECAR} says finished, the app can meet a file of the old group.`;
   return {
     id: 'ownership/async',
-    pod: withPatched(patched, { ownership: { note: `${text} ${remedy}` } }),
+    pod: RECORD.write(patched, { note: `${text} ${remedy}` }),
     text,
     remedy,
   };
@@ -50,4 +51,58 @@ export function whyNotAsync(subject: Subject): Finding | undefined {
   }
   const plan = planAsync(subject);
   return 'refusal' in plan ? plan.refusal : undefined;
+}
+
+type Plan = { image: string; assignment: Assignment } | { refusal: Finding };
+
+/** What the sidecar would do for a pod that does not have one, or why it cannot. */
+function planAsync(subject: Subject): Plan {
+  const group = subject.pod.spec.securityContext?.fsGroup;
+  const { image } = subject.config;
+  if (group === undefined) return unused('the pod has no fsGroup', 'Set one, or remove stowage.dev/ownership.');
+
+  const volumes = chooseVolumes(subject);
+  if (hugeWalkedVolumes(subject).length === 0) {
+    const mayYetBeHuge = !Array.isArray(volumes) && subject.volumes.some(({ claim }) => !claim);
+    if (mayYetBeHuge) return fallback(volumes);
+    return unused(
+      'the kubelet would chown no huge volume of this pod',
+      'If a small claim holds many files, annotate it with stowage.dev/huge: "true".',
+    );
+  }
+  const obstacle = podObstacle(subject);
+  if (obstacle) return fallback(obstacle);
+  if (!Array.isArray(volumes)) return fallback(volumes);
+  if (image === undefined)
+    return fallback({ reason: 'STOWAGE_IMAGE is not set', remedy: "Set it to Stowage's own image." });
+  return { image, assignment: { group, volumes, isFull: needsFullWalk(subject) } };
+}
+
+/** Smallest first, so that none waits behind a huge one. */
+function chooseVolumes({ pod, volumes, view }: Subject): string[] | Obstacle {
+  const mounted = mountedNames(pod);
+  const bySubPath = new Set(
+    allMounts(pod).flatMap(({ name, subPath, subPathExpr }) => (subPath || subPathExpr ? [name] : [])),
+  );
+  const claims = new Map(
+    volumes.filter(({ claimName }) => claimName !== undefined).map((each) => [each.entry.name, each]),
+  );
+  const chosen: { name: string; size: number }[] = [];
+  for (const volume of pod.spec.volumes ?? []) {
+    const { name } = volume;
+    if (!mounted.has(name) || name === SIDECAR) continue;
+    const claim = claims.get(name);
+    const treatment = claim ? claimTreatment(claim, view, bySubPath.has(name)) : inlineTreatment(volume);
+    if (typeof treatment === 'object') return treatment;
+    if (treatment === 'sidecar') chosen.push({ name, size: claim ? sizeOf(claim) : 0 });
+  }
+  return chosen.sort((a, b) => a.size - b.size).map(({ name }) => name);
+}
+
+function fallback({ reason, remedy }: Obstacle): Plan {
+  return { refusal: { id: 'ownership/async-fallback', text: `async is off: ${reason}.`, remedy } };
+}
+
+function unused(reason: string, remedy: string): Plan {
+  return { refusal: { id: 'ownership/async-unused', text: `async has nothing to do: ${reason}.`, remedy } };
 }

@@ -1,13 +1,20 @@
-import type { Finding, Mutation, Rule, Subject } from '../rule.js';
+import { NAMESPACES } from '../../view/index.js';
+import type { Rule } from '../rule.js';
 import { clip, quote } from '../wording.js';
-import { reapplySidecar, withoutSidecar } from './async-patch.js';
 import { mutateAsync, whyNotAsync } from './async.js';
+import { CONFIG, FINDINGS, RECORD, type Finding, type Mutation, type Settings, type Subject } from './declarations.js';
 import { initWalk } from './init-walk.js';
 import { otherGroup } from './other-writers.js';
 import { explicitAlways, onRootMismatch, OVERRIDE_LABEL, reapplyOverride } from './policy.js';
 import { relabelling } from './selinux.js';
+import { reapplySidecar, withoutSidecar } from './sidecar.js';
+import { HUGE } from './walked.js';
 
-export const ownership: Rule = {
+export const ownership: Rule<Settings> = {
+  name: 'ownership',
+  findings: FINDINGS,
+  config: CONFIG,
+  record: { entry: RECORD },
   mutate,
   validate,
   reapply: (subject, stored) => reapplySidecar(reapplyOverride(subject, stored), stored),
@@ -17,7 +24,7 @@ function mutate(subject: Subject): Mutation | undefined {
   return requestedOwnership(subject) === 'async' ? mutateAsync(subject) : onRootMismatch(subject);
 }
 
-function validate(subject: Subject): Finding[] {
+function validate(subject: Subject): (Finding | undefined)[] {
   return [
     checkRequest(subject),
     explicitAlways(subject),
@@ -26,7 +33,7 @@ function validate(subject: Subject): Finding[] {
     relabelling(subject),
     badHugeAnnotation(subject),
     badOverrideLabel(subject),
-  ].filter((finding) => !!finding);
+  ];
 }
 
 function requestedOwnership({ pod }: Subject): string | undefined {
@@ -39,6 +46,7 @@ function checkRequest(subject: Subject): Finding | undefined {
   if (requested === 'async') return whyNotAsync(subject);
   return {
     id: 'ownership/bad-annotation',
+    about: 'pod',
     text: `stowage.dev/ownership is ${quote(requested)}, and is ignored.`,
     remedy: 'Use "async", or remove it.',
   };
@@ -46,10 +54,12 @@ function checkRequest(subject: Subject): Finding | undefined {
 
 function badHugeAnnotation({ volumes }: Subject): Finding | undefined {
   for (const { claim } of volumes) {
-    if (claim?.hugeAnnotation === undefined || ['true', 'false'].includes(claim.hugeAnnotation)) continue;
+    const value = claim?.annotations?.[HUGE];
+    if (!claim || value === undefined || ['true', 'false'].includes(value)) continue;
     return {
       id: 'ownership/bad-annotation',
-      text: `stowage.dev/huge on claim ${clip(claim.name)} is ${quote(claim.hugeAnnotation)}, so its size decides.`,
+      about: 'claim',
+      text: `${HUGE} on claim ${clip(claim.name)} is ${quote(value)}, so its size decides.`,
       remedy: 'Use "true" or "false".',
     };
   }
@@ -57,10 +67,11 @@ function badHugeAnnotation({ volumes }: Subject): Finding | undefined {
 }
 
 function badOverrideLabel({ view, namespace }: Subject): Finding | undefined {
-  const label = view.namespace(namespace)?.metadata.labels?.[OVERRIDE_LABEL];
+  const label = view.get(NAMESPACES, namespace)?.labels?.[OVERRIDE_LABEL];
   if (label === undefined || ['true', 'false'].includes(label)) return undefined;
   return {
     id: 'ownership/bad-annotation',
+    about: 'namespace',
     text: `the namespace's label ${OVERRIDE_LABEL} is ${quote(label)}, and is ignored.`,
     remedy: 'Use "true", or remove it.',
   };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Finding, Subject } from '../rule.js';
 import { clip } from '../wording.js';
-import { describeHuge, isHuge } from './huge.js';
+import type { Finding, Subject } from './declarations.js';
+import { describeHuge, isHuge } from './walked.js';
 
 // Not in the pod's schema: snapshots are made from that, and a command may hold secrets.
 const words = z.array(z.string()).default([]);
@@ -18,7 +18,7 @@ export function initWalk({ pod, volumes, config }: Subject): Finding | undefined
   const { initContainers = [] } = pod.spec;
   if (initContainers.length === 0) return undefined;
   const huge = volumes.filter((each) => isHuge(each, config.ownership.hugeVolumeSize));
-  const byName = new Map(huge.map((each) => [each.source.name, each]));
+  const byName = new Map(huge.map((each) => [each.entry.name, each]));
   for (const container of initContainers) {
     const mounts = (container.volumeMounts ?? []).filter(({ name }) => byName.has(name));
     const paths = mounts.length > 0 ? walkedPaths(container) : [];

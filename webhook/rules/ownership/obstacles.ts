@@ -1,8 +1,9 @@
 // Why a pod cannot have the sidecar at all. Each reason completes "async is off: ...".
 import { isDeepStrictEqual } from 'node:util';
-import type { Subject } from '../rule.js';
+import { allContainers } from '../../kube/index.js';
+import { NAMESPACES } from '../../view/index.js';
 import { clip } from '../wording.js';
-import { allContainers } from './mounts.js';
+import type { Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
 
 export interface Obstacle {
@@ -42,7 +43,7 @@ function securityContextConstraint({ pod }: Subject): Obstacle | undefined {
 }
 
 function podSecurity({ view, namespace }: Subject): Obstacle | undefined {
-  const level = view.namespace(namespace)?.metadata.labels?.['pod-security.kubernetes.io/enforce'];
+  const level = view.get(NAMESPACES, namespace)?.labels?.['pod-security.kubernetes.io/enforce'];
   // Kubernetes takes a level that it does not know for restricted.
   if (level === undefined || level === 'baseline' || level === 'privileged') return undefined;
   return {

@@ -1,7 +1,6 @@
 // fsGroup is pod-wide, so taking it from the kubelet touches every volume. This decides what becomes of each.
-import { isMissing, type ResolvedVolume } from '../../cluster/pod-volumes.js';
-import type { KeyFiles, PodVolume } from '../../cluster/schema/pod.js';
-import type { ClusterView } from '../../cluster/view.js';
+import type { KeyFiles, PodVolume } from '../../kube/index.js';
+import { isMissing, type ResolvedVolume, type View } from '../../view/index.js';
 import { clip } from '../wording.js';
 import type { Obstacle } from './obstacles.js';
 import { kubeletWalks, mountsWithGroup } from './walked.js';
@@ -14,9 +13,9 @@ const DRIVERS_THAT_IGNORE_GROUP = ['efs.csi.aws.com', 'nfs.csi.k8s.io', 'filesto
 const DEFAULT_MODE = 0o644;
 const READ_BY_ALL = 0o444;
 
-export function claimTreatment(resolved: ResolvedVolume, view: ClusterView, hasSubPath: boolean): Treatment {
-  const { source, claim, volume, disk } = resolved;
-  const name = clip(source.name);
+export function claimTreatment(resolved: ResolvedVolume, view: View, hasSubPath: boolean): Treatment {
+  const { entry, claim, volume, disk } = resolved;
+  const name = clip(entry.name);
   if (isMissing(resolved)) {
     return { reason: `the claim of volume ${name} does not exist yet`, remedy: 'Create it before the pod.' };
   }
@@ -24,7 +23,7 @@ export function claimTreatment(resolved: ResolvedVolume, view: ClusterView, hasS
   if (mountsWithGroup(resolved)) return needsKubelet(name, 'is mounted with fsGroup by its driver');
   if (mayMountWithGroup(resolved, view)) return needsKubelet(name, 'may be mounted with fsGroup by its driver');
   if (!kubeletWalks(resolved, view)) {
-    const isCertain = volume ?? disk ?? source.persistentVolumeClaim?.readOnly;
+    const isCertain = volume ?? disk ?? entry.persistentVolumeClaim?.readOnly;
     return isCertain
       ? 'unaffected'
       : { reason: `volume ${name} is not bound yet, and may need fsGroup`, remedy: 'Bind it first.' };
@@ -35,11 +34,11 @@ export function claimTreatment(resolved: ResolvedVolume, view: ClusterView, hasS
 }
 
 /** No API object says which drivers do. One whose volumes the kubelet walks has no need to. */
-function mayMountWithGroup(resolved: ResolvedVolume, view: ClusterView): boolean {
-  const { disk, volume, source } = resolved;
-  if (volume?.source === 'flexVolume') return true;
+function mayMountWithGroup(resolved: ResolvedVolume, view: View): boolean {
+  const { disk, volume, entry } = resolved;
+  if (volume?.type === 'flexVolume') return true;
   if (!disk || DRIVERS_THAT_IGNORE_GROUP.includes(disk.driver)) return false;
-  return !kubeletWalks({ ...resolved, source: { name: source.name } }, view);
+  return !kubeletWalks({ ...resolved, entry: { name: entry.name } }, view);
 }
 
 export function inlineTreatment(volume: PodVolume): Treatment {

@@ -1,9 +1,9 @@
 // The root of a volume says nothing of the files that someone else put below it.
-import type { ResolvedVolume } from '../../cluster/pod-volumes.js';
-import { writerOf } from '../../cluster/writers.js';
-import type { Finding, Subject } from '../rule.js';
+import { byName } from '../../util.js';
+import { writerOf, type ResolvedVolume } from '../../view/index.js';
 import { clip } from '../wording.js';
-import { walkedVolumes } from './huge.js';
+import type { Finding, Subject } from './declarations.js';
+import { walkedVolumes } from './walked.js';
 
 /** Whether a volume of any size may hold files that only a full walk gives to the pod: the policy is pod-wide. */
 export function needsFullWalk(subject: Subject): boolean {
@@ -24,7 +24,7 @@ export function otherGroup(subject: Subject): Finding | undefined {
       .filter(({ writer }) => writer?.regroups && !writer.groups.includes(group))
       .filter((each) => each.isRunning && !each.isTerminating)
       .filter((each) => (workload === undefined ? each.name !== pod.metadata?.name : each.workload !== workload))
-      .sort((a, b) => (a.name < b.name ? -1 : 1));
+      .sort(byName);
     if (!other) continue;
     const itsGroup = other.writer?.fsGroup === undefined ? 'another group' : `fsGroup ${other.writer.fsGroup}`;
     return {

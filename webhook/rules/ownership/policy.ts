@@ -1,8 +1,8 @@
-import { readPatched, withPatched } from '../../cluster/patched.js';
-import type { Pod } from '../../cluster/schema/pod.js';
-import type { Finding, Mutation, Subject } from '../rule.js';
-import { describeHuge, hugeWalkedVolumes } from './huge.js';
+import type { Pod } from '../../kube/index.js';
+import { NAMESPACES } from '../../view/index.js';
+import { RECORD, type Finding, type Mutation, type Subject } from './declarations.js';
 import { needsFullWalk } from './other-writers.js';
+import { describeHuge, hugeWalkedVolumes } from './walked.js';
 
 export const OVERRIDE_LABEL = 'stowage.dev/override-always';
 const DEFAULT_LABEL = 'storage.openshift.io/fsgroup-change-policy';
@@ -19,7 +19,7 @@ export function onRootMismatch(subject: Subject): Mutation | undefined {
     "Files below a correct root are no longer repaired, on any volume of this pod. For one full walk, run chmod g-s on the volume's root and recreate the pod.";
   return {
     id: 'ownership/on-root-mismatch',
-    pod: withPatched(withOnRootMismatch(pod), { ownership: { note: `${text} ${remedy}` } }),
+    pod: RECORD.write(withOnRootMismatch(pod), { note: `${text} ${remedy}` }),
     text,
     remedy,
   };
@@ -31,7 +31,7 @@ export function reapplyOverride(subject: Subject, stored: Pod): Pod {
   const wasOverridden =
     pod.spec.securityContext?.fsGroupChangePolicy === 'Always' &&
     stored.spec.securityContext?.fsGroupChangePolicy === 'OnRootMismatch' &&
-    readPatched(stored)?.ownership !== undefined;
+    RECORD.read(stored) !== undefined;
   return wasOverridden && overridesAlways(subject) ? withOnRootMismatch(pod) : pod;
 }
 
@@ -58,10 +58,10 @@ function policyOf(subject: Subject): string | undefined {
 
 /** OpenShift writes this into each pod before any webhook sees it, so only a template or a file lacks it. */
 function defaultPolicy({ view, namespace }: Subject): string | undefined {
-  const label = view.namespace(namespace)?.metadata.labels?.[DEFAULT_LABEL];
+  const label = view.get(NAMESPACES, namespace)?.labels?.[DEFAULT_LABEL];
   return label === 'Always' || label === 'OnRootMismatch' ? label : undefined;
 }
 
 function overridesAlways({ config, view, namespace }: Subject): boolean {
-  return config.ownership.overrideAlways || view.namespace(namespace)?.metadata.labels?.[OVERRIDE_LABEL] === 'true';
+  return config.ownership.overrideAlways || view.get(NAMESPACES, namespace)?.labels?.[OVERRIDE_LABEL] === 'true';
 }

@@ -1,10 +1,8 @@
-import type { ResolvedVolume } from '../../cluster/pod-volumes.js';
-import type { Pod } from '../../cluster/schema/pod.js';
-import type { Finding, Subject } from '../rule.js';
-import { describeHuge, isHuge } from './huge.js';
-import { allContainers } from './mounts.js';
+import { allContainers, CRIO_SKIPS_RELABELLING, type Pod } from '../../kube/index.js';
+import { CSI_DRIVERS, NAMESPACES, type ResolvedVolume } from '../../view/index.js';
+import type { Finding, Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
-import { mountsWithGroup } from './walked.js';
+import { describeHuge, isHuge, mountsWithGroup } from './walked.js';
 
 /** From this version of the kubelet, a pod with no policy has its label mounted. */
 const MOUNTS_LABELS_FROM = 37;
@@ -19,7 +17,7 @@ export function relabelling(subject: Subject): Finding | undefined {
   const labelled = mountedWithLevel(pod);
   const relabelled = volumes.filter(
     (each) =>
-      labelled.has(each.source.name) &&
+      labelled.has(each.entry.name) &&
       isHuge(each, config.ownership.hugeVolumeSize) &&
       holdsLabels(each) &&
       !isLabelledAtMount(each, subject),
@@ -35,11 +33,7 @@ export function relabelling(subject: Subject): Finding | undefined {
 }
 
 function asksCrioToSkip({ metadata }: Pod): boolean {
-  const annotations = metadata?.annotations ?? {};
-  return [
-    annotations['io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel'],
-    annotations['try-skip-volume-selinux-label.crio.io'],
-  ].includes('true');
+  return CRIO_SKIPS_RELABELLING.some((key) => metadata?.annotations?.[key] === 'true');
 }
 
 /** A container's options replace the pod's. Privileged containers and the type spc_t need no label on their files. */
@@ -52,18 +46,16 @@ function mountedWithLevel(pod: Pod): Set<string> {
 }
 
 function holdsLabels(resolved: ResolvedVolume): boolean {
-  const { source, claim, volume, disk, storageClass } = resolved;
-  if (!claim || source.persistentVolumeClaim?.readOnly || (volume ?? claim).isBlock) return false;
-  if (volume?.source === 'hostPath' || volume?.source === 'other') return false;
+  const { entry, claim, volume, disk, storageClass } = resolved;
+  if (!claim || entry.persistentVolumeClaim?.readOnly || (volume ?? claim).isBlock) return false;
+  if (volume?.type === 'hostPath' || volume?.type === 'other') return false;
   if (mountsWithGroup(resolved)) return false;
   return !UNLABELLED.test(disk?.driver ?? storageClass?.provisioner ?? '');
 }
 
 /** The pod's own, else the default of its namespace on OpenShift, else that of the kubelets. */
 function policyOf(subject: Subject): string | undefined {
-  const label = subject.view.namespace(subject.namespace)?.metadata.labels?.[
-    'storage.openshift.io/selinux-change-policy'
-  ];
+  const label = subject.view.get(NAMESPACES, subject.namespace)?.labels?.['storage.openshift.io/selinux-change-policy'];
   const byNamespace = label === 'Recursive' || label === 'MountOption' ? label : undefined;
   return subject.pod.spec.securityContext?.seLinuxChangePolicy ?? byNamespace ?? defaultPolicy(subject);
 }
@@ -101,8 +93,8 @@ function remedyFor(resolved: ResolvedVolume, subject: Subject): string {
 }
 
 function takesLabelAtMount({ volume, disk }: ResolvedVolume, { view }: Subject): boolean {
-  if (disk) return view.csiDriver(disk.driver)?.seLinuxMount ?? false;
-  return volume?.source === 'iscsi' || volume?.source === 'fc';
+  if (disk) return view.get(CSI_DRIVERS, disk.driver)?.seLinuxMount ?? false;
+  return volume?.type === 'iscsi' || volume?.type === 'fc';
 }
 
 function accessModes({ volume, claim }: ResolvedVolume): readonly string[] {

@@ -1,5 +1,9 @@
-import type { ResolvedVolume } from '../../cluster/pod-volumes.js';
-import type { ClusterView } from '../../cluster/view.js';
+import { formatBytes, mountedNames } from '../../kube/index.js';
+import { CSI_DRIVERS, type ResolvedVolume, type View } from '../../view/index.js';
+import { clip, count } from '../wording.js';
+import type { Subject } from './declarations.js';
+
+export const HUGE = 'stowage.dev/huge';
 
 /** These take the group as a mount option (VOLUME_MOUNT_GROUP), which no API object shows. */
 const DRIVERS_THAT_MOUNT_WITH_GROUP = [
@@ -13,22 +17,50 @@ const DRIVERS_THAT_MOUNT_WITH_GROUP = [
 /** Whether the pod's fsGroup goes to the mount. */
 export function mountsWithGroup({ disk, volume, storageClass }: ResolvedVolume): boolean {
   if (disk) return DRIVERS_THAT_MOUNT_WITH_GROUP.includes(disk.driver);
-  return volume?.source === 'azureFile' || storageClass?.provisioner === 'kubernetes.io/azure-file';
+  return volume?.type === 'azureFile' || storageClass?.provisioner === 'kubernetes.io/azure-file';
 }
 
 /** Whether the kubelet changes the group of every file in this claim's volume when it mounts it. */
-export function kubeletWalks(resolved: ResolvedVolume, view: ClusterView): boolean {
-  const { source, claim, volume, disk, storageClass } = resolved;
-  if (!claim || source.persistentVolumeClaim?.readOnly || (volume ?? claim).isBlock) return false;
+export function kubeletWalks(resolved: ResolvedVolume, view: View): boolean {
+  const { entry, claim, volume, disk, storageClass } = resolved;
+  if (!claim || entry.persistentVolumeClaim?.readOnly || (volume ?? claim).isBlock) return false;
   if (mountsWithGroup(resolved)) return false;
   const isSingleNode = (volume ?? claim).accessModes.some((mode) => mode.startsWith('ReadWriteOnce'));
 
   if (disk) {
-    const policy = view.csiDriver(disk.driver)?.fsGroupPolicy;
+    const policy = view.get(CSI_DRIVERS, disk.driver)?.fsGroupPolicy;
     if (policy === 'File' || policy === 'None') return policy === 'File';
     // Until the volume exists, only its provisioner knows the fsType. Those of disks set one.
     return isSingleNode && (!volume || !!volume.fsType);
   }
-  if (volume) return volume.source !== 'hostPath' && volume.source !== 'other';
+  if (volume) return volume.type !== 'hostPath' && volume.type !== 'other';
   return isSingleNode && !/nfs|hostpath|local-path/.test(storageClass?.provisioner ?? '');
+}
+
+/** The volumes whose every file the kubelet would chown for the pod's `fsGroup`. */
+export function walkedVolumes({ pod, volumes, view }: Subject): ResolvedVolume[] {
+  if (pod.spec.securityContext?.fsGroup === undefined) return [];
+  const mounted = mountedNames(pod);
+  return volumes.filter((each) => mounted.has(each.entry.name) && kubeletWalks(each, view));
+}
+
+export function hugeWalkedVolumes(subject: Subject): ResolvedVolume[] {
+  return walkedVolumes(subject).filter((each) => isHuge(each, subject.config.ownership.hugeVolumeSize));
+}
+
+export function isHuge(resolved: ResolvedVolume, threshold: number): boolean {
+  const annotation = resolved.claim?.annotations?.[HUGE];
+  return annotation === 'true' || (annotation !== 'false' && sizeOf(resolved) >= threshold);
+}
+
+/** "claim data (500Gi)", and how many more there are. An ephemeral volume's claim may have no name yet. */
+export function describeHuge([first, ...others]: readonly ResolvedVolume[]): string {
+  if (!first) return '';
+  const size = first.claim?.annotations?.[HUGE] === 'true' ? 'marked huge' : formatBytes(sizeOf(first));
+  const name = first.entry.ephemeral ? `volume ${clip(first.entry.name)}` : `claim ${clip(first.claimName ?? '')}`;
+  return `${name} (${size}${others.length > 0 ? `, and ${count(others.length, 'other')}` : ''})`;
+}
+
+export function sizeOf({ claim, volume }: ResolvedVolume): number {
+  return Math.max(claim?.bytes ?? 0, volume?.bytes ?? 0);
 }

@@ -1,0 +1,39 @@
+import type { z } from 'zod';
+import { formatPath } from '../kube/index.js';
+import { FINDING_DOCS, RULES } from '../rules/index.js';
+import { listOf, modeName, oneOf, section, type Mode } from '../settings.js';
+import { byName } from '../util.js';
+
+const EXCLUDED_BY_THE_CHART = 'stowage,kube-system,openshift-*';
+
+/** It holds each rule's settings too, which only that rule knows the type of. */
+export interface Config {
+  mode: Mode;
+  rules: Partial<Record<string, Mode>>;
+  ignore: string[];
+  /** Stowage's own image. */
+  image?: string;
+  /** Where the webhook is not called: names, and prefixes that end in `*`. */
+  excludedNamespaces: string[];
+}
+
+const configFile = section({
+  mode: modeName.default('enforce'),
+  rules: section(Object.fromEntries(RULES.map(({ name }) => [name, modeName.optional()]))).default({}),
+  ignore: listOf(oneOf(Object.keys(FINDING_DOCS) as [string, ...string[]])),
+  ...Object.fromEntries(RULES.toSorted(byName).flatMap(({ config }) => Object.entries(config?.keys ?? {}))),
+});
+
+/** Checks the parsed config file and fills in defaults. The error lists every fault with its path. */
+export function parseConfig(file?: unknown, env: NodeJS.ProcessEnv = {}): Config {
+  const { data, error } = configFile.safeParse(file ?? {});
+  if (error) throw new Error(error.issues.flatMap(describeIssue).join('\n'));
+  const excludedNamespaces = (env.STOWAGE_EXCLUDED_NAMESPACES ?? EXCLUDED_BY_THE_CHART).split(/\s*,\s*/);
+  const common: Config = { ...data, image: env.STOWAGE_IMAGE || undefined, excludedNamespaces };
+  return RULES.reduce((config, rule) => ({ ...config, ...rule.config?.fromEnvironment?.(config, env) }), common);
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string[] {
+  const paths = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [issue.path];
+  return paths.map((path) => `${formatPath(path) || 'the config'}: ${issue.message}`);
+}

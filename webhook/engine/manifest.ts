@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { controllerOf, hasFinished, objectKey, readShape, ShapeError, text, typeOf } from '../kube/index.js';
+import type { KubeObject, Pod } from '../kube/index.js';
+import { isMap } from '../util.js';
+import { findKind, hasVolumes, toPodRecord } from '../view/index.js';
+import { findAdapter, readWorkload } from '../workloads/index.js';
+import { isJudgedKind } from './request.js';
+
+/** An object with only the fields that Stowage reads. */
+export interface Trimmed extends KubeObject {
+  metadata: { name: string; namespace?: string };
+}
+
+const namespaced = z.object({ metadata: z.object({ name: z.string(), namespace: text }) });
+
+/** Undefined for a kind that Stowage does not read. Throws a ShapeError. */
+export function trim(object: KubeObject): Trimmed | undefined {
+  const { apiVersion, kind } = object;
+  const watched = findKind(typeOf(object));
+  const schema = watched ? (watched.snapshotSchema ?? watched.schema) : findAdapter(typeOf(object))?.schema;
+  if (!schema) return undefined;
+  const fields = readShape(schema, object) as Trimmed;
+  const metadata = watched ? fields.metadata : { ...fields.metadata, ...readShape(namespaced, object).metadata };
+  return { ...fields, apiVersion, kind, metadata };
+}
+
+/** Whether any verdict can depend on this object of the cluster. */
+export function matters(object: Trimmed): boolean {
+  if (object.kind === 'Pod') return isPodWithVolumes(object);
+  const adapter = findAdapter(typeOf(object));
+  if (!adapter) return true;
+  // A workload is kept to tell an update from a creation, and nobody applies one that a controller makes.
+  if (controllerOf(object)) return false;
+  const { pod, claimTemplates = [] } = readWorkload(adapter, object);
+  return claimTemplates.length > 0 || hasVolumes(toPodRecord(pod));
+}
+
+export function isPodWithVolumes(object: Trimmed): object is Trimmed & Pod {
+  if (object.kind !== 'Pod') return false;
+  const pod = object as Trimmed & Pod;
+  return !hasFinished(pod) && hasVolumes(toPodRecord(pod));
+}
+
+export interface Identity {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name?: string;
+}
+
+export interface Namespaces {
+  /** From `-n`. */
+  requested?: string;
+  /** From the kubeconfig's context. */
+  fallback?: string;
+}
+
+const namedSchema = z.object({ metadata: z.object({ name: text, generateName: text, namespace: text }) });
+
+/** As the object states it, however broken it is otherwise. */
+export function statedIdentity({ apiVersion, kind, metadata }: KubeObject): Identity {
+  const { namespace, name, generateName } = isMap(metadata) ? metadata : {};
+  const asText = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
+  return { apiVersion, kind, namespace: asText(namespace), name: asText(name) ?? asText(generateName) };
+}
+
+/** The identity that `kubectl apply` would give an object of a kind that Stowage reads. Throws a ShapeError. */
+export function appliedIdentity(object: KubeObject, { requested, fallback }: Namespaces): Identity {
+  const { namespace } = readShape(namedSchema, object).metadata;
+  const identity = statedIdentity(object);
+  if (identity.name === undefined) throw new ShapeError('metadata.name: is missing.');
+  if (!isNamespaced(object)) return { ...identity, namespace: undefined };
+  if (namespace && requested && namespace !== requested) {
+    throw new ShapeError(`its namespace is ${namespace}, but -n says ${requested}; kubectl refuses that too.`);
+  }
+  return { ...identity, namespace: namespace || requested || fallback || 'default' };
+}
+
+/** Tells apart the objects of the kinds that Stowage reads. */
+export function keyOf(identity: Identity): string {
+  return `${typeOf(identity).group} ${identity.kind} ${objectKey(identity)}`;
+}
+
+/** The key of an object of the cluster. A file that was written by hand may leave out `default`. */
+export function storedKeyOf(object: KubeObject): string {
+  const identity = statedIdentity(object);
+  return keyOf({ ...identity, namespace: isNamespaced(object) ? (identity.namespace ?? 'default') : undefined });
+}
+
+function isNamespaced(object: KubeObject): boolean {
+  return isJudgedKind(typeOf(object)) || findKind(typeOf(object))?.isNamespaced === true;
+}

@@ -1,0 +1,101 @@
+import { merge, workloadOf, type ClaimTemplate, type Pod, type Term } from '../kube/index.js';
+import { RULES, type Finding, type Rule, type SubjectWith } from '../rules/index.js';
+import type { Mode } from '../settings.js';
+import { isMissing, NAMESPACES, PATCHED, resolveVolumes, SKIP } from '../view/index.js';
+import type { Workload } from '../workloads/index.js';
+import type { Config } from './config.js';
+import { activeRules, applyMode, findBadSettings, guarded, type Scope } from './modes.js';
+import { requireWithinLimits } from './size-limits.js';
+import type { AppliedFinding, Verdict } from './verdict.js';
+
+/** A finding, with the mode of its rule. */
+export type Raised = [Finding, Mode];
+
+/** A verdict from the view alone, with the reviews that say what it rests on. */
+export interface Draft extends Verdict {
+  reviews: PodReview[];
+}
+
+/** One pod on its way through the rules. */
+export class PodReview {
+  /** A finding rests on the pod's claims, or the view seems to be behind. */
+  needsConfirming: boolean;
+  foundDenial = false;
+  /** A rough measure of the work that judging the pod takes. */
+  readonly weight: number;
+  private subject: SubjectWith<Config>;
+  private readonly rules: [Rule, Mode][];
+
+  constructor(
+    private readonly scope: Scope,
+    pod: Pod,
+    { toPlace = 1, workload = workloadOf(pod, scope.namespace), templates }: PodCircumstances = {},
+  ) {
+    const { namespace, view, config } = scope;
+    const volumes = resolveVolumes(view, namespace, pod, templates);
+    this.rules = volumes.length > 0 ? activeRules(scope, pod.metadata?.annotations?.[SKIP]) : [];
+    this.weight = this.isJudged ? requireWithinLimits(pod) : 1;
+    this.subject = { pod, namespace, workload, volumes, toPlace, view, config, addedAffinity: addedAffinityOf(pod) };
+    this.needsConfirming =
+      !view.get(NAMESPACES, namespace) ||
+      volumes.some((each) => isMissing(each) || (each.claim?.volumeName !== undefined && !each.volume));
+  }
+
+  get pod(): Pod {
+    return this.subject.pod;
+  }
+
+  /** Whether any rule looks at the pod. */
+  get isJudged(): boolean {
+    return this.rules.length > 0;
+  }
+
+  /** An ephemeral volume's claim cannot exist before its pod. */
+  get claimNames(): string[] {
+    return this.subject.volumes.flatMap(({ entry, claimName }) => (entry.ephemeral ? [] : (claimName ?? [])));
+  }
+
+  /** Applies each enforced rule's patch, so that the next rule and `validate` see the patched pod. */
+  mutate(isForecast: boolean): AppliedFinding[] {
+    return this.rules.flatMap(([rule, mode]) => {
+      const mutation = guarded(this.scope, () => rule.mutate?.(this.subject));
+      if (!mutation) return [];
+      const { pod, restsOnClaims } = mutation;
+      if (restsOnClaims && !isForecast) this.needsConfirming = true;
+      if (mode === 'enforce') this.subject = { ...this.subject, pod, addedAffinity: addedAffinityOf(pod) };
+      return applyMode({ ...mutation, severity: 'patch' }, mode, { isForecast });
+    });
+  }
+
+  validate(): { denials: Raised[]; warnings: AppliedFinding[] } {
+    const denials: Raised[] = [];
+    const warnings = this.isJudged ? findBadSettings(this.pod, this.scope) : [];
+    for (const [rule, mode] of this.rules) {
+      const findings = guarded(this.scope, () => rule.validate?.(this.subject))?.filter((each) => !!each) ?? [];
+      // One cause is enough: a pod that can never run also has no room, no target and so on.
+      const denial = findings.find(({ severity }) => severity === 'denial');
+      if (denial) denials.push([denial, mode]);
+      else if (denials.length === 0) warnings.push(...findings);
+    }
+    if (denials.length > 0) this.needsConfirming = this.foundDenial = true;
+    return { denials, warnings: warnings.map((warning) => applyMode(warning, 'warn')) };
+  }
+
+  /** What the rules say of all the workload's new pods together. */
+  validateReplicas(workload: Workload): AppliedFinding[] {
+    return this.rules.flatMap(([rule, mode]) => {
+      const finding = guarded(this.scope, () => rule.workload?.(this.subject, workload));
+      return finding ? applyMode(finding, mode) : [];
+    });
+  }
+}
+
+interface PodCircumstances extends Partial<Pick<SubjectWith<Config>, 'toPlace' | 'workload'>> {
+  /** By claim name, what the pod's controller will create for the claims that do not exist yet. */
+  templates?: ReadonlyMap<string, ClaimTemplate>;
+}
+
+export function addedAffinityOf(pod: Pod): Term {
+  if (pod.metadata?.annotations?.[PATCHED] === undefined) return {};
+  return RULES.reduce<Term>((all, { record }) => merge(all, record?.addedAffinity?.(pod) ?? {}), {});
+}

@@ -1,0 +1,186 @@
+import { z } from 'zod';
+import { flag, integer, inTreeSources, labels, nodeSelector, ownerReferences, ownKeysAnd, present } from './fields.js';
+import { quantity, storage, text, texts, type OwnerReference } from './fields.js';
+import { typeOf, type ObjectReference } from './resource.js';
+
+export const claimAnnotations = ownKeysAnd(
+  'volume.beta.kubernetes.io/storage-class',
+  'volume.kubernetes.io/selected-node',
+);
+
+export const claimSpec = z
+  .object({
+    accessModes: texts,
+    resources: z.object({ requests: storage }).optional(),
+    storageClassName: text,
+    volumeMode: text,
+    volumeName: text,
+    dataSource: present,
+    dataSourceRef: present,
+  })
+  .optional();
+
+export const claimTemplateSchema = z.object({
+  metadata: z.object({ name: text, annotations: claimAnnotations }).optional(),
+  spec: claimSpec,
+});
+
+export type ClaimTemplate = z.infer<typeof claimTemplateSchema>;
+
+const storageVolume = z.object({
+  name: z.string(),
+  persistentVolumeClaim: z.object({ claimName: z.string(), readOnly: flag }).optional(),
+  ephemeral: z.object({ volumeClaimTemplate: claimTemplateSchema }).optional(),
+  ...inTreeSources,
+});
+
+const keyFiles = z.object({ defaultMode: integer, items: z.array(z.object({ mode: integer })).optional() });
+const keySources = { secret: keyFiles.optional(), configMap: keyFiles.optional(), downwardAPI: keyFiles.optional() };
+
+// Any other source keeps its key, or the trimmed volume would pass for an emptyDir.
+const volume = storageVolume
+  .extend({
+    ...keySources,
+    projected: z
+      .object({
+        defaultMode: integer,
+        sources: z.array(z.object({ ...keySources, podCertificate: present })).nullish(),
+      })
+      .optional(),
+    csi: z.object({ driver: z.string(), readOnly: flag }).optional(),
+    emptyDir: z.object({ medium: text }).optional(),
+  })
+  .catchall(z.unknown().transform((): unknown => ({})));
+
+const amounts = z.record(z.string(), quantity).optional();
+const resources = z.object({ requests: amounts, limits: amounts }).optional();
+const seLinuxOptions = z.object({ user: text, role: text, type: text, level: text }).optional();
+const volumeMount = z.object({ name: z.string(), mountPath: text, subPath: text, subPathExpr: text, readOnly: flag });
+const runAs = { runAsUser: integer, runAsGroup: integer };
+
+const container = z.object({
+  name: text,
+  resources,
+  securityContext: z.object({ ...runAs, privileged: flag, seLinuxOptions }).optional(),
+  volumeMounts: z.array(volumeMount).optional(),
+});
+
+export const toleration = z.object({ key: text, operator: text, value: text, effect: text });
+
+const podAffinity = z.object({ requiredDuringSchedulingIgnoredDuringExecution: z.array(z.object({})).optional() });
+
+const podSpec = z.object({
+  nodeName: text,
+  schedulerName: text,
+  runtimeClassName: text,
+  schedulingGates: z.array(z.object({ name: text })).optional(),
+  nodeSelector: labels.optional(),
+  affinity: z
+    .object({
+      nodeAffinity: z.object({ requiredDuringSchedulingIgnoredDuringExecution: nodeSelector.optional() }).optional(),
+      podAffinity: podAffinity.optional(),
+      podAntiAffinity: podAffinity.optional(),
+    })
+    .optional(),
+  tolerations: z.array(toleration).optional(),
+  topologySpreadConstraints: z
+    .array(z.object({ topologyKey: text, minDomains: integer, whenUnsatisfiable: text, nodeAffinityPolicy: text }))
+    .optional(),
+  os: z.object({ name: text }).optional(),
+  resources,
+  securityContext: z
+    .object({
+      ...runAs,
+      fsGroup: integer,
+      fsGroupChangePolicy: text,
+      supplementalGroups: z.array(z.int()).optional(),
+      seLinuxOptions,
+      seLinuxChangePolicy: text,
+    })
+    .optional(),
+  initContainers: z.array(container).optional(),
+  containers: z.array(container).optional(),
+  volumes: z.array(volume).optional(),
+});
+
+export const CRIO_SKIPS_RELABELLING = [
+  'io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel',
+  'try-skip-volume-selinux-label.crio.io',
+];
+
+const podMetadata = z.object({
+  name: text,
+  generateName: text,
+  namespace: text,
+  uid: text,
+  deletionTimestamp: text,
+  labels: z.object({ 'pod-template-hash': text }).optional(),
+  annotations: ownKeysAnd('openshift.io/scc', 'openshift.io/required-scc', ...CRIO_SKIPS_RELABELLING),
+  ownerReferences,
+});
+
+export const podSchema = z.object({
+  metadata: podMetadata.optional(),
+  spec: podSpec,
+  status: z.object({ phase: text }).optional(),
+});
+
+const mountingContainers = z.array(container.omit({ resources: true }).extend({ args: texts })).optional();
+
+/** The part of a pod that the view keeps. */
+export const watchedPodSchema = podSchema.extend({
+  spec: podSpec.pick({ nodeName: true, affinity: true, securityContext: true }).extend({
+    initContainers: mountingContainers,
+    containers: mountingContainers,
+    volumes: z.array(storageVolume).optional(),
+  }),
+});
+
+export type Pod = z.infer<typeof podSchema>;
+export type WatchedPod = z.infer<typeof watchedPodSchema>;
+export type PodVolume = z.infer<typeof volume>;
+export type KeyFiles = z.infer<typeof keyFiles>;
+export type Container = z.infer<typeof container>;
+export type VolumeMount = z.infer<typeof volumeMount>;
+export type Toleration = z.infer<typeof toleration>;
+
+export function allContainers({ spec }: Pod): Container[] {
+  return [...(spec.initContainers ?? []), ...(spec.containers ?? [])];
+}
+
+export function allMounts(pod: Pod): VolumeMount[] {
+  return allContainers(pod).flatMap(({ volumeMounts = [] }) => volumeMounts);
+}
+
+/** The kubelet sets up no other volumes. */
+export function mountedNames(pod: Pod): Set<string> {
+  return new Set(allMounts(pod).map(({ name }) => name));
+}
+
+export function hasFinished({ status }: Pick<Pod, 'status'>): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+export function controllerOf({ metadata }: Pick<Pod, 'metadata'>): OwnerReference | undefined {
+  return metadata?.ownerReferences?.find(({ controller }) => controller);
+}
+
+/** `namespace/Kind/name`, followed by the group of a custom kind. */
+export function workloadKey(namespace: string, owner: ObjectReference): string {
+  const { group } = typeOf(owner);
+  return [namespace, owner.kind, owner.name, ...(group.includes('.') ? [group] : [])].join('/');
+}
+
+export function workloadOf(pod: Pick<Pod, 'metadata'>, namespace: string): string | undefined {
+  const controller = controllerOf(pod);
+  if (!controller) return undefined;
+  const suffix = `-${pod.metadata?.labels?.['pod-template-hash'] ?? ''}`;
+  return controller.kind === 'ReplicaSet' && controller.name.endsWith(suffix)
+    ? workloadKey(namespace, { kind: 'Deployment', name: controller.name.slice(0, -suffix.length) })
+    : workloadKey(namespace, controller);
+}
+
+/** Whoever lifts a gate may first add tolerations and selectors. */
+export function isGated({ spec }: Pod): boolean {
+  return (spec.schedulingGates ?? []).length > 0;
+}

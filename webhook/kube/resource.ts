@@ -1,0 +1,54 @@
+/** A kind of object, as the API server's paths and RBAC name it. */
+export interface Resource {
+  group: string;
+  kind: string;
+  plural: string;
+  isNamespaced?: boolean;
+  /** A custom resource, which a cluster may lack or serve at any version. */
+  isCustom?: boolean;
+}
+
+export function resource(group: string, kind: string, plural: string): Resource {
+  return { group, kind, plural };
+}
+
+/** An object of which only the type is known to be sound. */
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  [field: string]: unknown;
+}
+
+/** `kubectl describe` shows an Event only if its reference has the right UID. */
+export interface ObjectReference {
+  apiVersion?: string;
+  kind: string;
+  name: string;
+  namespace?: string;
+  uid?: string;
+}
+
+/** The group matters: other projects have a Node or a StatefulSet too. */
+export type GroupKind = Pick<Resource, 'group' | 'kind'>;
+
+export function typeOf({ apiVersion = '', kind }: { apiVersion?: string; kind: string }): GroupKind {
+  return { group: apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0)), kind };
+}
+
+export function isSameType(a: GroupKind, b: GroupKind): boolean {
+  return a.kind === b.kind && a.group === b.group;
+}
+
+export function apiVersionOf({ group }: GroupKind, version = 'v1'): string {
+  return group ? `${group}/${version}` : version;
+}
+
+export function pathOf(type: Resource, name?: string, namespace?: string, version?: string): string {
+  const scope = namespace === undefined ? [] : ['namespaces', namespace];
+  const segments = [...scope, type.plural, ...(name === undefined ? [] : [name])].map(encodeURIComponent);
+  return `/${type.group ? 'apis' : 'api'}/${apiVersionOf(type, version)}/${segments.join('/')}`;
+}
+
+export function objectKey({ namespace, name }: { namespace?: string; name?: string }): string {
+  return namespace ? `${namespace}/${name ?? ''}` : (name ?? '');
+}

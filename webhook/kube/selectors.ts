@@ -1,0 +1,92 @@
+import { own } from '../util.js';
+import type { Labels, Requirement, Term } from './fields.js';
+
+export const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+export const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
+
+export const INSTANCE_TYPE_LABELS = ['node.kubernetes.io/instance-type', 'beta.kubernetes.io/instance-type'] as const;
+
+const NODE_SCOPED_KEY = /[./](node|nodename|nodeid|hostname)$/i;
+const INTEGER = /^[+-]?\d{1,19}$/;
+
+/** Whether a label tells single nodes apart, as `kubernetes.io/hostname` and `topology.topolvm.io/node` do. */
+export function isNodeScopedKey(key: string): boolean {
+  return NODE_SCOPED_KEY.test(key);
+}
+
+/** Whether a requirement, on a label or on `metadata.name`, lists the nodes that it allows. */
+export function namesNodes({ key, operator }: Requirement): boolean {
+  return operator === 'In' && (key === 'metadata.name' || isNodeScopedKey(key));
+}
+
+export function isInstanceTypeKey(key: string): boolean {
+  return INSTANCE_TYPE_LABELS.some((label) => label === key);
+}
+
+export function instanceTypeLabel(labels: Labels): { key: string; value: string } | undefined {
+  for (const key of INSTANCE_TYPE_LABELS) {
+    const value = own(labels, key);
+    if (value) return { key, value };
+  }
+  return undefined;
+}
+
+/** `value` is undefined for an absent label. */
+export function valueMatches({ operator, values = [] }: Requirement, value: string | undefined): boolean {
+  switch (operator) {
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+    case 'Gt':
+    case 'Lt': {
+      const [bound = ''] = values;
+      if (value === undefined || !INTEGER.test(value) || !INTEGER.test(bound)) return false;
+      return operator === 'Gt' ? BigInt(value) > BigInt(bound) : BigInt(value) < BigInt(bound);
+    }
+  }
+}
+
+/** Whether one value could meet all these requirements on one key. Says yes when it cannot tell. */
+export function canAllHold(requirements: readonly Requirement[]): boolean {
+  const listing = requirements.find(({ operator }) => operator === 'In');
+  const holdsFor = (value?: string): boolean => requirements.every((each) => valueMatches(each, value));
+  if (listing) return (listing.values ?? []).some(holdsFor);
+  return requirements.every(({ operator }) => operator !== 'DoesNotExist') || holdsFor(undefined);
+}
+
+export function labelsMatch(selector: Labels, labels: Labels): boolean {
+  return Object.entries(selector).every(([key, value]) => own(labels, key) === value);
+}
+
+export function labelRequirements(labels: Labels): Requirement[] {
+  return Object.entries(labels).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
+}
+
+export function requirementsOf({ matchExpressions = [], matchFields = [] }: Term): Requirement[] {
+  return [...matchExpressions, ...matchFields];
+}
+
+/** An empty term matches no node. */
+export function isEmptyTerm({ matchExpressions, matchFields }: Term): boolean {
+  return !matchExpressions?.length && !matchFields?.length;
+}
+
+export function isValidTerm({ matchExpressions = [], matchFields = [] }: Term): boolean {
+  return matchExpressions.every(isValidExpression) && matchFields.every(isValidField);
+}
+
+function isValidExpression({ key, operator, values = [] }: Requirement): boolean {
+  if (!LABEL_KEY.test(key) || !values.every((value) => LABEL_VALUE.test(value))) return false;
+  if (operator === 'In' || operator === 'NotIn') return values.length > 0;
+  return values.length === (operator === 'Gt' || operator === 'Lt' ? 1 : 0);
+}
+
+function isValidField({ key, operator, values = [] }: Requirement): boolean {
+  const isNodeName = values.length === 1 && /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/.test(values[0] ?? '');
+  return key === 'metadata.name' && (operator === 'In' || operator === 'NotIn') && isNodeName;
+}

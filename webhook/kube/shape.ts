@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { remember } from '../util.js';
+
+/** Input has a field of the wrong type or value. */
+export class ShapeError extends Error {}
+
+/** Such as `spec.volumes[0].name`. */
+export function formatPath(path: readonly PropertyKey[]): string {
+  return path
+    .map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`))
+    .join('')
+    .replace(/^\./, '');
+}
+
+const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
+/** Several times faster to run, and made on first use so that start-up pays only for what it reads. */
+function compiled<S extends z.ZodType>(schema: S): S {
+  return remember(compiledSchemas, schema, z.compile) as S;
+}
+
+/** A copy of the input with only the schema's fields. */
+export function readShape<T>(schema: z.ZodType<T>, input: unknown): T {
+  const result = compiled(schema).safeParse(input);
+  if (result.success) return result.data;
+  const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
+  throw new ShapeError(`${formatPath(path) || 'the object'}: ${message.replace('Invalid input: ', '')}`);
+}
+
+/** The input itself, unknown fields and all, once the schema's fields are found sound. */
+export function checkShape<T>(schema: z.ZodType<T>, input: unknown): T {
+  if (!z.validate(compiled(schema), input)) readShape(schema, input);
+  return input as T;
+}
+
+/** For JSON inside an annotation, which nothing has validated. Undefined if it is broken or has another shape. */
+export function parseJsonAs<T>(schema: z.ZodType<T>, json: string): T | undefined {
+  try {
+    return readShape(schema, JSON.parse(json));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,34 @@
+import type { Taint } from './fields.js';
+import type { Toleration } from './pod.js';
+
+export const CORDONED = 'node.kubernetes.io/unschedulable';
+export const NOT_READY = 'node.kubernetes.io/not-ready';
+
+const PASSING_KEYS = [
+  /^node\.(cloudprovider\.)?kubernetes\.io\//,
+  /^(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler$/,
+  /^(startup|status|ignore)-taint\.cluster-autoscaler\.kubernetes\.io\//,
+  /^karpenter\.sh\/(disrupted|disruption|unregistered)$/,
+  /^node\.cluster\.x-k8s\.io\/uninitialized$/,
+  /^cloud\.google\.com\/impending-node-termination$/,
+  /^aws-node-termination-handler\//,
+  /^readiness\.k8s\.io\//,
+  /not-ready$/,
+];
+
+/** Whether a controller sets this taint for a while: the node is starting, draining or unwell. */
+export function isPassingTaint(key: string): boolean {
+  return PASSING_KEYS.some((pattern) => pattern.test(key));
+}
+
+/** Whether the taint keeps a pod with these tolerations from being scheduled. */
+export function repels(taint: Taint, tolerations: readonly Toleration[] = []): boolean {
+  return taint.effect !== 'PreferNoSchedule' && !tolerations.some((toleration) => tolerates(toleration, taint));
+}
+
+function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {
+  if (effect && effect !== taint.effect) return false;
+  if (key && key !== taint.key) return false;
+  // Besides Exists, this trusts operators newer than Stowage: a wrong guess then cannot cause a denial.
+  return (operator || 'Equal') !== 'Equal' || value === (taint.value ?? '');
+}

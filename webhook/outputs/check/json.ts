@@ -1,0 +1,24 @@
+import { warningsOf } from '../messages.js';
+import { toJson } from '../terminal.js';
+import { diffOf } from './diff.js';
+import { exitCodeOf, reasonOf, type Checked, type Run } from './run.js';
+
+export function formatJson(run: Run): string {
+  return toJson({ exitCode: exitCodeOf(run), summary: run.summary, results: run.results.map(describe) });
+}
+
+/** `message` and `warnings` are word for word what the webhook answers. */
+function describe(checked: Checked): object {
+  const { place, identity, status, operation, verdict } = checked;
+  return {
+    ...place,
+    ...identity,
+    operation,
+    verdict: status,
+    message: reasonOf(checked),
+    warnings: [...new Set(warningsOf(verdict))],
+    findings: verdict.findings.map(({ id, text, remedy, effect }) => ({ id, text, remedy, effect })),
+    patch: verdict.patch,
+    diff: verdict.change && diffOf(verdict),
+  };
+}

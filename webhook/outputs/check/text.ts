@@ -1,0 +1,69 @@
+import type { Effect } from '../../engine/index.js';
+import { count, type Style } from '../../rules/index.js';
+import { formatFinding } from '../messages.js';
+import type { Paint } from '../terminal.js';
+import { diffOf } from './diff.js';
+import { exitCodeOf, formatPlace, isWarned, reasonOf, severityOf, titleOf, type Checked, type Run } from './run.js';
+import type { Status } from './run.js';
+
+const LABELS: Record<Status, [string, Style]> = {
+  admitted: ['admitted', 'green'],
+  denied: ['DENIED', 'red'],
+  error: ['ERROR', 'red'],
+  used: ['used', 'dim'],
+  'not-checked': ['not checked', 'dim'],
+};
+const LABEL_WIDTH = 12;
+const PATCH_LABELS: Partial<Record<Effect, string>> = { patched: 'patch', 'will-patch': 'patch for its pods' };
+const SEVERITY_STYLES = { error: 'red', warning: 'yellow', note: 'cyan' } as const;
+const INDENT = '    ';
+
+export function formatText(run: Run, paint: Paint): string[] {
+  const lines = run.results.flatMap((checked) => [
+    heading(checked, paint),
+    ...detailsOf(checked, paint).map((line) => INDENT + line),
+  ]);
+  return [...lines, '', paint(summaryOf(run), exitCodeOf(run) === 0 ? 'green' : 'red')];
+}
+
+function heading(checked: Checked, paint: Paint): string {
+  const [label, style] = LABELS[checked.status];
+  const parts = [
+    paint(label.padEnd(LABEL_WIDTH), isWarned(checked) ? 'yellow' : style),
+    paint(formatPlace(checked.place)),
+    checked.identity ? ` ${paint(titleOf(checked), style === 'dim' ? style : 'bold')}` : '',
+    checked.operation === 'UPDATE' ? '(update)' : '',
+  ];
+  return parts.filter(Boolean).join(' ');
+}
+
+/** The findings and the diff of one object, a line each. */
+export function detailsOf(checked: Checked, paint: Paint): string[] {
+  const { findings } = checked.verdict;
+  const message = findings.length === 0 ? reasonOf(checked) : undefined;
+  if (message !== undefined)
+    return [`${checked.status === 'error' ? paint('error:', 'red') : 'note:'} ${paint(message)}`];
+
+  const lines = findings.map((finding) => {
+    const severity = severityOf(finding);
+    const label = paint(`${PATCH_LABELS[finding.effect] ?? severity}:`, SEVERITY_STYLES[severity]);
+    return `${label} ${paint(formatFinding(finding))}`;
+  });
+  const diff = checked.status === 'admitted' ? diffOf(checked.verdict) : [];
+  const styleOf = (line: string): Style => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');
+  return [...lines, ...diff.map((line) => `  ${paint(line, styleOf(line))}`)];
+}
+
+function summaryOf({ summary, isStrict }: Run): string {
+  const some = (n: number, text: string): string[] => (n > 0 ? [`${n} ${text}`] : []);
+  const ofAdmitted = [...some(summary.patched, 'patched'), ...some(summary.warned, 'with warnings')].join(', ');
+  const counts = [
+    `${summary.admitted} admitted${ofAdmitted && ` (${ofAdmitted})`}`,
+    `${summary.denied} denied`,
+    ...(summary.error > 0 ? [count(summary.error, 'error')] : []),
+    ...some(summary.used, 'used to judge the others'),
+    ...some(summary['not-checked'], 'not checked'),
+  ].join(', ');
+  if (summary.error > 0) return `${counts}. The check is incomplete.`;
+  return isStrict && summary.warned > 0 ? `${counts}. --strict fails on warnings.` : `${counts}.`;
+}

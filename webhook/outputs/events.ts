@@ -1,0 +1,131 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { AppliedFinding, Effect } from '../engine/index.js';
+import { controllerOf, ownerReferences, pathOf, text, typeOf, type ApiClient } from '../kube/index.js';
+import type { ObjectReference } from '../kube/index.js';
+import { messageOf } from '../util.js';
+import { findAdapter } from '../workloads/index.js';
+import { formatFinding } from './messages.js';
+
+const DEFAULT_LIMITS = {
+  /** The same finding on the same workload is recorded once in this time. */
+  repeatAfterMs: 10 * 60_000,
+  pauseBetweenMs: 200,
+  maxQueued: 500,
+  maxRemembered: 10_000,
+};
+
+const REASONS: Partial<Record<Effect, string>> = {
+  denied: 'StorageDenied',
+  patched: 'StoragePatched',
+  warned: 'StorageWarning',
+  'would-deny': 'StorageWouldDeny',
+  'would-patch': 'StorageWouldPatch',
+};
+
+export const identified = z.object({
+  metadata: z.object({ name: text, generateName: text, uid: text, ownerReferences }).optional(),
+});
+
+export type Delivery = 'sent' | 'dropped' | 'failed';
+
+export interface RecorderOptions extends Partial<typeof DEFAULT_LIMITS> {
+  client: ApiClient;
+  log: Logger;
+  /** The replica's name. */
+  instance: string;
+  count?: (delivery: Delivery) => void;
+}
+
+/** Writes findings as Events, for users whose tools show no admission warnings. No review ever waits for it. */
+export class EventRecorder {
+  private readonly options: RecorderOptions & typeof DEFAULT_LIMITS;
+  private readonly queue: { subject: ObjectReference; finding: AppliedFinding }[] = [];
+  private readonly recorded: LRUCache<string, true>;
+  private isDraining = false;
+  private lastProblem?: string;
+
+  constructor(options: RecorderOptions) {
+    this.options = { ...DEFAULT_LIMITS, ...options };
+    this.recorded = new LRUCache({ max: this.options.maxRemembered, ttl: this.options.repeatAfterMs });
+  }
+
+  record(subject: ObjectReference, finding: AppliedFinding): void {
+    // An object that went unchecked is Stowage's trouble, and usually the API server's: it gets no further write.
+    if (!REASONS[finding.effect]) return;
+    if (this.queue.length >= this.options.maxQueued) return this.options.count?.('dropped');
+    if (!this.isNews(subject, finding)) return;
+    this.queue.push({ subject, finding });
+    if (!this.isDraining) void this.drain();
+  }
+
+  private isNews(
+    { namespace = '', kind, name, uid = '' }: ObjectReference,
+    { id, severity, effect }: AppliedFinding,
+  ): boolean {
+    // An eviction is a deed, not a repeated finding: each of a workload's pods gets its own Event.
+    if (severity === 'eviction') return true;
+    // Every refused creation has a new UID. Any other object that was recreated needs Events of its own.
+    const key = [namespace, kind, name, effect === 'denied' ? '' : uid, id, effect].join(' ');
+    if (this.recorded.has(key)) return false;
+    this.recorded.set(key, true);
+    return true;
+  }
+
+  private async drain(): Promise<void> {
+    const { log, count, pauseBetweenMs } = this.options;
+    this.isDraining = true;
+    for (let next = this.queue.shift(); next; next = this.queue.shift()) {
+      try {
+        const owner = await this.ownerOf(next.subject);
+        if (!owner || this.isNews(owner, next.finding)) await this.send(owner ?? next.subject, next.finding);
+      } catch (error) {
+        count?.('failed');
+        const problem = messageOf(error);
+        if (problem !== this.lastProblem) log.warn({ problem }, 'could not record an Event');
+        this.lastProblem = problem;
+      }
+      await sleep(pauseBetweenMs, undefined, { ref: false });
+    }
+    this.isDraining = false;
+  }
+
+  /** The Deployment of a ReplicaSet, or the CronJob of a Job. */
+  private async ownerOf(subject: ObjectReference): Promise<ObjectReference | undefined> {
+    const { name, namespace } = subject;
+    const adapter = findAdapter(typeOf(subject));
+    if (!adapter?.isGoBetween) return undefined;
+    // Without the right to read it, the Event still has somewhere to go.
+    const object = await this.options.client.find(pathOf(adapter, name, namespace)).catch(() => undefined);
+    const controller = controllerOf(identified.safeParse(object).data ?? {});
+    return controller && { ...controller, namespace };
+  }
+
+  private async send(
+    { apiVersion, kind, name, namespace, uid }: ObjectReference,
+    finding: AppliedFinding,
+  ): Promise<void> {
+    const { client, instance, count } = this.options;
+    const now = new Date().toISOString();
+    const event = {
+      metadata: { name: `stowage.${randomUUID()}` },
+      involvedObject: { apiVersion, kind, name, namespace, uid },
+      type: finding.effect === 'patched' ? 'Normal' : 'Warning',
+      reason: REASONS[finding.effect],
+      message: formatFinding(finding),
+      source: { component: 'stowage' },
+      reportingComponent: 'stowage',
+      reportingInstance: instance,
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    };
+    await client.request('POST', `/api/v1/namespaces/${encodeURIComponent(namespace ?? 'default')}/events`, {
+      body: event,
+    });
+    count?.('sent');
+  }
+}

@@ -1,0 +1,63 @@
+import type { Logger } from 'pino';
+import { BINDINGS, type AdmissionRequest, type AnsweredReview } from '../engine/index.js';
+import { apiVersionOf, controllerOf, isSameType, type ObjectReference } from '../kube/index.js';
+import { clip } from '../rules/index.js';
+import { PODS } from '../view/index.js';
+import { findAdapter } from '../workloads/index.js';
+import { identified, type EventRecorder } from './events.js';
+import { formatFinding } from './messages.js';
+import type { Metrics } from './metrics.js';
+
+const MAX_NAME_LENGTH = 253;
+
+/** What follows an answer: metrics always, and for a review with findings one log line and Events. */
+export function createObserver(
+  log: Logger,
+  metrics: Metrics,
+  events?: EventRecorder,
+): (review: AnsweredReview) => void {
+  return (review) => {
+    metrics.observe(review);
+    const { endpoint, request, verdict } = review;
+    if (verdict.findings.length === 0) return;
+
+    const identity = identify(request);
+    log.info(
+      {
+        hook: endpoint,
+        uid: request.uid,
+        operation: request.operation,
+        kind: request.kind.kind,
+        namespace: clip(request.namespace ?? '', MAX_NAME_LENGTH),
+        name: clip(identity?.object.name ?? '', MAX_NAME_LENGTH),
+        dryRun: request.dryRun ?? false,
+        findings: verdict.findings.map((each) => ({ id: each.id, result: each.effect, message: formatFinding(each) })),
+      },
+      'review',
+    );
+    if (!identity || request.dryRun) return;
+    // A workload that an operator owns is still the object that users look at.
+    const isMadeByWorkload = isSameType(request.kind, PODS) || findAdapter(request.kind)?.isGoBetween;
+    const subject = (isMadeByWorkload ? identity.controller : undefined) ?? identity.object;
+    for (const finding of verdict.findings) events?.record(subject, finding);
+  };
+}
+
+/** The reviewed object, and the controller that it belongs to, if any. Undefined if it cannot be read. */
+function identify(request: AdmissionRequest): { object: ObjectReference; controller?: ObjectReference } | undefined {
+  const { data } = identified.safeParse(request.object);
+  if (!data) return undefined;
+  const { name, generateName, uid } = data.metadata ?? {};
+  const namespace = request.namespace || undefined;
+  const controller = controllerOf(data);
+  return {
+    object: {
+      apiVersion: apiVersionOf(request.kind),
+      kind: isSameType(request.kind, BINDINGS) ? PODS.kind : request.kind.kind,
+      name: name || request.name || generateName || '',
+      namespace,
+      uid,
+    },
+    controller: controller && { ...controller, namespace },
+  };
+}

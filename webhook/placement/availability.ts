@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import { CORDONED, parseJsonAs, repels, toleration, type Pod, type Toleration } from '../kube/index.js';
+import { NAMESPACES, NO_NODES, type NodeSet, type ResolvedVolume, type View } from '../view/index.js';
+import { AUTOSCALERS } from './autoscalers.js';
+
+export interface PodToPlace {
+  /** The object as it came, unknown fields included. A rule returns a changed copy and never edits it. */
+  pod: Pod;
+  namespace: string;
+  volumes: readonly ResolvedVolume[];
+  view: View;
+}
+
+/** The nodes whose taints keep a pod away, by how long that lasts. */
+export interface Repelling {
+  /** For good. */
+  tainted: NodeSet;
+  cordoned: NodeSet;
+  /** Starting, draining or unwell. */
+  notReady: NodeSet;
+}
+
+const tolerationList = z.array(toleration);
+
+/** The pod's own, and those that the PodTolerationRestriction plugin gives every pod of its namespace. */
+export function tolerationsOf({ pod, view, namespace }: PodToPlace): readonly Toleration[] {
+  const { tolerations = [] } = pod.spec;
+  const json = view.get(NAMESPACES, namespace)?.annotations?.['scheduler.alpha.kubernetes.io/defaultTolerations'];
+  return json ? [...tolerations, ...(parseJsonAs(tolerationList, json) ?? [])] : tolerations;
+}
+
+export function repellingNodes(subject: PodToPlace): Repelling {
+  const { pod, view } = subject;
+  const tolerations = tolerationsOf(subject);
+  const repelling = { tainted: NO_NODES, cordoned: NO_NODES, notReady: NO_NODES };
+  if (pod.spec.nodeName) return repelling;
+  const startupTaints = AUTOSCALERS.flatMap((autoscaler) => autoscaler.startupTaints?.(view) ?? []);
+  for (const { value: taint, nodes } of view.nodes.tainted()) {
+    if (!repels(taint, tolerations)) continue;
+    const passes = taint.passing || startupTaints.includes(taint.key);
+    const cause = taint.key === CORDONED ? 'cordoned' : passes ? 'notReady' : 'tainted';
+    repelling[cause] = repelling[cause].or(nodes);
+  }
+  return repelling;
+}

@@ -1,0 +1,43 @@
+import { canAllHold, isEmptyTerm, namesNodes, valueMatches, type Labels, type Requirement } from '../kube/index.js';
+import type { Taint, Term } from '../kube/index.js';
+import type { Node, View } from '../view/index.js';
+
+/** Nodes that an autoscaler can add, all of one instance type where that is known. */
+export interface Pool {
+  name: string;
+  /** What is known of its nodes' labels. */
+  requirements: readonly Requirement[];
+  /** The labels that all its nodes will have. */
+  labels: Labels;
+  taints: readonly Taint[];
+  limits?: Readonly<Record<string, number>>;
+  /** It does not list its instance types, and so may bring any. */
+  isOpen: boolean;
+}
+
+/** All that Stowage knows of one autoscaler. */
+export interface Autoscaler {
+  pools(view: View): Pool[];
+  /** The keys of taints that its new nodes have only until they are ready. */
+  startupTaints?(view: View): string[];
+  /** Whether it manages this node, and would provision no other for a pod that names one. */
+  refusesNamedNodes?(node: Node): boolean;
+}
+
+/** Whether a node of this pool could match one of the terms. When in doubt it could: that can only prevent a denial. */
+export function mayMatch(pool: Pool, terms: readonly Term[]): boolean {
+  return terms.some(
+    (term) =>
+      !isEmptyTerm(term) &&
+      !term.matchFields?.some(namesNodes) &&
+      (term.matchExpressions ?? []).every((requirement) => mayMeet(pool, requirement)),
+  );
+}
+
+function mayMeet(pool: Pool, requirement: Requirement): boolean {
+  const known = pool.requirements.filter(({ key }) => key === requirement.key);
+  if (known.length > 0) return canAllHold([...known, requirement]);
+  if (namesNodes(requirement)) return false;
+  // Kubelets, clouds and drivers add prefixed labels, such as the zone, that nobody lists for a pool.
+  return requirement.key.includes('/') || valueMatches(requirement, undefined);
+}

@@ -1,0 +1,130 @@
+import type { Group } from '../../util.js';
+import { firstOf, largestGroups, lineEach, table, titled, withRemedy, type Line, type Row } from '../layout.js';
+import type { Style } from '../layout.js';
+import { count, named, someOf } from '../wording.js';
+import { fullnessOf, type Leftover, type Mismatch, type NodeSlots, type SlotAudit } from './audit.js';
+
+const BAR_WIDTH = 20;
+const MAX_TABLE_ROWS = 20;
+const NEARLY_FULL = 0.8;
+
+const STATES: { name: string; style?: Style; holds: (fullness: number) => boolean }[] = [
+  { name: 'over the limit', style: 'red', holds: (fullness) => fullness > 1 },
+  { name: 'full', style: 'red', holds: (fullness) => fullness === 1 },
+  { name: 'nearly full', style: 'yellow', holds: (fullness) => fullness >= NEARLY_FULL && fullness < 1 },
+  { name: 'with no known limit', holds: (fullness) => fullness < 0 },
+];
+
+const CAUSES: Record<Mismatch['cause'], { truth: string; remedy: (restart: string) => string }> = {
+  'above-declared': {
+    truth: 'the declared limit is',
+    remedy: (pods) =>
+      `In enforce mode Stowage caps these. Where counts are immutable, it needs a restart of ${pods} there.`,
+  },
+  'above-catalog': {
+    truth: 'the catalog says',
+    remedy: (pods) =>
+      `If the catalog is right, declare that under \`limits\`. Where counts are immutable, then restart ${pods} there.`,
+  },
+  'outdated-cap': {
+    truth: "that is Stowage's earlier cap, and the limit now is",
+    remedy: (pods) => `Where counts are immutable, restart ${pods} there to lift the cap.`,
+  },
+};
+
+export function describeAudit({ slots, mismatches, leftoverAttachments, selfAttachingNodes }: SlotAudit): Line[] {
+  return [
+    ...titled('Attach slots, fullest first', describeSlots(slots)),
+    ...titled('Where the limits come from', describeLimits(slots)),
+    ...titled('Nodes that advertise the wrong limit', describeMismatches(mismatches)),
+    ...titled('Leftover VolumeAttachments', describeLeftovers(leftoverAttachments)),
+    ...titled('Nodes that do their own attach and detach', describeSelfAttaching(selfAttachingNodes)),
+  ];
+}
+
+function describeSlots(slots: NodeSlots[]): Line[] {
+  if (slots.length === 0) return [];
+  const drivers = largestGroups(slots, ({ driver }) => driver);
+  return [...lineEach(drivers, describeDriver), '', ...firstOf(slots, bars, MAX_TABLE_ROWS)];
+}
+
+function describeDriver(slots: Group<NodeSlots>): string {
+  const sum = (field: 'used' | 'free'): number => slots.reduce((total, each) => total + (each[field] ?? 0), 0);
+  const states = STATES.flatMap(({ name, holds }) => {
+    const n = slots.map(fullnessOf).filter(holds).length;
+    return n > 0 ? `${n} ${name}` : [];
+  });
+  const nodes = count(slots.length, 'node') + (states.length > 0 ? ` (${states.join(', ')})` : '');
+  const free = slots.some(({ limit }) => limit !== undefined) ? ` and ${sum('free')} free` : '';
+  return `${slots[0].driver}: ${sum('used')} used${free} on ${nodes}`;
+}
+
+function bars(slots: NodeSlots[]): Line[] {
+  return table(
+    ['NODE', 'DRIVER', '', 'USED', 'FREE', 'LIMIT'],
+    slots.map((each) => [
+      each.node,
+      each.driver,
+      bar(fullnessOf(each)),
+      each.used,
+      each.free ?? '?',
+      each.limit ?? '?',
+    ]),
+    slots.map((each) => STATES.find(({ holds }) => holds(fullnessOf(each)))?.style),
+  );
+}
+
+/** Looks full only when the node is, and empty only when it is. */
+function bar(fullness: number): string {
+  if (fullness < 0) return '';
+  const filled = Math.min(Math.max(Math.floor(fullness * BAR_WIDTH), Math.sign(fullness)), BAR_WIDTH);
+  return `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}]${fullness > 1 ? ' over' : ''}`;
+}
+
+function describeLimits(slots: NodeSlots[]): Line[] {
+  const cellsOf = ({ driver, instanceType = '-', limit, source }: NodeSlots): Row => [
+    driver,
+    instanceType,
+    limit ?? '?',
+    source,
+  ];
+  const rows = largestGroups(slots, cellsOf).map((group) => [group.length, ...cellsOf(group[0])]);
+  const header = ['NODES', 'DRIVER', 'INSTANCE TYPE', 'LIMIT', 'SOURCE'];
+  return firstOf(rows, (shown) => table(header, shown), MAX_TABLE_ROWS);
+}
+
+function describeMismatches(mismatches: Mismatch[]): Line[] {
+  return largestGroups(mismatches, ({ cause }) => cause).flatMap((ofCause) => {
+    const groups = largestGroups(ofCause, ({ node, ...alike }) => alike);
+    const drivers = ofCause.map(({ driver }) => driver);
+    const remedy = CAUSES[ofCause[0].cause].remedy(`the node pods of ${someOf(drivers, 5)}`);
+    return withRemedy(lineEach(groups, describeMismatch), remedy);
+  });
+}
+
+function describeMismatch(group: Group<Mismatch>): string {
+  const [{ driver, instanceType, advertised, expected, cause }] = group;
+  const names = group.map(({ node }) => node);
+  const nodes = named('node', names) + (instanceType ? ` (${instanceType})` : '');
+  return `${driver} advertises ${advertised ?? 'no limit'} on ${nodes}, but ${CAUSES[cause].truth} ${expected ?? 'unknown'}.`;
+}
+
+function describeLeftovers(leftovers: Leftover[]): Line[] {
+  const describe = (onNode: Group<Leftover>): string => {
+    const [[{ node, isNodeGone }], names] = [onNode, onNode.map(({ name }) => name)];
+    return `${node}${isNodeGone ? ' (gone)' : ''}: ${someOf(names, 1)}`;
+  };
+  const byNode = largestGroups(leftovers, ({ node }) => node);
+  return withRemedy(
+    lineEach(byNode, describe),
+    "No pod there uses these. A detach may be under way; if one stays, see its status.detachError and the driver's log.",
+  );
+}
+
+function describeSelfAttaching(nodes: string[]): Line[] {
+  if (nodes.length === 0) return [];
+  return withRemedy(
+    [`No volumes.kubernetes.io/controller-managed-attach-detach on ${named('node', nodes, 3)}.`],
+    "If one is lost, no controller moves its volumes. Set enableControllerAttachDetach: true in the kubelet's config.",
+  );
+}

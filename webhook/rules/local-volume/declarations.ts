@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { term } from '../../kube/index.js';
+import { oneOf, section, trueOrFalse } from '../../settings.js';
+import { RecordEntry } from '../../view/index.js';
+import { documented, type FindingOf, type MutationOf, type SubjectWith } from '../rule.js';
+
+export const FINDINGS = {
+  'local-volume/pinned': documented.patch(
+    'The pod is pinned to the node of its local volume',
+    'pinned to node a, for the local volume of claim data.',
+  ),
+  'local-volume/unpinned': documented.patch(
+    'A pin that no longer holds is removed',
+    'removed an earlier pin, with which the pod could not reach its volumes.',
+  ),
+  'local-volume/conflict': documented.denial(
+    'The pod and its local volumes have no node in common',
+    "the local volume of claim data is on node a, but the pod's nodeName is b. Change or remove the nodeName, or use another volume.",
+  ),
+  'local-volume/node-mismatch': documented.warning(
+    "A local volume's node does not have the labels that the pod or the volume needs",
+    "the local volume of claim data needs topology.topolvm.io/node=a, but node a lacks that label. Check that the volume's driver runs on its node, or restore the label.",
+  ),
+  'local-volume/node-gone': documented.warning(
+    "A local volume's node is not in the cluster",
+    "the local volume of claim data is on node b, which is not in the cluster. Bring the node back. If it and the data are lost for good: check the volume's reclaim policy, delete the claim and the volume, create the claim again, and delete the pod.",
+  ),
+  'local-volume/node-unavailable': documented.warning(
+    "A local volume's node takes no new pods now",
+    'the local volume of claim data is on node a, which is cordoned. The pod will wait for it.',
+  ),
+  'local-volume/never-provisioned': documented.warning(
+    'nodeName bypasses the scheduler, which a claim waits for',
+    'nothing will provision claim data: WaitForFirstConsumer waits for the scheduler, which nodeName bypasses. Use node affinity instead of nodeName.',
+  ),
+  'local-volume/pin-too-large': documented.warning(
+    'The pin would need too many affinity terms',
+    'not pinned to its local volumes, as that would take more than 64 affinity terms. Use fewer nodeSelectorTerms.',
+  ),
+  'local-volume/bad-annotation': documented.warning(
+    "A volume's node-affinity annotation cannot be read",
+    'volume.alpha.kubernetes.io/node-affinity on PersistentVolume pv-data is not a valid node affinity. Move it to spec.nodeAffinity.',
+  ),
+  'local-volume/wrong-node': documented.refusedBinding(
+    "The binding names another node than the local volume's",
+    "the local volume of claim data is on node b, not on a. Recreate the pod so that it is pinned, or bind it to the volume's node.",
+  ),
+  'local-volume/evicted': documented.eviction(
+    'An unscheduled pod whose pin went stale is evicted',
+    'evicted the unscheduled pod db: it was pinned for claim data, whose volume can now be used on node a. Its controller will replace it.',
+  ),
+  'local-volume/stale-pin': documented.event(
+    'A pod waits with a pin that went stale, and cannot be evicted',
+    'pod db was pinned for claim data, whose volume can now be used on node a, and cannot follow. Stowage does not evict it, as it has no controller. Delete the pod, and create it again without the pin if nothing else does.',
+  ),
+};
+
+export type Finding = FindingOf<keyof typeof FINDINGS>;
+export type Mutation = MutationOf<keyof typeof FINDINGS>;
+
+const localVolume = section({
+  pin: oneOf(['when-safe', 'when-needed']).default('when-safe'),
+  evictStalePins: trueOrFalse.default(true),
+});
+
+export const CONFIG = { keys: { localVolume: localVolume.prefault({}) } };
+
+export interface Settings {
+  localVolume: z.output<typeof localVolume>;
+}
+
+export type Subject = SubjectWith<Settings>;
+
+const pinRecord = z.object({
+  note: z.string(),
+  claims: z.array(z.object({ claim: z.string(), volume: z.string() })),
+  added: term,
+});
+
+export type PinRecord = z.infer<typeof pinRecord>;
+
+export const RECORD = new RecordEntry('local-volume', pinRecord);

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { byteSize, section, trueOrFalse } from '../../settings.js';
+import { RecordEntry } from '../../view/index.js';
+import { documented, type FindingOf, type MutationOf, type SubjectWith } from '../rule.js';
+
+export const FINDINGS = {
+  'ownership/on-root-mismatch': documented.patch(
+    'fsGroupChangePolicy is set to OnRootMismatch',
+    "set fsGroupChangePolicy to OnRootMismatch, so that claim data (500Gi) is not chowned at every start. Files below a correct root are no longer repaired, on any volume of this pod. For one full walk, run chmod g-s on the volume's root and recreate the pod.",
+  ),
+  'ownership/explicit-always': documented.warning(
+    'fsGroupChangePolicy is Always on a huge volume',
+    'fsGroupChangePolicy is Always, so every file of claim data (500Gi) is chowned at every start. Set it to OnRootMismatch, or label the namespace stowage.dev/override-always=true.',
+  ),
+  'ownership/other-group': documented.warning(
+    'A running pod uses the volume with another fsGroup',
+    'pod team-a is running on claim data with fsGroup 2001, and can lose access when this pod gives every file to group 2000. Give both pods the same fsGroup.',
+  ),
+  'ownership/init-walk': documented.warning(
+    'An init container walks a huge volume at every start',
+    'init container perm walks all of claim data (500Gi) at every start. Let fsGroup set the group instead, or walk only when the owner of the root is wrong.',
+  ),
+  'ownership/async': documented.patch(
+    'A sidecar changes the group of the volumes while the app runs',
+    'moved fsGroup 2000 to supplementalGroups, and added a sidecar that chowns claim data (500Gi) while the app runs. Until the log of stowage-ownership says finished, the app can meet a file of the old group.',
+  ),
+  'ownership/async-fallback': documented.warning(
+    'The pod asks for async ownership, and cannot have it',
+    "async is off: the namespace's Pod Security level is restricted, which forbids a root sidecar. It needs baseline.",
+  ),
+  'ownership/async-unused': documented.warning(
+    'The pod asks for async ownership, and has no use for it',
+    'async has nothing to do: the pod has no fsGroup. Set one, or remove stowage.dev/ownership.',
+  ),
+  'ownership/selinux-relabel': documented.warning(
+    'SELinux relabels a huge volume at every start',
+    'SELinux relabels all of claim data (500Gi) at every start. On CRI-O, allow and set the annotation io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel.',
+  ),
+  'ownership/bad-annotation': documented.warning(
+    'An ownership annotation has an unknown value',
+    'stowage.dev/ownership is "yes", and is ignored. Use "async", or remove it.',
+  ),
+};
+
+export type Finding = FindingOf<keyof typeof FINDINGS>;
+export type Mutation = MutationOf<keyof typeof FINDINGS>;
+
+const ownership = section({ hugeVolumeSize: byteSize.prefault('10Gi'), overrideAlways: trueOrFalse.default(false) });
+
+export const CONFIG = { keys: { ownership: ownership.prefault({}) } };
+
+export interface Settings {
+  ownership: z.output<typeof ownership>;
+  /** Stowage's own, which the sidecar runs. */
+  image?: string;
+}
+
+export type Subject = SubjectWith<Settings>;
+
+export const RECORD = new RecordEntry('ownership', z.looseObject({ note: z.string() }));

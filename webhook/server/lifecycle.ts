@@ -1,0 +1,74 @@
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import express, { type Express } from 'express';
+import type { Logger } from 'pino';
+import type { Metrics } from '../outputs/metrics.js';
+import { close, listen, WebhookListener, type KeyPair } from './listener.js';
+
+/** How long endpoints take to stop listing a terminating pod, with room to spare. */
+const DRAIN_MS = 5_000;
+
+export interface Lifecycle {
+  app: Express;
+  metrics: Metrics;
+  log: Logger;
+  host?: string;
+  port: number;
+  opsPort: number;
+  /** Why the view has never been complete yet, if it has not. */
+  whyNotSynced(): string | undefined;
+  /** May wait for as long as it takes. */
+  openCertificates(): Promise<{ current(): KeyPair; onChange(listener: () => void): void }>;
+}
+
+/** Opens the ops port, then the webhook's once it has a certificate, and drains it at a signal. Resolves to the ports. */
+export async function startServing(lifecycle: Lifecycle): Promise<{ port: number; opsPort: number }> {
+  const { app, metrics, log, host } = lifecycle;
+  const webhook = new WebhookListener(app);
+  let isStopping = false;
+  // Once synced it stays ready: a stale replica still answers, where an unready one would make every review time out.
+  const whyNotReady = (): string | undefined =>
+    isStopping
+      ? 'shutting down'
+      : (lifecycle.whyNotSynced() ?? (webhook.server.listening ? undefined : 'waiting for the serving certificate'));
+
+  const stop = async (drainMs: number): Promise<never> => {
+    log.info({ drainMs }, 'shutting down');
+    const wasReady = whyNotReady() === undefined;
+    isStopping = true;
+    webhook.drain();
+    if (wasReady) await sleep(drainMs);
+    await close(webhook.server);
+    process.exit(0);
+  };
+  process.once('SIGTERM', () => void stop(DRAIN_MS)).once('SIGINT', () => void stop(0));
+
+  const opsPort = await listen(createServer(createOpsApp(metrics, whyNotReady)), lifecycle.opsPort, host, '--ops-port');
+  const certificates = await lifecycle.openCertificates();
+  webhook.useKeyPair(certificates.current());
+  certificates.onChange(() => webhook.useKeyPair(certificates.current()));
+  return { port: await listen(webhook.server, lifecycle.port, host, '--port'), opsPort };
+}
+
+/** `whyNotReady` returns nothing once the replica should get reviews. */
+function createOpsApp(metrics: Metrics, whyNotReady: () => string | undefined): Express {
+  const app = express().disable('x-powered-by').disable('etag');
+  // Never depends on the API server: a restart would not end its outage, and would add a full list to its load.
+  app.get('/healthz', (_req, res) => {
+    res.type('text').send('ok\n');
+  });
+  app.get('/readyz', (_req, res) => {
+    const reason = whyNotReady();
+    res
+      .status(reason === undefined ? 200 : 503)
+      .type('text')
+      .send(`${reason ?? 'ok'}\n`);
+  });
+  app.get('/metrics', async (_req, res) => {
+    res.type(metrics.contentType).send(await metrics.render());
+  });
+  app.use((_req, res) => {
+    res.status(404).type('text').send('the paths are /healthz, /readyz and /metrics\n');
+  });
+  return app;
+}

@@ -1,0 +1,44 @@
+/** Reads a map whose keys users choose: `constructor` is a valid label. */
+export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return map && Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+const MAX_SHARED_VALUES = 2000;
+const sharedValues = new Map<string, unknown>();
+
+/** One copy of a value that thousands of objects repeat, such as a zone's affinity. */
+export function shared<T>(value: T): T {
+  const key = JSON.stringify(value);
+  if (sharedValues.size >= MAX_SHARED_VALUES) sharedValues.clear();
+  if (!sharedValues.has(key)) sharedValues.set(key, value);
+  return sharedValues.get(key) as T;
+}
+
+export type Group<T> = [T, ...T[]];
+
+/** Node 20 lacks Map.groupBy. Keys are compared by value, and groups come in the order of their first items. */
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): Group<T>[] {
+  const groups = new Map<string, Group<T>>();
+  for (const item of items) {
+    const key = JSON.stringify(keyOf(item));
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+export function byName(a: { name: string }, b: { name: string }): number {
+  return a.name < b.name ? -1 : 1;
+}
+
+export function remember<K extends object, V>(cache: WeakMap<K, V>, key: K, make: (key: K) => V): V {
+  if (!cache.has(key)) cache.set(key, make(key));
+  return cache.get(key) as V;
+}

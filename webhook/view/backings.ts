@@ -1,0 +1,98 @@
+import { inTreeDisk, type ClaimTemplate, type Disk, type Pod, type PodVolume } from '../kube/index.js';
+import { CLAIMS, toClaim, type Claim } from './kinds/claims.js';
+import type { PodRecord } from './kinds/pods.js';
+import { CLASSES, pickDefaultClass, type StorageClass } from './kinds/storage.js';
+import { VOLUMES, type Volume } from './kinds/volumes.js';
+import type { Records } from './table.js';
+
+/** A claim followed to what stands behind it. */
+export interface Backing {
+  /** Absent for an inline volume. */
+  claimName?: string;
+  /** Absent for an inline volume, and for a claim that does not exist. */
+  claim?: Claim;
+  volume?: Volume;
+  /** The class that will provision the claim, while it has no volume. */
+  storageClass?: StorageClass;
+  /** The attach slot that it takes, if any. */
+  disk?: Disk;
+}
+
+export interface ResolvedVolume extends Backing {
+  /** The entry in the pod's `volumes`. */
+  entry: PodVolume;
+  /** The claim comes from a template, so every replica gets its own. */
+  isPlanned: boolean;
+}
+
+export function isMissing({ claimName, claim }: Backing): boolean {
+  return claimName !== undefined && !claim;
+}
+
+/**
+ * The pod's claims, ephemeral volumes and in-tree disks. `templates` holds, by claim name, what a StatefulSet will
+ * create for those of its claims that do not exist yet.
+ */
+export function resolveVolumes(
+  view: Records,
+  namespace: string,
+  pod: Pod,
+  templates?: ReadonlyMap<string, ClaimTemplate>,
+): ResolvedVolume[] {
+  const resolved: ResolvedVolume[] = [];
+  for (const entry of pod.spec.volumes ?? []) {
+    const { ephemeral, persistentVolumeClaim } = entry;
+    const claimName = ephemeral ? `${pod.metadata?.name ?? ''}-${entry.name}` : persistentVolumeClaim?.claimName;
+    if (claimName === undefined) {
+      const disk = inTreeDisk(entry);
+      if (disk) resolved.push({ entry, isPlanned: false, disk });
+      continue;
+    }
+    let claim = view.get(CLAIMS, claimName, namespace);
+    // An earlier pod of the same name leaves its ephemeral claim behind for a moment.
+    if (ephemeral && (!claim?.podUid || claim.podUid !== pod.metadata?.uid)) claim = undefined;
+    const template = claim ? undefined : (ephemeral?.volumeClaimTemplate ?? templates?.get(claimName));
+    if (template) {
+      const { annotations } = template.metadata ?? {};
+      claim = toClaim({ metadata: { name: claimName, namespace, annotations }, spec: template.spec });
+    }
+    const { volume, storageClass, disk } = claim ? followClaim(view, claim) : NO_BACKING;
+    resolved.push({ entry, isPlanned: template !== undefined, claimName, claim, volume, storageClass, disk });
+  }
+  return resolved;
+}
+
+export function backingsOf(view: Records, { namespace, claimNames, inlineDisks }: PodRecord): Backing[] {
+  const claimed = claimNames.map((claimName) => {
+    const claim = view.get(CLAIMS, claimName, namespace);
+    return claim ? followClaim(view, claim) : { claimName };
+  });
+  return [...claimed, ...inlineDisks.map((disk) => ({ disk }))];
+}
+
+/** The ID of a disk whose PersistentVolume the view lacks. */
+export function unseenVolumeId(volumeName: string): string {
+  return `volume ${volumeName}`;
+}
+
+const NO_BACKING: Backing = {};
+
+function followClaim(view: Records, claim: Claim): Backing {
+  const { name: claimName, namespace, className, volumeName } = claim;
+  const volume = volumeName === undefined ? undefined : view.get(VOLUMES, volumeName);
+  if (volume) return { claimName, claim, volume, disk: volume.disk };
+
+  const storageClass = className === undefined ? pickDefaultClass(view.all(CLASSES)) : view.get(CLASSES, className);
+  const driver = storageClass?.driver;
+  const id = volumeName === undefined ? `claim ${namespace}/${claimName}` : unseenVolumeId(volumeName);
+  return { claimName, claim, storageClass, disk: driver === undefined ? undefined : { driver, id } };
+}
+
+/** The distinct disk IDs of each driver. */
+export function disksByDriver(backings: Iterable<Backing>): Map<string, Set<string>> {
+  const byDriver = new Map<string, Set<string>>();
+  for (const { disk } of backings) {
+    if (disk) byDriver.set(disk.driver, (byDriver.get(disk.driver) ?? new Set<string>()).add(disk.id));
+  }
+  return byDriver;
+}

@@ -1,0 +1,27 @@
+import { isSameType, type GroupKind } from '../../kube/index.js';
+import type { Kind } from '../table.js';
+import { CLAIMS } from './claims.js';
+import { NAMESPACES } from './namespaces.js';
+import { NODE_POOLS } from './node-pools.js';
+import { CSI_NODES, NODES } from './nodes.js';
+import { PODS } from './pods.js';
+import { ATTACHMENTS, CLASSES, CSI_DRIVERS } from './storage.js';
+import { VOLUMES } from './volumes.js';
+
+/** The kinds that make up the view, in the order of a snapshot. */
+export const KINDS: readonly Kind[] = [
+  NAMESPACES,
+  NODES,
+  CSI_NODES,
+  NODE_POOLS,
+  CSI_DRIVERS,
+  CLASSES,
+  VOLUMES,
+  CLAIMS,
+  ATTACHMENTS,
+  PODS,
+];
+
+export function findKind(type: GroupKind): Kind | undefined {
+  return KINDS.find((kind) => isSameType(kind, type));
+}

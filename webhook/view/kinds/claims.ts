@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { claimAnnotations, claimSpec, ownerReferences, parseQuantity, resource, text } from '../../kube/index.js';
+import type { Labels } from '../../kube/index.js';
+import { shared } from '../../util.js';
+import { defineKind } from '../table.js';
+
+const claimSchema = z.object({
+  metadata: z.object({
+    name: z.string(),
+    namespace: text,
+    annotations: claimAnnotations,
+    deletionTimestamp: text,
+    ownerReferences,
+  }),
+  spec: claimSpec,
+});
+
+/** A PersistentVolumeClaim. */
+export interface Claim {
+  name: string;
+  namespace: string;
+  /** Undefined takes the default class; the empty string takes none. */
+  className?: string;
+  volumeName?: string;
+  accessModes: readonly string[];
+  bytes: number;
+  isBlock: boolean;
+  isTerminating: boolean;
+  hasSelectedNode: boolean;
+  /** It is filled from a snapshot, another claim or a restore. */
+  hasDataSource: boolean;
+  /** Those that are Stowage's own. */
+  annotations?: Labels;
+  /** The UID of the pod that an ephemeral volume's claim was made for. */
+  podUid?: string;
+}
+
+export function toClaim({ metadata, spec }: z.infer<typeof claimSchema>): Claim {
+  const own = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith('stowage.dev/'));
+  return {
+    name: metadata.name,
+    namespace: metadata.namespace ?? 'default',
+    className: metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName,
+    volumeName: spec?.volumeName || undefined,
+    accessModes: shared(spec?.accessModes ?? []),
+    bytes: parseQuantity(spec?.resources?.requests?.storage ?? 0),
+    isBlock: spec?.volumeMode === 'Block',
+    isTerminating: metadata.deletionTimestamp !== undefined,
+    hasSelectedNode: metadata.annotations?.['volume.kubernetes.io/selected-node'] !== undefined,
+    hasDataSource: (spec?.dataSource ?? spec?.dataSourceRef) !== undefined,
+    annotations: own.length > 0 ? shared(Object.fromEntries(own)) : undefined,
+    podUid: metadata.ownerReferences?.find(({ kind, controller }) => kind === 'Pod' && controller)?.uid,
+  };
+}
+
+export const CLAIMS = defineKind({
+  ...resource('', 'PersistentVolumeClaim', 'persistentvolumeclaims'),
+  isNamespaced: true,
+  need: 'required',
+  isApplied: true,
+  verbs: ['get'],
+  schema: claimSchema,
+  record: toClaim,
+  indexes: { namespace: (claim) => claim.namespace },
+});

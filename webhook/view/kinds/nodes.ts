@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { CORDONED, flag, integer, labels, NOT_READY, ownKeysAnd, parseQuantity, quantity } from '../../kube/index.js';
+import { resource, taints, text, type Labels, type Taint } from '../../kube/index.js';
+import { PATCHED } from '../patch-record.js';
+import { defineKind } from '../table.js';
+
+export const LEGACY_LIMIT_PREFIX = 'attachable-volumes-';
+
+const nodeSchema = z.object({
+  metadata: z.object({
+    name: z.string(),
+    labels: labels.optional(),
+    annotations: z.object({ 'volumes.kubernetes.io/controller-managed-attach-detach': text }).optional(),
+  }),
+  spec: z.object({ unschedulable: flag, taints }).optional(),
+  status: z
+    .object({
+      allocatable: z
+        .record(z.string(), quantity)
+        .transform((all) => Object.fromEntries(Object.entries(all).filter(([n]) => n.startsWith(LEGACY_LIMIT_PREFIX))))
+        .optional(),
+      conditions: z
+        .array(z.object({ type: z.string(), status: z.string() }))
+        .transform((all) => all.filter(({ type }) => type === 'Ready'))
+        .optional(),
+      nodeInfo: z.object({ kubeletVersion: text }).optional(),
+    })
+    .optional(),
+});
+
+export const csiNodeSchema = z.object({
+  metadata: z.object({ name: z.string(), annotations: ownKeysAnd() }),
+  spec: z
+    .object({
+      // The API server prints null until a driver registers.
+      drivers: z.array(z.object({ name: z.string(), allocatable: z.object({ count: integer }).optional() })).nullish(),
+    })
+    .optional(),
+});
+export type CsiNodeObject = z.infer<typeof csiNodeSchema>;
+
+/** A Node joined with its CSINode. */
+export interface Node {
+  name: string;
+  labels: Labels;
+  /** A cordon and a failed Ready condition are listed as the taints that they become. */
+  taints: Taint[];
+  /** The `attachable-volumes-*` resources. */
+  legacyLimits: Readonly<Record<string, number>>;
+  /** The 34 of v1.34.3. */
+  kubeletMinor?: number;
+  attachedByController: boolean;
+  /** The count that the scheduler sees for each driver. */
+  drivers: { driver: string; count?: number }[];
+  /** The patch record of its CSINode. */
+  patched?: string;
+}
+
+function toNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node {
+  const taints = [...(spec?.taints ?? [])];
+  if (spec?.unschedulable) taints.push({ key: CORDONED, effect: 'NoSchedule' });
+  if (status?.conditions?.some((ready) => ready.status !== 'True'))
+    taints.push({ key: NOT_READY, effect: 'NoSchedule' });
+  const legacyLimits = Object.entries(status?.allocatable ?? {}).map(([name, n]) => [name, parseQuantity(n)] as const);
+  const minor = /^v?1\.(\d+)/.exec(status?.nodeInfo?.kubeletVersion ?? '')?.[1];
+  return {
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    taints,
+    legacyLimits: Object.fromEntries(legacyLimits),
+    kubeletMinor: minor === undefined ? undefined : Number(minor),
+    attachedByController:
+      metadata.annotations?.['volumes.kubernetes.io/controller-managed-attach-detach'] !== undefined,
+    drivers: [],
+  };
+}
+
+export const NODES = defineKind({
+  ...resource('', 'Node', 'nodes'),
+  need: 'required',
+  verbs: ['get'],
+  schema: nodeSchema,
+  record: toNode,
+});
+
+export const CSI_NODES = defineKind({
+  ...resource('storage.k8s.io', 'CSINode', 'csinodes'),
+  need: 'required',
+  verbs: ['get', 'update'],
+  schema: csiNodeSchema,
+  record: ({ metadata, spec }): Pick<Node, 'drivers' | 'patched'> => ({
+    drivers: (spec?.drivers ?? []).map(({ name, allocatable }) => ({ driver: name, count: allocatable?.count })),
+    patched: metadata.annotations?.[PATCHED],
+  }),
+});

@@ -1,0 +1,132 @@
+import { hasFinished, inTreeDisk, podSchema, requiredTerms, resource, watchedPodSchema } from '../../kube/index.js';
+import { workloadOf, type Disk, type Term, type WatchedPod } from '../../kube/index.js';
+import { shared } from '../../util.js';
+import { PATCHED } from '../patch-record.js';
+import { defineKind } from '../table.js';
+
+/** Whose files a pod writes. */
+export interface Writer {
+  /** Its users and groups. Pods with the same identity can use each other's files. */
+  identity: string;
+  groups: readonly number[];
+  fsGroup?: number;
+  /** The kubelet or the sidecar gives the volume to the pod's group. */
+  regroups: boolean;
+  /** That walk covers every file, whatever the root looks like. */
+  walksAll: boolean;
+}
+
+/** What the view keeps of a pod. */
+export interface PodRecord {
+  name: string;
+  namespace: string;
+  uid?: string;
+  nodeName?: string;
+  claimNames: readonly string[];
+  inlineDisks: readonly Disk[];
+  /** The workload that the pod is a replica of, as `workloadKey` gives it. */
+  workload?: string;
+  isRunning: boolean;
+  isTerminating: boolean;
+  /** Empty, and without a `writer`, until the pod has a node. */
+  writtenClaims: readonly string[];
+  writer?: Writer;
+  /** Kept only while the pod waits for a node. */
+  skip?: string;
+  /** Its patch record and required terms, kept only while it waits for a node and is not being deleted. */
+  patched?: { record: string; terms: readonly Term[] };
+}
+
+export const SKIP = 'stowage.dev/skip';
+/** Starts the name of a sidecar of Stowage's, which gives the volumes to the pod's group in the kubelet's stead. */
+const OWN_SIDECAR = 'stowage-';
+const NONE: readonly never[] = [];
+
+export function toPodRecord(pod: WatchedPod): PodRecord {
+  const { name = '', namespace = 'default', uid, deletionTimestamp, annotations } = pod.metadata ?? {};
+  const { nodeName, volumes = [] } = pod.spec;
+  const claimsOf = (some: typeof volumes): readonly string[] => {
+    const names = some.flatMap((volume) =>
+      volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
+    );
+    // A copy has no spare capacity, which adds up over 50,000 pods.
+    return names.length > 0 ? names.slice() : NONE;
+  };
+  const claimNames = claimsOf(volumes);
+  const inlineDisks = volumes.flatMap((volume) => inTreeDisk(volume) ?? []);
+  const { writer, writable } = nodeName && claimNames.length > 0 ? writerOf(pod) : {};
+  const record = nodeName || deletionTimestamp ? undefined : annotations?.[PATCHED];
+  const terms = requiredTerms(pod);
+  return {
+    name,
+    namespace,
+    uid,
+    nodeName: nodeName || undefined,
+    claimNames,
+    inlineDisks: inlineDisks.length > 0 ? inlineDisks : NONE,
+    workload: workloadOf(pod, namespace),
+    isRunning: pod.status?.phase === 'Running',
+    isTerminating: deletionTimestamp !== undefined,
+    writtenClaims:
+      writable?.size === claimNames.length ? claimNames : claimsOf(volumes.filter((each) => writable?.has(each.name))),
+    writer,
+    skip: nodeName ? undefined : annotations?.[SKIP],
+    patched: record && terms ? { record, terms } : undefined,
+  };
+}
+
+export function hasVolumes({ claimNames, inlineDisks }: PodRecord): boolean {
+  return claimNames.length > 0 || inlineDisks.length > 0;
+}
+
+/** The pod as a writer, and the names of the claims' volumes that it can write to. */
+export function writerOf({ spec }: WatchedPod): { writer: Writer; writable: Set<string> } {
+  const { fsGroup, fsGroupChangePolicy, supplementalGroups = [], ...podContext } = spec.securityContext ?? {};
+  const claimed = (spec.volumes ?? []).filter(
+    ({ ephemeral, persistentVolumeClaim: claim }) => ephemeral ?? (claim && !claim.readOnly),
+  );
+  const names = new Set(claimed.map(({ name }) => name));
+  const [writable, runAs] = [new Set<string>(), new Set<string>()];
+  const containers = [...(spec.initContainers ?? []), ...(spec.containers ?? [])];
+  for (const { name: container, securityContext, volumeMounts = [] } of containers) {
+    const { runAsUser = podContext.runAsUser, runAsGroup = podContext.runAsGroup } = securityContext ?? {};
+    for (const { name, readOnly } of volumeMounts) {
+      if (readOnly || !names.has(name) || container?.startsWith(OWN_SIDECAR)) continue;
+      writable.add(name);
+      runAs.add(`${runAsUser ?? ''}:${runAsGroup ?? ''}`);
+    }
+  }
+  const groups = [...new Set([fsGroup ?? [], supplementalGroups].flat())].sort();
+  const sidecar = containers.find(({ name }) => name?.startsWith(OWN_SIDECAR));
+  const writer = {
+    identity: `${[...runAs].sort().join()} ${groups.join()}`,
+    groups,
+    fsGroup,
+    regroups: sidecar !== undefined || fsGroup !== undefined,
+    walksAll:
+      sidecar?.args?.includes('--full') === true || (fsGroup !== undefined && fsGroupChangePolicy !== 'OnRootMismatch'),
+  };
+  return { writer: shared(writer), writable };
+}
+
+export const PODS = defineKind({
+  ...resource('', 'Pod', 'pods'),
+  isNamespaced: true,
+  need: 'required',
+  isUsableDuringRelist: true,
+  verbs: ['get'],
+  // Finished pods hold no attach slot.
+  fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed',
+  schema: watchedPodSchema,
+  snapshotSchema: podSchema,
+  record(object) {
+    const pod = toPodRecord(object);
+    // A pod with no volumes matters only until it is bound: the binding guard must know that it has none.
+    return hasFinished(object) || (pod.nodeName && !hasVolumes(pod)) ? undefined : pod;
+  },
+  indexes: {
+    node: (pod: PodRecord) => pod.nodeName,
+    placedReplicaOf: (pod: PodRecord) => pod.nodeName && pod.workload,
+    waitingWith: (pod: PodRecord) => pod.patched && 'patch',
+  },
+});

@@ -1,0 +1,135 @@
+import { setMaxListeners } from 'node:events';
+import type { LimitFunction } from 'p-limit';
+import { objectKey, PAGE_SIZE, pathOf, readShape, type ApiClient, type Page } from '../kube/index.js';
+import type { RequestOptions } from '../kube/index.js';
+import { CLAIMS, type Claim } from './kinds/claims.js';
+import { NAMESPACES } from './kinds/namespaces.js';
+import { PODS, type PodRecord } from './kinds/pods.js';
+import { VOLUMES } from './kinds/volumes.js';
+import { isLocal } from './local-volumes.js';
+import type { Kind } from './table.js';
+import type { Overlay, View } from './view.js';
+
+const MAX_REQUESTS_PER_REVIEW = 160;
+// Many claims are cheaper to list than to get one by one, unless their namespace turns out to be large.
+const MAX_READS_WITHOUT_A_LIST = 8;
+const MAX_READS_AFTER_A_PAGE = 64;
+const OBJECT_NAME = /^[a-z0-9][-a-z0-9.]{0,252}$/;
+
+/** What a verdict rests on. */
+export interface Evidence {
+  namespace: string;
+  claimNames: readonly string[];
+  /** The Namespace too, for its labels. */
+  withNamespace: boolean;
+}
+
+/** Reads straight from the API server. All reads of one reader share a deadline and a budget of requests. */
+export class LiveReader {
+  private readonly signal: AbortSignal;
+  private requestsLeft = MAX_REQUESTS_PER_REVIEW;
+
+  constructor(
+    private readonly client: ApiClient,
+    /** Shared by all readers. Each holder's deadline is no later than a waiter's, so none waits past its own. */
+    private readonly inTurn: LimitFunction,
+    private readonly deadlineMs: number,
+    private readonly podsVersion: () => string | undefined,
+  ) {
+    this.signal = AbortSignal.timeout(deadlineMs);
+    setMaxListeners(0, this.signal);
+  }
+
+  /** The claims, and those of their volumes that the view lacks or that hold a pod to a node. */
+  async evidence({ namespace, claimNames, withNamespace }: Evidence, view: View): Promise<Overlay> {
+    const [claims, namespaces] = await Promise.all([
+      this.claims(namespace, claimNames),
+      this.getEach(NAMESPACES, withNamespace ? [namespace] : []),
+    ]);
+    // A disk's driver and handle never change, but a local volume is often recreated under its name for another node.
+    const doubtful = [...claims.values()]
+      .flatMap((claim) => claim?.volumeName ?? [])
+      .filter((name) => {
+        const known = view.get(VOLUMES, name);
+        return !known || isLocal(known, view.nodes);
+      });
+    const volumes = await this.getEach(VOLUMES, doubtful);
+    return new Map<Kind, ReadonlyMap<string, unknown>>()
+      .set(NAMESPACES, namespaces)
+      .set(CLAIMS, claims)
+      .set(VOLUMES, volumes);
+  }
+
+  /** Undefined for an object that the view would not keep, too. */
+  async get<R>(kind: Kind<R>, name: string, namespace?: string): Promise<R | undefined> {
+    // A pod is not validated yet when it is mutated, and a claim name such as ".." would change the path.
+    if (!OBJECT_NAME.test(name)) return undefined;
+    const object = await this.send(pathOf(kind, name, namespace));
+    return object === undefined ? undefined : recordOf(kind, object);
+  }
+
+  async podsOn(nodeName: string): Promise<PodRecord[]> {
+    // This version lets the API server answer from its index by node, where older ones would scan etcd.
+    const resourceVersion = this.podsVersion();
+    const { items } = (await this.send(pathOf(PODS), {
+      fieldSelector: `spec.nodeName=${nodeName},${PODS.fieldSelector ?? ''}`,
+      resourceVersion,
+      resourceVersionMatch: resourceVersion && 'NotOlderThan',
+    })) as Page;
+    return (items ?? []).flatMap((pod) => recordOf(PODS, pod) ?? []);
+  }
+
+  private async claims(namespace: string, names: readonly string[]): Promise<Map<string, Claim | undefined>> {
+    const found = new Map<string, Claim | undefined>(names.map((name) => [objectKey({ namespace, name }), undefined]));
+    const unlisted = new Set(names);
+    let next: string | undefined;
+    while (unlisted.size > (next ? MAX_READS_AFTER_A_PAGE : MAX_READS_WITHOUT_A_LIST)) {
+      const page = (await this.send(pathOf(CLAIMS, undefined, namespace), {
+        limit: PAGE_SIZE,
+        continue: next,
+      })) as Page;
+      for (const item of page.items ?? []) {
+        if (unlisted.delete(item.metadata.name)) found.set(objectKey(item.metadata), recordOf(CLAIMS, item));
+      }
+      next = page.metadata.continue;
+      if (!next) return found;
+    }
+    return new Map([...found, ...(await this.getEach(CLAIMS, [...unlisted], namespace))]);
+  }
+
+  private async getEach<R>(
+    kind: Kind<R>,
+    names: readonly string[],
+    namespace?: string,
+  ): Promise<Map<string, R | undefined>> {
+    const distinct = [...new Set(names)];
+    this.requireBudget(distinct.length);
+    const read = async (name: string): Promise<[string, R | undefined]> => [
+      objectKey({ namespace, name }),
+      await this.get(kind, name, namespace),
+    ];
+    return new Map(await Promise.all(distinct.map(read)));
+  }
+
+  private async send(path: string, query?: RequestOptions['query']): Promise<unknown> {
+    this.requireBudget(1);
+    this.requestsLeft--;
+    const { signal } = this;
+    try {
+      return await this.inTurn(() => {
+        signal.throwIfAborted();
+        return this.client.find(path, { query, signal });
+      });
+    } catch (cause) {
+      throw signal.aborted ? new Error(`no answer within ${this.deadlineMs / 1000} s`, { cause }) : cause;
+    }
+  }
+
+  private requireBudget(requests: number): void {
+    if (requests > this.requestsLeft) throw new Error(`it would take more than ${MAX_REQUESTS_PER_REVIEW} requests`);
+  }
+}
+
+function recordOf<R>(kind: Kind<R>, object: unknown): R | undefined {
+  return kind.record(readShape(kind.schema, object));
+}

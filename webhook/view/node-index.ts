@@ -1,0 +1,144 @@
+import { isEmptyTerm, isPassingTaint, valueMatches, type Requirement, type Taint, type Term } from '../kube/index.js';
+import type { Node } from './kinds/nodes.js';
+import { NodeGroups, NodeSet, Partition, type NodeGroup } from './node-set.js';
+
+export interface IndexedNode extends Node {
+  readonly bit: number;
+}
+
+export type NodePartition<T> = Partition<IndexedNode, T>;
+
+interface LabelIndex {
+  present: NodeSet;
+  values: NodeGroups<string>;
+}
+
+export const NO_NODES = new NodeSet();
+
+/** The cluster's nodes, by label, by taint and by whatever a rule asks, kept current one node at a time. */
+export class NodeIndex {
+  readonly all = new NodeSet();
+  private readonly byName = new Map<string, IndexedNode>();
+  private readonly byBit: (IndexedNode | undefined)[] = [];
+  private readonly freeBits: number[] = [];
+  private readonly labels = new Map<string, LabelIndex>();
+  private readonly taints = new NodeGroups<Taint & { passing: boolean }>((taint) => JSON.stringify(taint));
+  private readonly partitions = new Map<object, Map<string, NodePartition<unknown>>>();
+
+  get size(): number {
+    return this.byName.size;
+  }
+
+  get(name: string): IndexedNode | undefined {
+    return this.byName.get(name);
+  }
+
+  *each(nodes: NodeSet = this.all): Generator<IndexedNode, void> {
+    for (let bit = nodes.next(0); bit >= 0; bit = nodes.next(bit + 1)) yield this.byBit[bit] as IndexedNode;
+  }
+
+  set(record: Node): void {
+    this.delete(record.name);
+    const node = { ...record, bit: this.freeBits.pop() ?? this.byBit.length };
+    this.byName.set(node.name, node);
+    this.byBit[node.bit] = node;
+    this.reindex(node, 'add');
+  }
+
+  delete(name: string): void {
+    const node = this.byName.get(name);
+    if (!node) return;
+    this.reindex(node, 'delete');
+    this.byName.delete(name);
+    this.byBit[node.bit] = undefined;
+    this.freeBits.push(node.bit);
+  }
+
+  named(name: string): NodeSet {
+    const nodes = new NodeSet();
+    const node = this.byName.get(name);
+    if (node) nodes.add(node.bit);
+    return nodes;
+  }
+
+  labelled(key: string, value: string): NodeSet {
+    return this.labels.get(key)?.values.get(value) ?? NO_NODES;
+  }
+
+  /** The nodes that match any of the terms. */
+  matching(terms: readonly Term[]): NodeSet {
+    return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term)));
+  }
+
+  /** Those, and the nodes that fail only for labels that they lack, and may yet be given. */
+  matchingOnceLabelled(terms: readonly Term[]): NodeSet {
+    return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term, true)));
+  }
+
+  /** The nodes by taint. A passing taint's value is left out: it is often a time, different on every node. */
+  tainted(): Iterable<NodeGroup<Taint & { passing: boolean }>> {
+    return this.taints;
+  }
+
+  /** Groups the nodes by `classify`, which must be the same function whenever `owner` and `name` are the same. */
+  partition<T>(owner: object, name: string, classify: (node: IndexedNode) => T): NodePartition<T> {
+    const owned = this.partitions.get(owner) ?? new Map<string, NodePartition<unknown>>();
+    let partition = owned.get(name);
+    if (!partition) {
+      partition = new Partition<IndexedNode, unknown>(classify);
+      for (const node of this.byName.values()) partition.add(node);
+      this.partitions.set(owner, owned.set(name, partition));
+    }
+    return partition as NodePartition<T>;
+  }
+
+  private matchingTerm({ matchExpressions = [], matchFields = [] }: Term, orUnlabelled = false): NodeSet {
+    const sets = matchExpressions.map((requirement) => {
+      const matching = this.matchingLabel(requirement);
+      return orUnlabelled ? matching.or(this.matchingLabel({ ...requirement, operator: 'DoesNotExist' })) : matching;
+    });
+    for (const { operator, values = [] } of matchFields) {
+      const named = union(values.map((name) => this.named(name)));
+      sets.push(operator === 'In' ? named : this.all.without(named));
+    }
+    return sets.reduce((a, b) => a.and(b));
+  }
+
+  private matchingLabel(requirement: Requirement): NodeSet {
+    const { key, operator, values = [] } = requirement;
+    const label = this.labels.get(key);
+    switch (operator) {
+      case 'In':
+        return union(values.map((value) => this.labelled(key, value)));
+      case 'NotIn':
+        return this.all.without(union(values.map((value) => this.labelled(key, value))));
+      case 'Exists':
+        return label?.present ?? NO_NODES;
+      case 'DoesNotExist':
+        return this.all.without(label?.present ?? NO_NODES);
+      default:
+        return union([...(label?.values ?? [])].flatMap((by) => (valueMatches(requirement, by.value) ? by.nodes : [])));
+    }
+  }
+
+  private reindex(node: IndexedNode, change: 'add' | 'delete'): void {
+    const { bit } = node;
+    this.all[change](bit);
+    for (const [key, value] of Object.entries(node.labels)) {
+      const label = this.labels.get(key) ?? { present: new NodeSet(), values: new NodeGroups<string>(String) };
+      label.present[change](bit);
+      label.values[change](bit, value);
+      if (label.values.size > 0) this.labels.set(key, label);
+      else this.labels.delete(key);
+    }
+    for (const { key, value, effect } of node.taints) {
+      const passing = isPassingTaint(key);
+      this.taints[change](bit, { key, value: passing ? undefined : value, effect, passing });
+    }
+    for (const owned of this.partitions.values()) for (const partition of owned.values()) partition[change](node);
+  }
+}
+
+export function union(sets: readonly NodeSet[]): NodeSet {
+  return sets.reduce((all, set) => (set === NO_NODES ? all : all === NO_NODES ? set : all.or(set)), NO_NODES);
+}

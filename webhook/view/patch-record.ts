@@ -1,0 +1,50 @@
+// A stored format: every later release must read what this one writes. docs/patches.md describes it.
+import { z } from 'zod';
+import { parseJsonAs, type Labels } from '../kube/index.js';
+
+export const PATCHED = 'stowage.dev/patched';
+
+const NOTHING_PATCHED = '{"version":1}';
+const envelope = z.looseObject({ version: z.literal(1) });
+
+interface Annotated {
+  metadata?: { annotations?: Labels };
+}
+
+/** One rule's entry in the record. It leaves every other entry as it is, whether Stowage knows that or not. */
+export class RecordEntry<T> {
+  private readonly schema: z.ZodType<Record<string, unknown>>;
+
+  constructor(
+    private readonly key: string,
+    entry: z.ZodType<T>,
+  ) {
+    this.schema = z.object({ ...envelope.shape, [key]: entry.optional() });
+  }
+
+  /** Undefined if the record has no such entry, or is not one that Stowage wrote. */
+  parse(record: string | undefined): T | undefined {
+    return record === undefined ? undefined : (parseJsonAs(this.schema, record)?.[this.key] as T | undefined);
+  }
+
+  read({ metadata }: Annotated): T | undefined {
+    return this.parse(metadata?.annotations?.[PATCHED]);
+  }
+
+  isReadableIn(record: string): boolean {
+    return parseJsonAs(this.schema, record) !== undefined;
+  }
+
+  /** A copy of the object with the entry replaced or, if that is undefined, removed. */
+  write<O extends Annotated>(object: O, entry: T | undefined): O {
+    const others = parseJsonAs(envelope, object.metadata?.annotations?.[PATCHED] ?? NOTHING_PATCHED);
+    const record = JSON.stringify({ version: 1, ...others, [this.key]: entry });
+    return withRecord(object, record === NOTHING_PATCHED ? undefined : record);
+  }
+}
+
+export function withRecord<O extends Annotated>(object: O, record: string | undefined): O {
+  const { [PATCHED]: _, ...others } = object.metadata?.annotations ?? {};
+  const annotations = record === undefined ? others : { ...others, [PATCHED]: record };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}

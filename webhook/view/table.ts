@@ -1,0 +1,91 @@
+import type { z } from 'zod';
+import { objectKey, readShape, type Sink, type Watched } from '../kube/index.js';
+
+/** All that Stowage knows of a kind in the view. `O` is the object as its schema reads it, and `R` what is kept of it. */
+export interface Kind<R = unknown, O = unknown, Index extends string = string> extends Watched {
+  /** The view is not ready without a required kind. An advisory one only weakens the findings that need it. */
+  need: 'required' | 'advisory';
+  /** Names every field that the record is made from. */
+  schema: z.ZodType<O>;
+  /** What a snapshot keeps, if that is more. */
+  snapshotSchema?: z.ZodType;
+  /** Undefined for an object that is not worth keeping. */
+  record(object: O): R | undefined;
+  /** Each gives the value under which `View.where` finds a record. */
+  indexes?: Record<Index, { of(record: R): string | undefined }['of']>;
+  /** People apply it, so `check` lays a manifest of it over the cluster. */
+  isApplied?: boolean;
+  /** What Stowage may do to it besides list and watch. */
+  verbs?: string[];
+}
+
+export function defineKind<R, O, Index extends string = never>(kind: Kind<R, O, Index>): Kind<R, O, Index> {
+  return kind;
+}
+
+/** Look-ups by kind. */
+export interface Records {
+  get<R>(kind: Kind<R>, name: string, namespace?: string): R | undefined;
+  all<R>(kind: Kind<R>): Iterable<R>;
+  where<R, Index extends string>(kind: Kind<R, unknown, Index>, index: NoInfer<Index>, value: string): ReadonlySet<R>;
+}
+
+/** The records of one kind, and their indexes. */
+export class Table<R> implements Sink {
+  readonly records = new Map<string, R>();
+  readonly indexes: ReadonlyMap<string, Grouping<R>>;
+  onChange?: (key: string, before: R | undefined, after: R | undefined) => void;
+
+  constructor(private readonly kind: Kind<R>) {
+    this.indexes = new Map(Object.entries(kind.indexes ?? {}).map(([name, of]) => [name, new Grouping(of)]));
+  }
+
+  put(raw: unknown): string | undefined {
+    const object = readShape(this.kind.schema, raw) as { metadata?: { name?: string; namespace?: string } };
+    const { name, namespace = 'default' } = object.metadata ?? {};
+    const key = objectKey({ name, namespace: this.kind.isNamespaced ? namespace : undefined });
+    const record = this.kind.record(object);
+    this.replace(key, record);
+    return record === undefined ? undefined : key;
+  }
+
+  delete(key: string): void {
+    this.replace(key, undefined);
+  }
+
+  keys(): Iterable<string> {
+    return this.records.keys();
+  }
+
+  private replace(key: string, after: R | undefined): void {
+    const before = this.records.get(key);
+    // Most events, and nearly all of a relist, change nothing that is kept.
+    if (JSON.stringify(before) === JSON.stringify(after)) return;
+    if (after === undefined) this.records.delete(key);
+    else this.records.set(key, after);
+    for (const index of this.indexes.values()) index.replace(before, after);
+    this.onChange?.(key, before, after);
+  }
+}
+
+/** Records by some field of theirs, such as pods by node. */
+export class Grouping<R> {
+  private readonly groups = new Map<string, Set<R>>();
+
+  constructor(private readonly groupOf: (record: R) => string | undefined) {}
+
+  get(group: string): ReadonlySet<R> {
+    return this.groups.get(group) ?? new Set();
+  }
+
+  replace(before: R | undefined, after: R | undefined): void {
+    const from = before && this.groupOf(before);
+    if (before && from !== undefined) {
+      const members = this.groups.get(from);
+      members?.delete(before);
+      if (members?.size === 0) this.groups.delete(from);
+    }
+    const to = after && this.groupOf(after);
+    if (after && to !== undefined) this.groups.set(to, (this.groups.get(to) ?? new Set<R>()).add(after));
+  }
+}

@@ -1,0 +1,47 @@
+import { backingsOf, disksByDriver, unseenVolumeId } from './backings.js';
+import type { PodRecord } from './kinds/pods.js';
+import type { Attachment } from './kinds/storage.js';
+import { VOLUMES } from './kinds/volumes.js';
+import type { Records } from './table.js';
+
+/** The attach slots that are taken on one node. */
+export interface Usage {
+  /** Disk IDs by driver. */
+  disks: ReadonlyMap<string, ReadonlySet<string>>;
+  /** Attachments whose volume no pod on the node uses. */
+  leftovers: readonly Attachment[];
+  /** Every claim was bound to a known volume, so only a change of pods or attachments can alter the count. */
+  isSettled: boolean;
+}
+
+/** Counts as the scheduler does: each volume once, and a leftover attachment only while its CSI volume exists. */
+export function countUsage(view: Records, pods: Iterable<PodRecord>, attachments: Iterable<Attachment>): Usage {
+  const backings = [...pods].flatMap((pod) => backingsOf(view, pod));
+  const disks = disksByDriver(backings);
+  const leftovers: Attachment[] = [];
+  let isSettled = backings.every(({ claimName, volume }) => claimName === undefined || volume);
+  for (const attachment of attachments) {
+    if (attachment.volumeName === undefined) continue;
+    const { disk, isInTree } = view.get(VOLUMES, attachment.volumeName) ?? {};
+    const { driver, id } = disk ?? { driver: attachment.driver, id: unseenVolumeId(attachment.volumeName) };
+    const ids = disks.get(driver) ?? new Set<string>();
+    if (ids.has(id)) continue;
+    // Its volume may come or go with no change to the node's pods or attachments.
+    isSettled = false;
+    leftovers.push(attachment);
+    if (disk && !isInTree) disks.set(driver, ids.add(id));
+  }
+  return { disks, leftovers, isSettled };
+}
+
+export function usedSlots({ disks }: Usage, driver: string): number {
+  return disks.get(driver)?.size ?? 0;
+}
+
+/** How many of these disks would take a further slot. */
+export function countNewDisks({ disks }: Usage, driver: string, ids: Iterable<string>): number {
+  const attached = disks.get(driver);
+  let count = 0;
+  for (const id of ids) if (!attached?.has(id)) count++;
+  return count;
+}

@@ -1,0 +1,129 @@
+import { EventEmitter } from 'node:events';
+import { objectKey, typeOf, type KubeObject } from '../kube/index.js';
+import { findKind, KINDS } from './kinds/all.js';
+import { CLAIMS } from './kinds/claims.js';
+import { CSI_NODES, NODES } from './kinds/nodes.js';
+import { PODS, type PodRecord } from './kinds/pods.js';
+import { ATTACHMENTS, CLASSES } from './kinds/storage.js';
+import { VOLUMES } from './kinds/volumes.js';
+import { NodeIndex } from './node-index.js';
+import { Table, type Kind, type Records } from './table.js';
+import { countUsage, type Usage } from './usage.js';
+import { WriteHistories, type WriteHistory } from './write-history.js';
+
+/** Everything that the rules may know of the cluster. */
+export interface View extends Records {
+  readonly nodes: NodeIndex;
+  usage(nodeName: string): Usage;
+  writeHistory(namespace: string, claimName: string): WriteHistory | undefined;
+}
+
+/** Records that replace the view's, by kind and key. One that is undefined says that the object does not exist. */
+export type Overlay = ReadonlyMap<Kind, ReadonlyMap<string, unknown>>;
+
+/** A table per kind and the indexes that span kinds, filled from a file or by watches. */
+export class WritableView implements View {
+  readonly nodes = new NodeIndex();
+  /** Emits a pod's `namespace/name` when the view of it changes. */
+  readonly podChanges = new EventEmitter<Record<string, [before?: PodRecord, after?: PodRecord]>>().setMaxListeners(0);
+
+  private readonly tables = new Map(KINDS.map((kind) => [kind, new Table(kind)]));
+  private readonly usageByNode = new Map<string, Usage>();
+  private readonly unsettledNodes = new Set<string>();
+  private readonly writeHistories = new WriteHistories(this);
+
+  constructor() {
+    this.table(NODES).onChange = this.table(CSI_NODES).onChange = (name: string) => this.joinNode(name);
+    this.table(CLASSES).onChange = () => this.forgetUsage(this.unsettledNodes);
+    this.table(VOLUMES).onChange = (name, _, after) => {
+      if (!after) this.writeHistories.forgetVolume(name);
+      this.forgetUsage(this.unsettledNodes);
+    };
+    this.table(CLAIMS).onChange = (key, before, after) => {
+      this.writeHistories.claimChanged(key, before, after);
+      this.forgetUsage(this.unsettledNodes);
+    };
+    this.table(ATTACHMENTS).onChange = (_, before, after) => this.forgetUsage([before?.nodeName, after?.nodeName]);
+    this.table(PODS).onChange = (key, before, after) => {
+      this.forgetUsage([before?.nodeName, after?.nodeName]);
+      this.writeHistories.podChanged(before, after);
+      this.podChanges.emit(key, before, after);
+    };
+  }
+
+  table<R>(kind: Kind<R>): Table<R> {
+    return this.tables.get(kind) as Table<R>;
+  }
+
+  /** Whether the object is of a kind that the view keeps. Throws a ShapeError. */
+  put(object: KubeObject): boolean {
+    const kind = findKind(typeOf(object));
+    if (kind) this.table(kind).put(object);
+    return kind !== undefined;
+  }
+
+  get<R>(kind: Kind<R>, name: string, namespace?: string): R | undefined {
+    return this.table(kind).records.get(objectKey({ namespace, name }));
+  }
+
+  all<R>(kind: Kind<R>): Iterable<R> {
+    return this.table(kind).records.values();
+  }
+
+  where<R>(kind: Kind<R>, index: string, value: string): ReadonlySet<R> {
+    return this.table(kind).indexes.get(index)?.get(value) ?? new Set();
+  }
+
+  usage(nodeName: string): Usage {
+    let usage = this.usageByNode.get(nodeName);
+    if (!usage) {
+      usage = countUsage(this, this.where(PODS, 'node', nodeName), this.where(ATTACHMENTS, 'node', nodeName));
+      this.usageByNode.set(nodeName, usage);
+      if (!usage.isSettled) this.unsettledNodes.add(nodeName);
+    }
+    return usage;
+  }
+
+  writeHistory(namespace: string, claimName: string): WriteHistory | undefined {
+    return this.writeHistories.get(namespace, claimName);
+  }
+
+  private joinNode(name: string): void {
+    const node = this.get(NODES, name);
+    if (node) this.nodes.set({ ...node, ...this.get(CSI_NODES, name) });
+    else this.nodes.delete(name);
+    this.forgetUsage([name]);
+  }
+
+  private forgetUsage(nodeNames: Iterable<string | undefined>): void {
+    for (const name of nodeNames) {
+      if (name === undefined) continue;
+      this.usageByNode.delete(name);
+      this.unsettledNodes.delete(name);
+    }
+  }
+}
+
+/** The overlay shows in `get` and `where`. What the view derives from several kinds stays as it is. */
+export function withOverlay(base: View, overlay: Overlay): View {
+  return {
+    nodes: base.nodes,
+    all: (kind) => base.all(kind),
+    usage: (nodeName) => base.usage(nodeName),
+    writeHistory: (namespace, claimName) => base.writeHistory(namespace, claimName),
+    get<R>(kind: Kind<R>, name: string, namespace?: string) {
+      const [laid, key] = [overlay.get(kind), objectKey({ namespace, name })];
+      return laid?.has(key) ? (laid.get(key) as R | undefined) : base.get(kind, name, namespace);
+    },
+    where<R>(kind: Kind<R>, index: string, value: string) {
+      const laid = overlay.get(kind) as ReadonlyMap<string, R | undefined> | undefined;
+      if (!laid) return base.where(kind, index, value);
+      const found = new Set(base.where(kind, index, value));
+      for (const [key, record] of laid) {
+        found.delete(base.get(kind, key) as R);
+        if (record && kind.indexes?.[index]?.(record) === value) found.add(record);
+      }
+      return found;
+    },
+  };
+}

@@ -1,0 +1,3 @@
+export * from './adapters.js';
+export * from './ordinals.js';
+export * from './workload.js';
