@@ -3,21 +3,19 @@ import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 // Each layer may import only those after it.
-const layers = ['cli', 'server', 'engine', 'rules', 'cluster'];
+const layers = ['cli', 'server', 'controllers', 'outputs', 'engine', 'rules', 'placement', 'workloads', 'view', 'kube'];
 
-const forbidImports = (files, folders) => ({
+const forbidImports = (files, ...patterns) => ({
   files,
   rules: {
     'no-restricted-imports': [
       'error',
-      {
-        patterns: [
-          { regex: `^(\\.\\./)+(${folders.join('|')})[/.]`, message: 'See docs/development.md for the layers.' },
-        ],
-      },
+      { patterns: patterns.map((regex) => ({ regex, message: 'See docs/development.md for the layers.' })) },
     ],
   },
 });
+const anyOf = (folders) => `^(\\.\\./)+(${folders.join('|')})[/.]`;
+const above = (layer) => anyOf([...layers.slice(0, layers.indexOf(layer)), 'chown', 'certs']);
 
 export default defineConfig(
   { ignores: ['dist'] },
@@ -34,9 +32,9 @@ export default defineConfig(
       eqeqeq: 'error',
     },
   },
-  layers
-    .slice(1)
-    .map((layer, above) => forbidImports([`webhook/${layer}/**`], [...layers.slice(0, above + 1), 'chown', 'certs'])),
-  forbidImports(['webhook/chown/**'], [...layers, 'config', 'certs']),
+  layers.slice(1).map((layer) => forbidImports([`webhook/${layer}/**`], above(layer))),
+  // A rule reaches neither the folder of another nor the list of all.
+  forbidImports(['webhook/rules/*/*.ts'], above('rules'), '^\\.\\./([^./]+/|index\\.js)'),
+  forbidImports(['webhook/chown/**'], '^\\.\\./'),
   { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }] } },
 );

@@ -1,12 +1,16 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { FINDING_DOCS, RULES } from '../../webhook/rules/index.js';
-import { repository } from '../support/run.js';
+import { MESSAGES_FILE, renderMessages } from '../../scripts/messages.js';
+import { RULES } from '../../webhook/rules/index.js';
 
-test('the docs explain every finding ID, and no other', () => {
-  const rows = readFileSync(join(repository, 'docs/messages.md'), 'utf8').matchAll(/^\| `([a-z-]+\/[a-z-]+)`/gm);
-  expect([...rows].map(([, id]) => id).sort()).toEqual(Object.keys(FINDING_DOCS).sort());
+test('docs/messages.md is what `npm run messages` writes', async () => {
+  expect(readFileSync(MESSAGES_FILE, 'utf8')).toBe(await renderMessages());
+});
+
+test("every finding's ID starts with the name of its rule", () => {
+  for (const { name, findings } of RULES) {
+    for (const id of Object.keys(findings)) expect(id).toMatch(new RegExp(`^${name}/[a-z-]+$`));
+  }
 });
 
 // Pods and CSINodes keep these for as long as they live, so no later change may stop reading them.

@@ -16,7 +16,7 @@ export interface Goal {
   readonly device: number;
 }
 
-export interface Outcome {
+export interface Repair {
   readonly changed: boolean;
   readonly modeChanged: boolean;
   /** The mode stays narrower than the kubelet's, because the app has touched the entry. */
@@ -26,8 +26,8 @@ export interface Outcome {
 /** Asked before an entry is changed. True leaves it as it is. */
 export type Veto = (stats: Stats) => boolean;
 
-export const UNTOUCHED: Outcome = { changed: false, modeChanged: false, spared: false };
-const REGROUPED: Outcome = { changed: true, modeChanged: false, spared: false };
+export const UNTOUCHED: Repair = { changed: false, modeChanged: false, spared: false };
+const REGROUPED: Repair = { changed: true, modeChanged: false, spared: false };
 
 export function kubeletMode(stats: Stats): number {
   const mode = stats.mode & MODE_BITS;
@@ -45,7 +45,7 @@ function wantedMode(stats: Stats, goal: Goal): number {
  * Gives a held entry its group and mode. The mode goes first: chown moves the ctime too, so a walk killed between
  * the two in the other order would come back to an entry that looks like the app's, and never widen it.
  */
-export function repairHeld(fd: number, stats: Stats, goal: Goal): Outcome {
+export function repairHeld(fd: number, stats: Stats, goal: Goal): Repair {
   const path = pathOf(fd);
   const mode = wantedMode(stats, goal);
   const needsMode = mode !== (stats.mode & MODE_BITS);
@@ -72,9 +72,9 @@ function restoreBits(fd: number, bits: number): void {
 export function repairFile(
   path: string | Buffer,
   goal: Goal,
-  previous: Outcome | undefined,
+  previous: Repair | undefined,
   veto?: Veto,
-): Outcome | 'folder' {
+): Repair | 'folder' {
   const byName = previous?.modeChanged ? undefined : repairByName(path, goal, veto);
   if (byName) return byName;
   const fd = hold(path);
@@ -88,7 +88,7 @@ export function repairFile(
 }
 
 /** Settles the entries that need no chmod. That would follow a symlink swapped in just now; lchown never does. */
-function repairByName(path: string | Buffer, goal: Goal, veto: Veto | undefined): Outcome | undefined {
+function repairByName(path: string | Buffer, goal: Goal, veto: Veto | undefined): Repair | undefined {
   const stats = lstatSync(path);
   if (stats.isDirectory() || stats.dev !== goal.device) return undefined;
   if (kubeletMode(stats) !== (stats.mode & MODE_BITS)) return undefined;

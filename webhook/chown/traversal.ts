@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, type Stats } from 'node:fs';
-import { repairFile, repairHeld, UNTOUCHED, type Goal, type Outcome } from './entry.js';
+import { repairFile, repairHeld, UNTOUCHED, type Goal, type Repair } from './entry.js';
 import { Folder, type Task } from './folder.js';
 import { hasVanished, hold, pathIn, type RawName } from './handle.js';
 import { isRivals, mayBeRivals, type Takeover } from './rival.js';
@@ -78,20 +78,20 @@ export class Traversal {
   }
 
   private repairFiles(folder: Folder): void {
-    const outcomes: Outcome[] = [];
+    const repairs: Repair[] = [];
     const changed: RawName[] = [];
     const veto = (stats: Stats): boolean => this.cedes(stats, folder);
     for (const name of folder.files.splice(-FILES_PER_STEP)) {
       try {
-        const outcome = repairFile(pathIn(folder.fd, name), this.pass, outcomes.at(-1), veto);
-        if (outcome === 'folder') folder.folders.push(name);
-        else outcomes.push(outcome);
-        if (outcome !== 'folder' && outcome.changed) changed.push(name);
+        const repair = repairFile(pathIn(folder.fd, name), this.pass, repairs.at(-1), veto);
+        if (repair === 'folder') folder.folders.push(name);
+        else repairs.push(repair);
+        if (repair !== 'folder' && repair.changed) changed.push(name);
       } catch (error) {
         if (!hasVanished(error)) this.onFailure(shownPath(folder, name), error);
       }
     }
-    this.count(outcomes);
+    this.count(repairs);
     this.confirmTurn(changed, (name, goal) => repairFile(pathIn(folder.fd, name), goal, undefined));
   }
 
@@ -119,10 +119,10 @@ export class Traversal {
   /** True if the entry was changed. A folder that cannot be changed may still hold entries that can. */
   private repair(fd: number, stats: Stats, parent: Folder, path: RawName): boolean {
     try {
-      const outcome = this.cedes(stats, parent) ? UNTOUCHED : repairHeld(fd, stats, this.pass);
-      this.count([outcome]);
-      this.confirmTurn(outcome.changed ? [fd] : [], (held, goal) => repairHeld(held, fstatSync(held), goal));
-      return outcome.changed;
+      const repair = this.cedes(stats, parent) ? UNTOUCHED : repairHeld(fd, stats, this.pass);
+      this.count([repair]);
+      this.confirmTurn(repair.changed ? [fd] : [], (held, goal) => repairHeld(held, fstatSync(held), goal));
+      return repair.changed;
     } catch (error) {
       if (!hasVanished(error)) this.onFailure(path, error);
       return false;
@@ -184,10 +184,10 @@ export class Traversal {
     }
   }
 
-  private count(outcomes: readonly Outcome[]): void {
-    this.tally.add('entries', outcomes.length);
-    this.tally.add('changed', outcomes.filter((outcome) => outcome.changed).length);
-    this.tally.add('spared', outcomes.filter((outcome) => outcome.spared).length);
+  private count(repairs: readonly Repair[]): void {
+    this.tally.add('entries', repairs.length);
+    this.tally.add('changed', repairs.filter((repair) => repair.changed).length);
+    this.tally.add('spared', repairs.filter((repair) => repair.spared).length);
   }
 }
 

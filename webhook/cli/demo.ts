@@ -14,18 +14,18 @@ const EXAMPLES = fileURLToPath(new URL('../../../examples/', import.meta.url));
 const SHOW = { validate: 'response.status.message', mutate: 'response.patch' };
 
 const DEMOS = [
-  ['A denial: 30 claims per pod, on nodes that take 25', 'validate', 'too-many-claims'],
-  ['A patch that steers a pod off nodes that are too small', 'mutate', 'mixed-nodes'],
-  ['A patch that pins a pod to its local volume', 'mutate', 'local-volume'],
-  ['A patch that spares a 500Gi volume the chown at every start', 'mutate', 'huge-volume'],
+  ['A denial: 30 claims per pod, on nodes that take 25', 'validate', 'too-many-claims.yaml'],
+  ['A patch that steers a pod off nodes that are too small', 'mutate', 'mixed-nodes.yaml'],
+  ['A patch that pins a pod to its local volume', 'mutate', 'local-volume.yaml'],
+  ['A patch that spares a 500Gi volume the chown at every start', 'mutate', 'huge-volume.yaml'],
 ] as const;
 
 /** Writes the AdmissionReview that the API server would send for an example manifest. */
 async function writeReview(example: string, folder: string): Promise<string> {
-  const [{ object } = {}] = await readEntries(join(EXAMPLES, 'manifests', `${example}.yaml`));
+  const [{ object } = {}] = await readEntries(join(EXAMPLES, 'manifests', example));
   const kind = object && { ...typeOf(object), version: 'v1' };
   const request = { uid: randomUUID(), operation: 'CREATE', kind, namespace: 'default', object };
-  const file = join(folder, `${example}.json`);
+  const file = join(folder, example.replace('.yaml', '.json'));
   writeFileSync(file, JSON.stringify({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request }, null, 2));
   return file;
 }
@@ -48,7 +48,7 @@ async function demo(): Promise<void> {
     const value = `JSON.parse(fs.readFileSync(0)).${SHOW[endpoint]}`;
     lines.push(
       '',
-      `# ${title} (examples/manifests/${example}.yaml)`,
+      `# ${title} (examples/manifests/${example})`,
       `curl -sk https://127.0.0.1:${port}/${endpoint} -H 'Content-Type: application/json' \\`,
       `  -d '@${await writeReview(example, folder)}' |`,
       `  node -p '${endpoint === 'mutate' ? `JSON.stringify(JSON.parse(atob(${value})), null, 2)` : value}'`,

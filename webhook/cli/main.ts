@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { printableLines } from '../rules/wording.js';
+import { messageOf } from '../util.js';
 import type { CheckOptions } from './check.js';
 import type { ChownOptions } from './chown.js';
 import type { ReportOptions } from './report.js';
@@ -52,9 +53,7 @@ withSourceAndConfig(program.command('serve').description('run the admission webh
   .option('--ops-port <port>', 'the HTTP port for /healthz, /readyz and /metrics', port, 8080)
   .option('--tls-cert <file>', 'the serving certificate, in PEM; reloaded when it changes')
   .option('--tls-key <file>', 'its private key, in PEM')
-  .action(async (options: ServeOptions) => {
-    await (await import('./serve.js')).serve(options);
-  });
+  .action(async (options: ServeOptions) => void (await (await import('./serve.js')).serve(options)));
 
 program
   .command('chown')
@@ -67,9 +66,7 @@ program
     '--state <file>',
     "write this once the roots are usable; it tells a restarted walk how far it got, and which changes are the app's",
   )
-  .action(async (paths: string[], options: ChownOptions) => {
-    await (await import('./chown.js')).chown(paths, options);
-  });
+  .action(async (paths: string[], options: ChownOptions) => (await import('./chown.js')).chown(paths, options));
 
 withSourceAndConfig(program.command('check').description('judge manifests as the webhook would'))
   .argument('<path...>', 'files, folders, or - for standard input')
@@ -77,26 +74,22 @@ withSourceAndConfig(program.command('check').description('judge manifests as the
   .addOption(outputOption('text', 'json', 'sarif', 'junit'))
   .option('--strict', 'fail on warnings too')
   .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
-  .action(async (paths: string[], options: CheckOptions) => {
-    await (await import('./check.js')).check(paths, options, version);
-  });
+  .action(async (paths: string[], options: CheckOptions) =>
+    (await import('./check.js')).check(paths, options, version),
+  );
 
 withSourceAndConfig(program.command('report').description("audit the cluster's attach slots, volumes and pods"))
   .addOption(outputOption('text', 'json'))
-  .action(async (options: ReportOptions) => {
-    await (await import('./report.js')).report(options);
-  });
+  .action(async (options: ReportOptions) => (await import('./report.js')).report(options));
 
 withKubeconfig(program.command('snapshot').description('print what the rules read of the cluster, for --cluster'))
   .addOption(outputOption('yaml', 'json'))
-  .action(async (options: SnapshotOptions) => {
-    await (await import('./snapshot.js')).snapshot(options);
-  });
+  .action(async (options: SnapshotOptions) => (await import('./snapshot.js')).snapshot(options));
 
 try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_COULD_NOT_RUN);
-  console.error(`stowage: ${printableLines(error instanceof Error ? error.message : String(error))}`);
+  console.error(`stowage: ${printableLines(messageOf(error))}`);
   process.exit(EXIT_COULD_NOT_RUN);
 }

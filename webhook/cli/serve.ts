@@ -39,9 +39,8 @@ export async function serve(options: ServeOptions): Promise<{ port: number; opsP
   const live = cluster instanceof LiveCluster ? cluster : undefined;
 
   let certificates: CertificateSource | undefined;
-  let isSynced = !live;
   const metrics = new Metrics({ cluster, config, certificateExpiry: () => certificates?.current().notAfter });
-  const events = live && startBackgroundWork(live, config, metrics, log, () => (isSynced = true));
+  const events = live && startBackgroundWork(live, config, metrics, log);
   const engine = new Engine(cluster, config, (err) => {
     if (!(err instanceof ShapeError)) log.error({ err }, 'internal error; the object was allowed unchecked');
   });
@@ -52,7 +51,7 @@ export async function serve(options: ServeOptions): Promise<{ port: number; opsP
     metrics,
     log,
     host,
-    whyNotSynced: () => (isSynced ? undefined : (live?.staleness() ?? 'syncing')),
+    whyNotSynced: () => (live?.isSynced === false ? live.staleness() : undefined),
     openCertificates: async () =>
       (certificates = await openCertificates({ certFile, keyFile, host, client: live?.client, log, env })),
   });
@@ -61,12 +60,9 @@ export async function serve(options: ServeOptions): Promise<{ port: number; opsP
 }
 
 function createLog(): Logger {
-  const format = {
-    base: null,
-    timestamp: stdTimeFunctions.isoTime,
-    formatters: { level: (level: string) => ({ level }) },
-  };
-  return pino(format, destination({ sync: false, maxLength: MAX_LOG_BACKLOG_BYTES }));
+  const { isoTime } = stdTimeFunctions;
+  const output = destination({ sync: false, maxLength: MAX_LOG_BACKLOG_BYTES });
+  return pino({ base: null, timestamp: isoTime, formatters: { level: (level) => ({ level }) } }, output);
 }
 
 async function openCluster(options: SourceOptions, log: Logger): Promise<Cluster> {
@@ -75,21 +71,11 @@ async function openCluster(options: SourceOptions, log: Logger): Promise<Cluster
   return new LiveCluster(await connect(options), log);
 }
 
-/** The watches, the Events and the controllers. */
-function startBackgroundWork(
-  cluster: LiveCluster,
-  config: Config,
-  metrics: Metrics,
-  log: Logger,
-  onSynced: () => void,
-): EventRecorder {
+/** Starts the watches and, once they are synced, the controllers. */
+function startBackgroundWork(cluster: LiveCluster, config: Config, metrics: Metrics, log: Logger): EventRecorder {
   const instance = process.env.POD_NAME ?? hostname();
-  const events = new EventRecorder({
-    client: cluster.client,
-    log,
-    instance,
-    count: (result) => metrics.events.inc({ result }),
-  });
+  const count = (result: string): void => metrics.events.inc({ result });
+  const events = new EventRecorder({ client: cluster.client, log, instance, count });
   const onFinding = (about: ObjectReference, finding: AppliedFinding): void => {
     events.record(about, finding);
     if (finding.severity !== 'eviction') return;
@@ -98,11 +84,8 @@ function startBackgroundWork(
   };
   void cluster.start().then(() => {
     log.info({ nodes: cluster.view.nodes.size }, 'the cluster view is synced');
-    onSynced();
-    return Promise.all([
-      new Evictor({ cluster, config, log, onFinding }).run(),
-      keepCsiNodesCurrent(cluster, config, log),
-    ]);
+    void new Evictor({ cluster, config, log, onFinding }).run();
+    void keepCsiNodesCurrent(cluster, config, log);
   });
   return events;
 }

@@ -70,10 +70,7 @@ export async function loadClusterFile(file: string, visit?: Visitor): Promise<Wr
     if (at(place, () => view.put(object))) isEmpty = false;
     at(place, () => visit?.(object));
   }
-  if (isEmpty) {
-    const reason =
-      'holds no Kubernetes object that describes a cluster, such as a Node. `stowage snapshot` writes one.';
-    throw new InputError({ file: nameOf(file) }, reason);
-  }
-  return view;
+  if (!isEmpty) return view;
+  const reason = 'holds no Kubernetes object that describes a cluster, such as a Node. `stowage snapshot` writes one.';
+  throw new InputError({ file: nameOf(file) }, reason);
 }

@@ -27,12 +27,8 @@ export async function keepCsiNodesCurrent(cluster: LiveCluster, config: Config, 
     for (const { name, labels } of outdated.filter((node) => !recent.has(node.name)).slice(0, MAX_NODES_PER_SWEEP)) {
       try {
         const path = pathOf(CSI_NODES, name);
-        const body = hooks.revise(
-          checkShape(csiNodeSchema, await client.request('GET', path)),
-          labels,
-          config,
-          isEnforced,
-        );
+        const stored = checkShape(csiNodeSchema, await client.request('GET', path));
+        const body = hooks.revise(stored, labels, config, isEnforced);
         // The dry run asks whether counts are mutable, and leaves no Event of a cap that was never stored.
         await client.request('PUT', path, { body, query: { dryRun: 'All' } });
         await client.request('PUT', path, { body });

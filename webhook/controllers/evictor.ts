@@ -61,12 +61,8 @@ export class Evictor {
     const covers = (pattern: string): boolean =>
       pattern.endsWith('*') ? namespace.startsWith(pattern.slice(0, -1)) : pattern === namespace;
     if (config.excludedNamespaces.some(covers)) return undefined;
-    const scope = {
-      namespace,
-      view,
-      config,
-      onRuleError: (err: unknown) => log.error({ err }, 'internal error in a sweep'),
-    };
+    const onRuleError = (err: unknown): void => log.error({ err }, 'internal error in a sweep');
+    const scope = { namespace, view, config, onRuleError };
     for (const [rule, mode] of activeRules(scope, pod.skip)) {
       const eviction = mode === 'enforce' && guarded(scope, () => rule.sweep?.(pod, view, config));
       if (eviction) return [rule, eviction];

@@ -21,11 +21,8 @@ export async function mutateCsiNode(request: AdmissionRequest, cluster: Cluster,
   if (active.length === 0) return { findings: [] };
   const original = checkShape(csiNodeSchema, request.object);
   const stored = request.operation === 'UPDATE' ? checkShape(csiNodeSchema, request.oldObject) : undefined;
-  const labels = await nodeLabels(
-    original.metadata.name,
-    cluster,
-    active.some(([hooks]) => hooks.readsLabels(config)),
-  );
+  const labelsMatter = active.some(([hooks]) => hooks.readsLabels(config));
+  const labels = await nodeLabels(original.metadata.name, cluster, labelsMatter);
 
   let incoming = original;
   const findings = active.flatMap(([hooks, mode]) => {

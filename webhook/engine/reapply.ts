@@ -37,11 +37,9 @@ export function patchBetween(before: Pod, after: Pod): Operation[] {
   const entries = managers?.managedFields.map((entry) =>
     entry.operation === 'Update' ? { ...entry, fieldsV1: unchangedOf(entry.fieldsV1, before, after) } : entry,
   );
+  const disowned = entries && { ...after, metadata: { ...after.metadata, managedFields: entries } };
   // The rules copy only what they change, so the diff skips the rest of the pod by identity.
-  return jsonPatch.compare(
-    before,
-    entries ? { ...after, metadata: { ...after.metadata, managedFields: entries } } : after,
-  );
+  return jsonPatch.compare(before, disowned ?? after);
 }
 
 /** In a set of managed fields, `f:NAME` stands for a field, and one that lists no parts is managed whole. */

@@ -32,3 +32,5 @@ export interface AnsweredReview {
   verdict: Verdict;
   seconds: number;
 }
+
+export type Observer = (review: AnsweredReview) => void;

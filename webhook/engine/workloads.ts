@@ -1,4 +1,3 @@
-// Bounds on judging ordinals one by one. One that is left out counts as able to run.
 import { workloadKey } from '../kube/index.js';
 import { named } from '../rules/index.js';
 import { PODS } from '../view/index.js';
@@ -7,6 +6,7 @@ import { applyMode, type Scope } from './modes.js';
 import { PodReview, type Draft, type Raised } from './pod-review.js';
 import { distinctFindings, type AppliedFinding, type Verdict } from './verdict.js';
 
+// Bounds on judging ordinals one by one. One that is left out counts as able to run.
 const MAX_ORDINALS = 100;
 const MAX_TOTAL_WEIGHT = 4000;
 

@@ -75,22 +75,15 @@ export function distinctTerms(terms: readonly Term[]): Term[] {
 }
 
 export function merge(term: Term, other: Term): Term {
+  const { matchExpressions: expressions = [], matchFields: fields = [] } = term;
   const { matchExpressions = [], matchFields = [] } = subtract(other, term);
-  return withLists(
-    term,
-    [...(term.matchExpressions ?? []), ...matchExpressions],
-    [...(term.matchFields ?? []), ...matchFields],
-  );
+  return withLists(term, [...expressions, ...matchExpressions], [...fields, ...matchFields]);
 }
 
 function subtract(term: Term, other: Term): Term {
-  const without = (list: Requirement[] = [], unwanted: Requirement[] = []): Requirement[] =>
-    list.filter((requirement) => !unwanted.some((each) => sameRequirement(each, requirement)));
-  return withLists(
-    term,
-    without(term.matchExpressions, other.matchExpressions),
-    without(term.matchFields, other.matchFields),
-  );
+  const without = (list: keyof Term): Requirement[] | undefined =>
+    term[list]?.filter((requirement) => !other[list]?.some((each) => sameRequirement(each, requirement)));
+  return withLists(term, without('matchExpressions'), without('matchFields'));
 }
 
 function withLists(term: Term, expressions: Requirement[] = [], fields: Requirement[] = []): Term {

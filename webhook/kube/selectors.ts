@@ -24,31 +24,18 @@ export function isInstanceTypeKey(key: string): boolean {
 }
 
 export function instanceTypeLabel(labels: Labels): { key: string; value: string } | undefined {
-  for (const key of INSTANCE_TYPE_LABELS) {
-    const value = own(labels, key);
-    if (value) return { key, value };
-  }
-  return undefined;
+  const key = INSTANCE_TYPE_LABELS.find((each) => labels[each]);
+  return key && { key, value: labels[key] ?? '' };
 }
 
 /** `value` is undefined for an absent label. */
 export function valueMatches({ operator, values = [] }: Requirement, value: string | undefined): boolean {
-  switch (operator) {
-    case 'In':
-      return value !== undefined && values.includes(value);
-    case 'NotIn':
-      return value === undefined || !values.includes(value);
-    case 'Exists':
-      return value !== undefined;
-    case 'DoesNotExist':
-      return value === undefined;
-    case 'Gt':
-    case 'Lt': {
-      const [bound = ''] = values;
-      if (value === undefined || !INTEGER.test(value) || !INTEGER.test(bound)) return false;
-      return operator === 'Gt' ? BigInt(value) > BigInt(bound) : BigInt(value) < BigInt(bound);
-    }
-  }
+  if (operator === 'Exists' || operator === 'DoesNotExist') return (value !== undefined) === (operator === 'Exists');
+  if (value === undefined) return operator === 'NotIn';
+  if (operator === 'In' || operator === 'NotIn') return values.includes(value) === (operator === 'In');
+  const [bound = ''] = values;
+  if (!INTEGER.test(value) || !INTEGER.test(bound)) return false;
+  return operator === 'Gt' ? BigInt(value) > BigInt(bound) : BigInt(value) < BigInt(bound);
 }
 
 /** Whether one value could meet all these requirements on one key. Says yes when it cannot tell. */

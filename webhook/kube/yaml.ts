@@ -18,32 +18,23 @@ function isNumber(text: string): boolean {
   return Number.isFinite(numberOf(text));
 }
 
-function scalar(tag: string, matches: (text: string) => boolean, construct: (text: string) => unknown): Type {
-  return new Type(tag, { kind: 'scalar', resolve: (text: string | null) => matches(text ?? '~'), construct });
+function scalar(name: string, matches: (text: string) => boolean, construct: (text: string) => unknown): Type {
+  const resolve = (text: string | null): boolean => matches(text ?? '~');
+  return new Type(name.startsWith('tag:') ? name : `tag:yaml.org,2002:${name}`, { kind: 'scalar', resolve, construct });
 }
 
 /** Starts the key that each `<<` is read as. Every one gets its own, so that `tidy` sees them all, in order. */
 export const MERGE_KEY = '\0<<';
 let merges = 0;
+const nextMergeKey = (): string => `${MERGE_KEY}${merges++}`;
 
 export const KUBERNETES_YAML = FAILSAFE_SCHEMA.extend({
   implicit: [
-    scalar(
-      'tag:yaml.org,2002:null',
-      (text) => NULL.test(text),
-      () => null,
-    ),
-    scalar(
-      'tag:yaml.org,2002:bool',
-      (text) => TRUE.test(text) || FALSE.test(text),
-      (text) => TRUE.test(text),
-    ),
-    ...['int', 'float'].map((name) => scalar(`tag:yaml.org,2002:${name}`, isNumber, numberOf)),
-    scalar(
-      'tag:stowage.dev,2026:merge',
-      (text) => text === '<<',
-      () => `${MERGE_KEY}${merges++}`,
-    ),
+    scalar('null', NULL.test.bind(NULL), () => null),
+    scalar('bool', (text) => TRUE.test(text) || FALSE.test(text), TRUE.test.bind(TRUE)),
+    scalar('int', isNumber, numberOf),
+    scalar('float', isNumber, numberOf),
+    scalar('tag:stowage.dev,2026:merge', (text) => text === '<<', nextMergeKey),
   ],
   // Any other tag is ignored.
   explicit: (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),

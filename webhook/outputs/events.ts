@@ -4,12 +4,13 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { AppliedFinding, Effect } from '../engine/index.js';
-import { controllerOf, ownerReferences, pathOf, text, typeOf, type ApiClient } from '../kube/index.js';
+import { controllerOf, ownerReferences, pathOf, resource, text, typeOf, type ApiClient } from '../kube/index.js';
 import type { ObjectReference } from '../kube/index.js';
 import { messageOf } from '../util.js';
 import { findAdapter } from '../workloads/index.js';
 import { formatFinding } from './messages.js';
 
+const EVENTS = resource('', 'Event', 'events');
 const DEFAULT_LIMITS = {
   /** The same finding on the same workload is recorded once in this time. */
   repeatAfterMs: 10 * 60_000,
@@ -62,14 +63,11 @@ export class EventRecorder {
     if (!this.isDraining) void this.drain();
   }
 
-  private isNews(
-    { namespace = '', kind, name, uid = '' }: ObjectReference,
-    { id, severity, effect }: AppliedFinding,
-  ): boolean {
+  private isNews({ namespace = '', kind, name, uid = '' }: ObjectReference, finding: AppliedFinding): boolean {
     // An eviction is a deed, not a repeated finding: each of a workload's pods gets its own Event.
-    if (severity === 'eviction') return true;
+    if (finding.severity === 'eviction') return true;
     // Every refused creation has a new UID. Any other object that was recreated needs Events of its own.
-    const key = [namespace, kind, name, effect === 'denied' ? '' : uid, id, effect].join(' ');
+    const key = [namespace, kind, name, finding.effect === 'denied' ? '' : uid, finding.id, finding.effect].join(' ');
     if (this.recorded.has(key)) return false;
     this.recorded.set(key, true);
     return true;
@@ -104,10 +102,8 @@ export class EventRecorder {
     return controller && { ...controller, namespace };
   }
 
-  private async send(
-    { apiVersion, kind, name, namespace, uid }: ObjectReference,
-    finding: AppliedFinding,
-  ): Promise<void> {
+  private async send(subject: ObjectReference, finding: AppliedFinding): Promise<void> {
+    const { apiVersion, kind, name, namespace, uid } = subject;
     const { client, instance, count } = this.options;
     const now = new Date().toISOString();
     const event = {
@@ -123,9 +119,7 @@ export class EventRecorder {
       lastTimestamp: now,
       count: 1,
     };
-    await client.request('POST', `/api/v1/namespaces/${encodeURIComponent(namespace ?? 'default')}/events`, {
-      body: event,
-    });
+    await client.request('POST', pathOf(EVENTS, undefined, namespace ?? 'default'), { body: event });
     count?.('sent');
   }
 }

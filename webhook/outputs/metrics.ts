@@ -15,68 +15,34 @@ export interface MetricsOptions {
 
 export class Metrics {
   private readonly registry = new Registry();
-  private readonly registers = [this.registry];
-
-  private readonly reviews = new Counter({
-    name: 'stowage_reviews_total',
-    help: 'Admission reviews answered.',
-    labelNames: ['hook', 'kind', 'result'],
-    registers: this.registers,
-  });
-  private readonly findings = new Counter({
-    name: 'stowage_findings_total',
-    help: 'Findings, by rule, ID and what came of them.',
-    labelNames: ['rule', 'id', 'result'],
-    registers: this.registers,
-  });
+  private readonly reviews = this.counter('stowage_reviews_total', 'Reviews answered.', 'hook', 'kind', 'result');
+  private readonly findings = this.counter('stowage_findings_total', 'Findings, by effect.', 'rule', 'id', 'result');
+  readonly events = this.counter('stowage_events_total', 'Events sent, failed, or dropped by the limit.', 'result');
+  readonly evictions = this.counter('stowage_evictions_total', 'Pods evicted because their patch went stale.');
   private readonly duration = new Histogram({
     name: 'stowage_review_duration_seconds',
     help: 'Time from a parsed review to its answer.',
     labelNames: ['hook'],
     buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5],
-    registers: this.registers,
-  });
-  readonly events = new Counter({
-    name: 'stowage_events_total',
-    help: 'Kubernetes Events sent, failed, or dropped by the rate limit.',
-    labelNames: ['result'],
-    registers: this.registers,
-  });
-  readonly evictions = new Counter({
-    name: 'stowage_evictions_total',
-    help: 'Pods evicted because their pin went stale.',
-    registers: this.registers,
+    registers: [this.registry],
   });
 
   constructor(private readonly options: MetricsOptions) {
     const { cluster, certificateExpiry } = options;
-    const { registers } = this;
     collectDefaultMetrics({ register: this.registry });
     new Gauge({
       name: 'stowage_cache_age_seconds',
       help: 'Time since the API server last showed that the view of a kind is current.',
       labelNames: ['kind'],
-      registers,
+      registers: [this.registry],
       collect() {
         for (const [kind, age] of cluster.ages?.() ?? []) this.set({ kind }, age);
       },
     });
-    new Gauge({
-      name: 'stowage_cache_stale',
-      help: '1 while the view is too old to judge by, and every object passes unchecked.',
-      registers,
-      collect() {
-        this.set(cluster.staleness?.() === undefined ? 0 : 1);
-      },
-    });
-    new Gauge({
-      name: 'stowage_certificate_expiry_timestamp_seconds',
-      help: 'When the serving certificate expires, or 0 while there is none.',
-      registers,
-      collect() {
-        this.set((certificateExpiry()?.getTime() ?? 0) / 1000);
-      },
-    });
+    const isStale = (): number => (cluster.staleness?.() === undefined ? 0 : 1);
+    const expiry = (): number => (certificateExpiry()?.getTime() ?? 0) / 1000;
+    this.gauge('stowage_cache_stale', '1 while the view is too old to judge by, and all passes unchecked.', isStale);
+    this.gauge('stowage_certificate_expiry_timestamp_seconds', 'When the certificate expires, or 0 for none.', expiry);
   }
 
   get contentType(): string {
@@ -95,6 +61,14 @@ export class Metrics {
   async render(): Promise<string> {
     const { cluster, config } = this.options;
     return `${await this.registry.metrics()}\n${await nodeGauges(cluster.view, config)}`;
+  }
+
+  private counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  private gauge(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({ name, help, registers: [this.registry], collect: () => gauge.set(read()) });
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { BINDINGS, type AdmissionRequest, type AnsweredReview } from '../engine/index.js';
+import { BINDINGS, type AdmissionRequest, type Observer } from '../engine/index.js';
 import { apiVersionOf, controllerOf, isSameType, type ObjectReference } from '../kube/index.js';
 import { clip } from '../rules/index.js';
 import { PODS } from '../view/index.js';
@@ -11,11 +11,7 @@ import type { Metrics } from './metrics.js';
 const MAX_NAME_LENGTH = 253;
 
 /** What follows an answer: metrics always, and for a review with findings one log line and Events. */
-export function createObserver(
-  log: Logger,
-  metrics: Metrics,
-  events?: EventRecorder,
-): (review: AnsweredReview) => void {
+export function createObserver(log: Logger, metrics: Metrics, events?: EventRecorder): Observer {
   return (review) => {
     metrics.observe(review);
     const { endpoint, request, verdict } = review;
@@ -50,14 +46,9 @@ function identify(request: AdmissionRequest): { object: ObjectReference; control
   const { name, generateName, uid } = data.metadata ?? {};
   const namespace = request.namespace || undefined;
   const controller = controllerOf(data);
+  const [apiVersion, { kind }] = [apiVersionOf(request.kind), isSameType(request.kind, BINDINGS) ? PODS : request.kind];
   return {
-    object: {
-      apiVersion: apiVersionOf(request.kind),
-      kind: isSameType(request.kind, BINDINGS) ? PODS.kind : request.kind.kind,
-      name: name || request.name || generateName || '',
-      namespace,
-      uid,
-    },
+    object: { apiVersion, kind, name: name || request.name || generateName || '', namespace, uid },
     controller: controller && { ...controller, namespace },
   };
 }

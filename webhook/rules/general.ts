@@ -60,8 +60,8 @@ export function tooLarge(reason: string, remedy: string): CannotCheck {
 export function findingOfError(error: unknown): GeneralFinding {
   if (error instanceof CannotCheck) return error.finding;
   if (error instanceof ShapeError) return new CannotCheck(UNREADABLE, error.message, 'Correct that field.').finding;
-  return new CannotCheck('stowage/internal-error', `internal error (${messageOf(error)})`, 'Please report this.')
-    .finding;
+  const reason = `internal error (${messageOf(error)})`;
+  return new CannotCheck('stowage/internal-error', reason, 'Please report this.').finding;
 }
 
 /** `key` is the label or annotation. */

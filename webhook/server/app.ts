@@ -1,5 +1,5 @@
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
-import type { AnsweredReview, Engine } from '../engine/index.js';
+import type { AnsweredReview, Engine, Observer } from '../engine/index.js';
 import { readShape, ShapeError } from '../kube/index.js';
 import { clip } from '../rules/index.js';
 import { messageOf } from '../util.js';
@@ -11,15 +11,12 @@ const TOO_LARGE = 'the body is larger than 7 MiB';
 const ROOM_FOR_HEADERS = 1024;
 
 /** `observe` is called after each answer is sent. */
-export function createApp(engine: Engine, observe?: (review: AnsweredReview) => void): Express {
+export function createApp(engine: Engine, observe?: Observer): Express {
   const answer =
     (endpoint: AnsweredReview['endpoint']): RequestHandler =>
     async (req, res) => {
       const started = performance.now();
-      if (req.body === undefined) {
-        refuse(res, 415, 'expected an AdmissionReview, as application/json');
-        return;
-      }
+      if (req.body === undefined) return refuse(res, 415, 'expected an AdmissionReview, as application/json');
       const { request } = readShape(reviewSchema, req.body);
       await joinBatch();
       const verdict = await engine[endpoint](request);

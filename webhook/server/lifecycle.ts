@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import express, { type Express } from 'express';
+import express, { type Express, type Response } from 'express';
 import type { Logger } from 'pino';
 import type { Metrics } from '../outputs/metrics.js';
 import { close, listen, WebhookListener, type KeyPair } from './listener.js';
@@ -53,22 +53,13 @@ export async function startServing(lifecycle: Lifecycle): Promise<{ port: number
 /** `whyNotReady` returns nothing once the replica should get reviews. */
 function createOpsApp(metrics: Metrics, whyNotReady: () => string | undefined): Express {
   const app = express().disable('x-powered-by').disable('etag');
+  const say = (res: Response, code: number, text: string): Response => res.status(code).type('text').send(`${text}\n`);
   // Never depends on the API server: a restart would not end its outage, and would add a full list to its load.
-  app.get('/healthz', (_req, res) => {
-    res.type('text').send('ok\n');
-  });
+  app.get('/healthz', (_req, res) => say(res, 200, 'ok'));
   app.get('/readyz', (_req, res) => {
     const reason = whyNotReady();
-    res
-      .status(reason === undefined ? 200 : 503)
-      .type('text')
-      .send(`${reason ?? 'ok'}\n`);
+    say(res, reason === undefined ? 200 : 503, reason ?? 'ok');
   });
-  app.get('/metrics', async (_req, res) => {
-    res.type(metrics.contentType).send(await metrics.render());
-  });
-  app.use((_req, res) => {
-    res.status(404).type('text').send('the paths are /healthz, /readyz and /metrics\n');
-  });
-  return app;
+  app.get('/metrics', async (_req, res) => res.type(metrics.contentType).send(await metrics.render()));
+  return app.use((_req, res) => say(res, 404, 'the paths are /healthz, /readyz and /metrics'));
 }

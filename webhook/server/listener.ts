@@ -5,10 +5,13 @@ import type { AddressInfo } from 'node:net';
 import type { Express } from 'express';
 import { messageOf } from '../util.js';
 
-/** The API server drops an idle connection after 90 s. Were this side to close first, it could lose a review to that. */
-const IDLE_TIMEOUT_MS = 120_000;
-/** The longest that the API server waits for any webhook. */
-const REQUEST_TIMEOUT_MS = 30_000;
+const TIMEOUTS = {
+  // The API server drops an idle connection after 90 s. Were this side to close first, it could lose a review to that.
+  keepAliveTimeout: 120_000,
+  // The longest that the API server waits for any webhook.
+  requestTimeout: 30_000,
+  headersTimeout: 30_000,
+};
 const CLOSE_TIMEOUT_MS = 5_000;
 
 export interface KeyPair {
@@ -22,12 +25,7 @@ export class WebhookListener {
   private isDraining = false;
 
   constructor(app: Express) {
-    const timeouts = {
-      requestTimeout: REQUEST_TIMEOUT_MS,
-      headersTimeout: REQUEST_TIMEOUT_MS,
-      keepAliveTimeout: IDLE_TIMEOUT_MS,
-    };
-    this.server = https.createServer({ ...timeouts, ...messageClassesOf(app) }, (req, res) => {
+    this.server = https.createServer({ ...TIMEOUTS, ...messageClassesOf(app) }, (req, res) => {
       if (this.isDraining) res.setHeader('Connection', 'close');
       app(req, res);
     });

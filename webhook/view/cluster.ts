@@ -47,7 +47,11 @@ export class LiveCluster implements Cluster {
   /** Resolves once every kind has been listed. Failures are logged and retried, for as long as it takes. */
   async start(): Promise<void> {
     for (const reflector of this.reflectors) void reflector.run();
-    while (this.reflectors.some(({ lastContact }) => lastContact === undefined)) await sleep(25, null, { ref: false });
+    while (!this.isSynced) await sleep(25, null, { ref: false });
+  }
+
+  get isSynced(): boolean {
+    return this.reflectors.every(({ lastContact }) => lastContact !== undefined);
   }
 
   stop(): void {

@@ -5,7 +5,7 @@ import type { RequestOptions } from '../kube/index.js';
 import { CLAIMS, type Claim } from './kinds/claims.js';
 import { NAMESPACES } from './kinds/namespaces.js';
 import { PODS, type PodRecord } from './kinds/pods.js';
-import { VOLUMES } from './kinds/volumes.js';
+import { VOLUMES, type Volume } from './kinds/volumes.js';
 import { isLocal } from './local-volumes.js';
 import type { Kind } from './table.js';
 import type { Overlay, View } from './view.js';
@@ -15,6 +15,9 @@ const MAX_REQUESTS_PER_REVIEW = 160;
 const MAX_READS_WITHOUT_A_LIST = 8;
 const MAX_READS_AFTER_A_PAGE = 64;
 const OBJECT_NAME = /^[a-z0-9][-a-z0-9.]{0,252}$/;
+
+/** By key. Undefined says that the object does not exist. */
+type Found<R> = Map<string, R | undefined>;
 
 /** What a verdict rests on. */
 export interface Evidence {
@@ -47,17 +50,11 @@ export class LiveReader {
       this.getEach(NAMESPACES, withNamespace ? [namespace] : []),
     ]);
     // A disk's driver and handle never change, but a local volume is often recreated under its name for another node.
-    const doubtful = [...claims.values()]
-      .flatMap((claim) => claim?.volumeName ?? [])
-      .filter((name) => {
-        const known = view.get(VOLUMES, name);
-        return !known || isLocal(known, view.nodes);
-      });
+    const isDoubtful = (known?: Volume): boolean => !known || isLocal(known, view.nodes);
+    const bound = [...claims.values()].flatMap((claim) => claim?.volumeName ?? []);
+    const doubtful = bound.filter((name) => isDoubtful(view.get(VOLUMES, name)));
     const volumes = await this.getEach(VOLUMES, doubtful);
-    return new Map<Kind, ReadonlyMap<string, unknown>>()
-      .set(NAMESPACES, namespaces)
-      .set(CLAIMS, claims)
-      .set(VOLUMES, volumes);
+    return new Map<Kind, Found<unknown>>().set(NAMESPACES, namespaces).set(CLAIMS, claims).set(VOLUMES, volumes);
   }
 
   /** Undefined for an object that the view would not keep, too. */
@@ -79,15 +76,13 @@ export class LiveReader {
     return (items ?? []).flatMap((pod) => recordOf(PODS, pod) ?? []);
   }
 
-  private async claims(namespace: string, names: readonly string[]): Promise<Map<string, Claim | undefined>> {
-    const found = new Map<string, Claim | undefined>(names.map((name) => [objectKey({ namespace, name }), undefined]));
+  private async claims(namespace: string, names: readonly string[]): Promise<Found<Claim>> {
+    const found: Found<Claim> = new Map(names.map((name) => [objectKey({ namespace, name }), undefined]));
     const unlisted = new Set(names);
     let next: string | undefined;
     while (unlisted.size > (next ? MAX_READS_AFTER_A_PAGE : MAX_READS_WITHOUT_A_LIST)) {
-      const page = (await this.send(pathOf(CLAIMS, undefined, namespace), {
-        limit: PAGE_SIZE,
-        continue: next,
-      })) as Page;
+      const query = { limit: PAGE_SIZE, continue: next };
+      const page = (await this.send(pathOf(CLAIMS, undefined, namespace), query)) as Page;
       for (const item of page.items ?? []) {
         if (unlisted.delete(item.metadata.name)) found.set(objectKey(item.metadata), recordOf(CLAIMS, item));
       }
@@ -97,18 +92,11 @@ export class LiveReader {
     return new Map([...found, ...(await this.getEach(CLAIMS, [...unlisted], namespace))]);
   }
 
-  private async getEach<R>(
-    kind: Kind<R>,
-    names: readonly string[],
-    namespace?: string,
-  ): Promise<Map<string, R | undefined>> {
+  private async getEach<R>(kind: Kind<R>, names: readonly string[], namespace?: string): Promise<Found<R>> {
     const distinct = [...new Set(names)];
     this.requireBudget(distinct.length);
-    const read = async (name: string): Promise<[string, R | undefined]> => [
-      objectKey({ namespace, name }),
-      await this.get(kind, name, namespace),
-    ];
-    return new Map(await Promise.all(distinct.map(read)));
+    const records = await Promise.all(distinct.map((name) => this.get(kind, name, namespace)));
+    return new Map(distinct.map((name, index) => [objectKey({ namespace, name }), records[index]]));
   }
 
   private async send(path: string, query?: RequestOptions['query']): Promise<unknown> {

@@ -107,18 +107,12 @@ export class NodeIndex {
   private matchingLabel(requirement: Requirement): NodeSet {
     const { key, operator, values = [] } = requirement;
     const label = this.labels.get(key);
-    switch (operator) {
-      case 'In':
-        return union(values.map((value) => this.labelled(key, value)));
-      case 'NotIn':
-        return this.all.without(union(values.map((value) => this.labelled(key, value))));
-      case 'Exists':
-        return label?.present ?? NO_NODES;
-      case 'DoesNotExist':
-        return this.all.without(label?.present ?? NO_NODES);
-      default:
-        return union([...(label?.values ?? [])].flatMap((by) => (valueMatches(requirement, by.value) ? by.nodes : [])));
+    if (operator === 'Gt' || operator === 'Lt') {
+      return union([...(label?.values ?? [])].flatMap((by) => (valueMatches(requirement, by.value) ? by.nodes : [])));
     }
+    const isByValue = operator === 'In' || operator === 'NotIn';
+    const having = isByValue ? union(values.map((value) => this.labelled(key, value))) : (label?.present ?? NO_NODES);
+    return operator === 'In' || operator === 'Exists' ? having : this.all.without(having);
   }
 
   private reindex(node: IndexedNode, change: 'add' | 'delete'): void {

@@ -1,5 +1,5 @@
 /**
- * Nodes as one bit each, at the bits that a NodeIndex gave them. Combining two sets of 5,000 nodes takes 157 word
+ * Nodes as one bit each, at the positions that a NodeIndex gave them. Combining two sets of 5,000 nodes takes 157 word
  * operations, which is what keeps a review's cost nearly independent of the cluster's size.
  */
 export class NodeSet {

@@ -3,8 +3,8 @@ import { objectKey, readShape, type Sink, type Watched } from '../kube/index.js'
 
 /** All that Stowage knows of a kind in the view. `O` is the object as its schema reads it, and `R` what is kept of it. */
 export interface Kind<R = unknown, O = unknown, Index extends string = string> extends Watched {
-  /** The view is not ready without a required kind. An advisory one only weakens the findings that need it. */
-  need: 'required' | 'advisory';
+  /** Without it the view is still ready, and only denials lapse. Any other kind is required. */
+  isAdvisory?: boolean;
   /** Names every field that the record is made from. */
   schema: z.ZodType<O>;
   /** What a snapshot keeps, if that is more. */
@@ -79,13 +79,9 @@ export class Grouping<R> {
   }
 
   replace(before: R | undefined, after: R | undefined): void {
-    const from = before && this.groupOf(before);
-    if (before && from !== undefined) {
-      const members = this.groups.get(from);
-      members?.delete(before);
-      if (members?.size === 0) this.groups.delete(from);
-    }
-    const to = after && this.groupOf(after);
+    const [from, to] = [before && this.groupOf(before), after && this.groupOf(after)];
+    const members = from === undefined ? undefined : this.groups.get(from);
+    if (members?.delete(before as R) && members.size === 0) this.groups.delete(from as string);
     if (after && to !== undefined) this.groups.set(to, (this.groups.get(to) ?? new Set<R>()).add(after));
   }
 }

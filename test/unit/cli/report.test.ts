@@ -138,3 +138,25 @@ it('fits two screens at 5,000 nodes with a fault on each', async () => {
   expect(lines).toContain('  ... and 4982 more; -o json lists all');
   expect(lines.length).toBeLessThan(120);
 });
+
+it.each([
+  ['iscsi', { targetPortal: '10.0.0.1:3260', iqn: 'iqn.2001-04.com.example:disk', lun: 0 }, 'on-root-mismatch'],
+  ['flexVolume', { driver: 'example/disk' }, 'on-root-mismatch'],
+  ['csi', { driver: 'secrets.example.com' }, 'on-root-mismatch'],
+  ['secret', { secretName: 's', defaultMode: 0o400 }, 'on-root-mismatch'],
+  ['nfs', { server: 'nfs', path: '/' }, 'async'],
+  ['hostPath', { path: '/mnt' }, 'async'],
+  ['image', { reference: 'data:1' }, 'async'],
+  ['emptyDir', {}, 'async'],
+])('patches an async pod with an inline %s volume as the server does', async (source, fields, patch) => {
+  const claim = boundClaim('data', { size: '1Ti' });
+  const asynchronous = pod('p', {
+    annotations: { 'stowage.dev/ownership': 'async' },
+    claims: ['data'],
+    volumes: [{ name: 'inline', [source]: fields }],
+    securityContext: { fsGroup: 1 },
+  });
+  const server = webhookOver([SMALL_CLUSTER, claim], {}, { env: { STOWAGE_IMAGE: 'stowage' } });
+  expect((await server.mutate(asynchronous)).auditAnnotations).toEqual({ [`ownership.${patch}`]: 'patched' });
+  expect((await audit([claim, asynchronous])).pods.map(({ id }) => id)).toEqual([`ownership/${patch}`]);
+});

@@ -55,14 +55,9 @@ function entriesOf(value: unknown, place: Place, lines: Parsed['lines']): Entry[
 
   if (Array.isArray(value)) return value.length > 0 && value.every(hasType) ? open(value) : [{ place }];
   if (!hasType(value)) {
-    if (isMap(value) && looksLikeObject(value)) {
-      const missing = typeof value.kind === 'string' && value.kind ? 'apiVersion' : 'kind';
-      throw new InputError(
-        place,
-        value.items ? `the list has no ${missing}. Was the file cut off?` : `the object has no ${missing}.`,
-      );
-    }
-    return [{ place }];
+    if (!isMap(value) || !looksLikeObject(value)) return [{ place }];
+    const lacks = `has no ${typeof value.kind === 'string' && value.kind ? 'apiVersion' : 'kind'}.`;
+    throw new InputError(place, value.items ? `the list ${lacks} Was the file cut off?` : `the object ${lacks}`);
   }
   const { apiVersion, kind, items } = value;
   const misspelling = findMisspelling(apiVersion, kind);

@@ -60,18 +60,12 @@ function describeDriver(slots: Group<NodeSlots>): string {
 }
 
 function bars(slots: NodeSlots[]): Line[] {
-  return table(
-    ['NODE', 'DRIVER', '', 'USED', 'FREE', 'LIMIT'],
-    slots.map((each) => [
-      each.node,
-      each.driver,
-      bar(fullnessOf(each)),
-      each.used,
-      each.free ?? '?',
-      each.limit ?? '?',
-    ]),
-    slots.map((each) => STATES.find(({ holds }) => holds(fullnessOf(each)))?.style),
-  );
+  const rows = slots.map((each) => {
+    const { node, driver, used, free = '?', limit = '?' } = each;
+    return [node, driver, bar(fullnessOf(each)), used, free, limit];
+  });
+  const styles = slots.map((each) => STATES.find(({ holds }) => holds(fullnessOf(each)))?.style);
+  return table(['NODE', 'DRIVER', '', 'USED', 'FREE', 'LIMIT'], rows, styles);
 }
 
 /** Looks full only when the node is, and empty only when it is. */
@@ -82,12 +76,7 @@ function bar(fullness: number): string {
 }
 
 function describeLimits(slots: NodeSlots[]): Line[] {
-  const cellsOf = ({ driver, instanceType = '-', limit, source }: NodeSlots): Row => [
-    driver,
-    instanceType,
-    limit ?? '?',
-    source,
-  ];
+  const cellsOf = (each: NodeSlots): Row => [each.driver, each.instanceType ?? '-', each.limit ?? '?', each.source];
   const rows = largestGroups(slots, cellsOf).map((group) => [group.length, ...cellsOf(group[0])]);
   const header = ['NODES', 'DRIVER', 'INSTANCE TYPE', 'LIMIT', 'SOURCE'];
   return firstOf(rows, (shown) => table(header, shown), MAX_TABLE_ROWS);

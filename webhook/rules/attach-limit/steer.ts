@@ -35,11 +35,8 @@ export function steer(subject: Subject): Mutation | undefined {
   const values = exclusions.flatMap((exclusion) => exclusion.values);
   const text = `kept off ${someOf(values, 3)}: it needs ${describeDemands([shortfall.demand])} on one node, and those take at most ${describeLimit(shortfall.largest)}.`;
   const excluded = [...recordedExclusions(pod), ...added.map(({ key, values = [] }) => ({ key, values }))];
-  return {
-    id: 'attach-limit/steered',
-    pod: RECORD.write(withRequiredTerms(pod, terms), { note: text, excluded }),
-    text,
-  };
+  const steered = RECORD.write(withRequiredTerms(pod, terms), { note: text, excluded });
+  return { id: 'attach-limit/steered', pod: steered, text };
 }
 
 /** Warns of the too-small targets that steering does not, or would not, keep the pod from. */

@@ -72,10 +72,8 @@ export function describeClaims(homes: readonly Home[]): string {
 }
 
 export function describeNodes(nodes: NodeSet, index: NodeIndex): string {
-  return named(
-    'node',
-    Array.from(index.each(nodes), ({ name }) => name),
-  );
+  const names = Array.from(index.each(nodes), ({ name }) => name);
+  return named('node', names);
 }
 
 /** Where the volume is, or where its affinity says that it was. */

@@ -44,12 +44,8 @@ function pin(subject: Subject, homes: Home[], earlier?: PinRecord): Mutation | u
   };
   // The evictor takes a record that equals its template's for a copy, so a fresh one has to differ.
   if (RECORD.read(pod)) record.note += ' This replaces the record that the pod came with.';
-  return {
-    id: 'local-volume/pinned',
-    pod: RECORD.write(withRequiredTerms(pod, terms), record),
-    text,
-    restsOnClaims: true,
-  };
+  const pinned = RECORD.write(withRequiredTerms(pod, terms), record);
+  return { id: 'local-volume/pinned', pod: pinned, text, restsOnClaims: true };
 }
 
 /** A pin that only repeats the scheduler's check goes stale if the volume moves while the pod waits. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { allMounts, mountedNames } from '../../kube/index.js';
-import { RECORD, type Finding, type Mutation, type Subject } from './declarations.js';
+import { RECORD, recorded, type Finding, type Mutation, type Subject } from './declarations.js';
 import { podObstacle, type Obstacle } from './obstacles.js';
 import { claimTreatment, inlineTreatment } from './other-volumes.js';
 import { needsFullWalk } from './other-writers.js';
@@ -15,13 +15,8 @@ export function mutateAsync(subject: Subject): Mutation | undefined {
   const plan = planAsync(plain);
   if ('refusal' in plan) {
     if (plain.pod === pod) return onRootMismatch(subject);
-    return (
-      onRootMismatch(plain) ?? {
-        id: plan.refusal.id,
-        pod: RECORD.write(plain.pod, undefined),
-        text: `removed the sidecar ${SIDECAR}, and gave the group back to the kubelet as fsGroup.`,
-      }
-    );
+    const text = `removed the sidecar ${SIDECAR}, and gave the group back to the kubelet as fsGroup.`;
+    return onRootMismatch(plain) ?? { id: plan.refusal.id, pod: RECORD.write(plain.pod, undefined), text };
   }
 
   const { image, assignment } = plan;
@@ -31,12 +26,7 @@ export function mutateAsync(subject: Subject): Mutation | undefined {
   if (isDeepStrictEqual(patched.spec, pod.spec)) return undefined;
   const text = `moved fsGroup ${assignment.group} to supplementalGroups, and added a sidecar that chowns ${describeHuge(hugeWalkedVolumes(plain))} while the app runs.`;
   const remedy = `Until the log of ${SIDECAR} says finished, the app can meet a file of the old group.`;
-  return {
-    id: 'ownership/async',
-    pod: RECORD.write(patched, { note: `${text} ${remedy}` }),
-    text,
-    remedy,
-  };
+  return recorded('ownership/async', patched, text, remedy);
 }
 
 export function whyNotAsync(subject: Subject): Finding | undefined {

@@ -58,3 +58,7 @@ export interface Settings {
 export type Subject = SubjectWith<Settings>;
 
 export const RECORD = new RecordEntry('ownership', z.looseObject({ note: z.string() }));
+
+export function recorded(id: Finding['id'], patched: Subject['pod'], text: string, remedy: string): Mutation {
+  return { id, pod: RECORD.write(patched, { note: `${text} ${remedy}` }), text, remedy };
+}

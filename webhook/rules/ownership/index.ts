@@ -26,13 +26,12 @@ function mutate(subject: Subject): Mutation | undefined {
 
 function validate(subject: Subject): (Finding | undefined)[] {
   return [
-    checkRequest(subject),
+    requestedOwnership(subject) === 'async' ? whyNotAsync(subject) : undefined,
     explicitAlways(subject),
     otherGroup({ ...subject, pod: withoutSidecar(subject.pod) }),
     initWalk(subject),
     relabelling(subject),
-    badHugeAnnotation(subject),
-    badOverrideLabel(subject),
+    ...findBadAnnotations(subject),
   ];
 }
 
@@ -40,39 +39,25 @@ function requestedOwnership({ pod }: Subject): string | undefined {
   return pod.metadata?.annotations?.['stowage.dev/ownership'];
 }
 
-function checkRequest(subject: Subject): Finding | undefined {
-  const requested = requestedOwnership(subject);
-  if (requested === undefined) return undefined;
-  if (requested === 'async') return whyNotAsync(subject);
-  return {
-    id: 'ownership/bad-annotation',
-    about: 'pod',
-    text: `stowage.dev/ownership is ${quote(requested)}, and is ignored.`,
-    remedy: 'Use "async", or remove it.',
-  };
-}
+function findBadAnnotations(subject: Subject): Finding[] {
+  const findings: Finding[] = [];
+  const add = (about: string, text: string, remedy: string): unknown =>
+    findings.push({ id: 'ownership/bad-annotation', about, text, remedy });
+  const isBad = (value = 'true'): boolean => value !== 'true' && value !== 'false';
 
-function badHugeAnnotation({ volumes }: Subject): Finding | undefined {
-  for (const { claim } of volumes) {
-    const value = claim?.annotations?.[HUGE];
-    if (!claim || value === undefined || ['true', 'false'].includes(value)) continue;
-    return {
-      id: 'ownership/bad-annotation',
-      about: 'claim',
-      text: `${HUGE} on claim ${clip(claim.name)} is ${quote(value)}, so its size decides.`,
-      remedy: 'Use "true" or "false".',
-    };
+  const requested = requestedOwnership(subject) ?? 'async';
+  if (requested !== 'async') {
+    add('pod', `stowage.dev/ownership is ${quote(requested)}, and is ignored.`, 'Use "async", or remove it.');
   }
-  return undefined;
-}
-
-function badOverrideLabel({ view, namespace }: Subject): Finding | undefined {
-  const label = view.get(NAMESPACES, namespace)?.labels?.[OVERRIDE_LABEL];
-  if (label === undefined || ['true', 'false'].includes(label)) return undefined;
-  return {
-    id: 'ownership/bad-annotation',
-    about: 'namespace',
-    text: `the namespace's label ${OVERRIDE_LABEL} is ${quote(label)}, and is ignored.`,
-    remedy: 'Use "true", or remove it.',
-  };
+  const claim = subject.volumes.find((each) => isBad(each.claim?.annotations?.[HUGE]))?.claim;
+  if (claim) {
+    const value = quote(claim.annotations?.[HUGE] ?? '');
+    add('claim', `${HUGE} on claim ${clip(claim.name)} is ${value}, so its size decides.`, 'Use "true" or "false".');
+  }
+  const label = subject.view.get(NAMESPACES, subject.namespace)?.labels?.[OVERRIDE_LABEL] ?? 'true';
+  if (isBad(label)) {
+    const text = `the namespace's label ${OVERRIDE_LABEL} is ${quote(label)}, and is ignored.`;
+    add('namespace', text, 'Use "true", or remove it.');
+  }
+  return findings;
 }

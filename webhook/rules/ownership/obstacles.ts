@@ -1,6 +1,6 @@
 // Why a pod cannot have the sidecar at all. Each reason completes "async is off: ...".
 import { isDeepStrictEqual } from 'node:util';
-import { allContainers } from '../../kube/index.js';
+import { allContainers, requiredTerms } from '../../kube/index.js';
 import { NAMESPACES } from '../../view/index.js';
 import { clip } from '../wording.js';
 import type { Subject } from './declarations.js';
@@ -22,12 +22,12 @@ export function podObstacle(subject: Subject): Obstacle | undefined {
   return undefined;
 }
 
-function windows({ pod: { spec } }: Subject): Obstacle | undefined {
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
-  const systems = terms
+function windows({ pod }: Subject): Obstacle | undefined {
+  const { os, nodeSelector } = pod.spec;
+  const systems = (requiredTerms(pod) ?? [])
     .flatMap(({ matchExpressions = [] }) => matchExpressions)
     .flatMap(({ key, operator, values = [] }) => (key === 'kubernetes.io/os' && operator === 'In' ? values : []));
-  if (![spec.os?.name, spec.nodeSelector?.['kubernetes.io/os'], ...systems].includes('windows')) return undefined;
+  if (![os?.name, nodeSelector?.['kubernetes.io/os'], ...systems].includes('windows')) return undefined;
   return { reason: 'the pod is for Windows, and the sidecar needs Linux', remedy: 'Remove stowage.dev/ownership.' };
 }
 

@@ -1,6 +1,6 @@
 import type { Pod } from '../../kube/index.js';
 import { NAMESPACES } from '../../view/index.js';
-import { RECORD, type Finding, type Mutation, type Subject } from './declarations.js';
+import { RECORD, recorded, type Finding, type Mutation, type Subject } from './declarations.js';
 import { needsFullWalk } from './other-writers.js';
 import { describeHuge, hugeWalkedVolumes } from './walked.js';
 
@@ -17,12 +17,7 @@ export function onRootMismatch(subject: Subject): Mutation | undefined {
   const text = `set fsGroupChangePolicy to OnRootMismatch, so that ${describeHuge(huge)} is not chowned at every start.`;
   const remedy =
     "Files below a correct root are no longer repaired, on any volume of this pod. For one full walk, run chmod g-s on the volume's root and recreate the pod.";
-  return {
-    id: 'ownership/on-root-mismatch',
-    pod: RECORD.write(withOnRootMismatch(pod), { note: `${text} ${remedy}` }),
-    text,
-    remedy,
-  };
+  return recorded('ownership/on-root-mismatch', withOnRootMismatch(pod), text, remedy);
 }
 
 /** Keeps the override when the manifest that says Always is applied again. */

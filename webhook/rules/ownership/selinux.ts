@@ -1,5 +1,5 @@
 import { allContainers, CRIO_SKIPS_RELABELLING, type Pod } from '../../kube/index.js';
-import { CSI_DRIVERS, NAMESPACES, type ResolvedVolume } from '../../view/index.js';
+import { CSI_DRIVERS, NAMESPACES, type Node, type ResolvedVolume } from '../../view/index.js';
 import type { Finding, Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
 import { describeHuge, isHuge, mountsWithGroup } from './walked.js';
@@ -23,13 +23,9 @@ export function relabelling(subject: Subject): Finding | undefined {
       !isLabelledAtMount(each, subject),
   );
   const [first] = relabelled;
-  return (
-    first && {
-      id: 'ownership/selinux-relabel',
-      text: `SELinux relabels all of ${describeHuge(relabelled)} at every start.`,
-      remedy: remedyFor(first, subject),
-    }
-  );
+  if (!first) return undefined;
+  const text = `SELinux relabels all of ${describeHuge(relabelled)} at every start.`;
+  return { id: 'ownership/selinux-relabel', text, remedy: remedyFor(first, subject) };
 }
 
 function asksCrioToSkip({ metadata }: Pod): boolean {
@@ -61,12 +57,8 @@ function policyOf(subject: Subject): string | undefined {
 }
 
 function defaultPolicy({ view, config }: Subject): string | undefined {
-  const mounts = view.nodes.partition(
-    config,
-    'mounts labels',
-    (node) => (node.kubeletMinor ?? 0) >= MOUNTS_LABELS_FROM,
-  );
-  return mounts.groups.get(true) && 'MountOption';
+  const mountsLabels = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= MOUNTS_LABELS_FROM;
+  return view.nodes.partition(config, 'mounts labels', mountsLabels).groups.get(true) && 'MountOption';
 }
 
 function isLabelledAtMount(resolved: ResolvedVolume, subject: Subject): boolean {

@@ -56,7 +56,6 @@ export function toClaim({ metadata, spec }: z.infer<typeof claimSchema>): Claim 
 export const CLAIMS = defineKind({
   ...resource('', 'PersistentVolumeClaim', 'persistentvolumeclaims'),
   isNamespaced: true,
-  need: 'required',
   isApplied: true,
   verbs: ['get'],
   schema: claimSchema,

@@ -4,7 +4,6 @@ import { defineKind } from '../table.js';
 
 export const NAMESPACES = defineKind({
   ...resource('', 'Namespace', 'namespaces'),
-  need: 'required',
   isApplied: true,
   verbs: ['get'],
   schema: z.object({

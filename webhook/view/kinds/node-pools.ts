@@ -47,7 +47,7 @@ function toNodePool({ metadata, spec: { template } }: z.infer<typeof nodePoolSch
 export const NODE_POOLS = defineKind({
   ...resource('karpenter.sh', 'NodePool', 'nodepools'),
   isCustom: true,
-  need: 'advisory',
+  isAdvisory: true,
   isApplied: true,
   schema: nodePoolSchema,
   record: toNodePool,

@@ -77,7 +77,6 @@ function toNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node {
 
 export const NODES = defineKind({
   ...resource('', 'Node', 'nodes'),
-  need: 'required',
   verbs: ['get'],
   schema: nodeSchema,
   record: toNode,
@@ -85,7 +84,6 @@ export const NODES = defineKind({
 
 export const CSI_NODES = defineKind({
   ...resource('storage.k8s.io', 'CSINode', 'csinodes'),
-  need: 'required',
   verbs: ['get', 'update'],
   schema: csiNodeSchema,
   record: ({ metadata, spec }): Pick<Node, 'drivers' | 'patched'> => ({

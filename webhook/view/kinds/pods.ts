@@ -112,7 +112,6 @@ export function writerOf({ spec }: WatchedPod): { writer: Writer; writable: Set<
 export const PODS = defineKind({
   ...resource('', 'Pod', 'pods'),
   isNamespaced: true,
-  need: 'required',
   isUsableDuringRelist: true,
   verbs: ['get'],
   // Finished pods hold no attach slot.

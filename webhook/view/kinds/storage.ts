@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { driverOfProvisioner, flag, resource, text, texts, type Term } from '../../kube/index.js';
-import { shared } from '../../util.js';
+import { byName, shared } from '../../util.js';
 import { defineKind } from '../table.js';
 
 const storageClassSchema = z.object({
@@ -50,17 +50,12 @@ function toStorageClass(object: z.infer<typeof storageClassSchema>): StorageClas
 
 /** Of several defaults the newest wins, then the first by name. */
 export function pickDefaultClass(classes: Iterable<StorageClass>): StorageClass | undefined {
-  let best: StorageClass | undefined;
-  for (const each of classes) {
-    if (!each.isDefault) continue;
-    if (!best || each.created > best.created || (each.created === best.created && each.name < best.name)) best = each;
-  }
-  return best;
+  const defaults = [...classes].filter(({ isDefault }) => isDefault);
+  return defaults.sort((a, b) => (a.created === b.created ? byName(a, b) : a.created > b.created ? -1 : 1))[0];
 }
 
 export const CLASSES = defineKind({
   ...resource('storage.k8s.io', 'StorageClass', 'storageclasses'),
-  need: 'required',
   isApplied: true,
   schema: storageClassSchema,
   record: toStorageClass,
@@ -68,7 +63,6 @@ export const CLASSES = defineKind({
 
 export const CSI_DRIVERS = defineKind({
   ...resource('storage.k8s.io', 'CSIDriver', 'csidrivers'),
-  need: 'required',
   isApplied: true,
   schema: z.object({
     metadata: z.object({ name: z.string() }),
@@ -87,7 +81,6 @@ export interface Attachment {
 
 export const ATTACHMENTS = defineKind({
   ...resource('storage.k8s.io', 'VolumeAttachment', 'volumeattachments'),
-  need: 'required',
   isUsableDuringRelist: true,
   verbs: ['get'],
   schema: z.object({

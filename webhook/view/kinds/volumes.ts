@@ -83,7 +83,6 @@ function readAffinityAnnotation(json: string): Term[] | undefined {
 
 export const VOLUMES = defineKind({
   ...resource('', 'PersistentVolume', 'persistentvolumes'),
-  need: 'required',
   isApplied: true,
   verbs: ['get'],
   schema: volumeSchema,

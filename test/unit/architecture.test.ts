@@ -1,0 +1,85 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { FINDING_DOCS, RULES } from '../../webhook/rules/index.js';
+import { KINDS } from '../../webhook/view/index.js';
+import { ADAPTERS } from '../../webhook/workloads/index.js';
+import { parseObjects } from '../support/manifests.js';
+import { repository } from '../support/run.js';
+
+const read = (file) => readFileSync(join(repository, file), 'utf8');
+const sources = ['webhook', 'certs'].flatMap((folder) =>
+  readdirSync(join(repository, folder), { recursive: true })
+    .filter((name) => name.endsWith('.ts'))
+    .map((name) => join(folder, name)),
+);
+
+function importsOf(file, pattern = /(?:from |import\()'(\.[^']+)\.js'/g) {
+  return [...read(file).matchAll(pattern)].map(([, path]) => join(dirname(file), `${path}.ts`));
+}
+
+test('no import leads in a circle, not even one of types', () => {
+  const finished = new Set();
+  function visit(file, trail) {
+    expect(trail).not.toContain(file);
+    if (!finished.has(file)) for (const next of importsOf(file)) visit(next, [...trail, file]);
+    finished.add(file);
+  }
+  for (const file of sources) visit(file, []);
+  expect(sources.flatMap((file) => importsOf(file)).length).toBeGreaterThan(sources.length);
+});
+
+test('no source outside webhook/rules names a rule or a finding', () => {
+  // "ownership" is also a plain word, so a rule's name counts only at the start of a string, or as a folder.
+  const names = RULES.map(({ name }) => name).join('|');
+  const pattern = new RegExp(`['"\`/](${names})['"\`/]|${Object.keys(FINDING_DOCS).join('|')}`);
+  const naming = sources.filter((file) => pattern.test(read(file)));
+  expect(naming).toContain('webhook/rules/index.ts');
+  expect(naming.filter((file) => !file.startsWith('webhook/rules/'))).toEqual([]);
+});
+
+test('the sidecar loads neither the view nor a rule', () => {
+  const loaded = new Set(['webhook/cli/main.ts', 'webhook/cli/chown.ts']);
+  for (const file of loaded) {
+    for (const next of importsOf(file, /^(?:import|export) (?!type)[^;]*from '(\.[^']+)\.js'/gm)) loaded.add(next);
+  }
+  expect([...loaded].filter((file) => !/^webhook\/(cli|chown)\//.test(file)).sort()).toEqual([
+    'webhook/rules/wording.ts',
+    'webhook/util.ts',
+  ]);
+});
+
+describe('the shipped manifests follow the registries', () => {
+  const objects = parseObjects(read('manifests/install.yaml'));
+  const expand = (rules, field) =>
+    rules.flatMap((rule) =>
+      rule.apiGroups.flatMap((group) =>
+        rule.resources.flatMap((plural) => rule[field].map((verb) => `${verb} ${group}/${plural}`)),
+      ),
+    );
+  const each = (verbs, { group, plural }) => verbs.map((verb) => `${verb} ${group}/${plural}`);
+
+  test('the ClusterRole grants what the watched kinds and the workload kinds need, and no more', () => {
+    const { rules } = objects.find(({ kind }) => kind === 'ClusterRole');
+    // Those that name their objects are for the certificates.
+    const granted = expand(
+      rules.filter(({ resourceNames }) => !resourceNames),
+      'verbs',
+    );
+    const needed = [
+      ...KINDS.flatMap((kind) => each(['list', 'watch', ...(kind.verbs ?? [])], kind)),
+      ...ADAPTERS.flatMap((adapter) => each(adapter.isGoBetween || adapter.replacesEvicted ? ['get'] : [], adapter)),
+      'create /events',
+      'create /pods/eviction',
+    ];
+    expect(granted.sort()).toEqual(needed.sort());
+  });
+
+  test('the workload webhook is called for every workload kind, and no other', () => {
+    const { rules } = objects
+      .flatMap(({ webhooks = [] }) => webhooks)
+      .find(({ name }) => name === 'workloads.stowage.dev');
+    const needed = ADAPTERS.flatMap((adapter) => each(['CREATE', 'UPDATE'], adapter));
+    expect(expand(rules, 'operations').sort()).toEqual(needed.sort());
+  });
+});
