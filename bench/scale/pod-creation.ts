@@ -4,6 +4,8 @@ import { startCluster } from '../../test/support/cluster.js';
 import { registerWebhooks, shippedCredentials } from '../../test/support/manifests.js';
 import { boundClaim, byHostname, localClaim, nodeTaking, pod, times } from '../../test/support/objects.js';
 import { startStowage } from '../../test/support/stowage.js';
+import { pathOf, typeOf } from '../../webhook/kube/index.js';
+import { findKind } from '../../webhook/view/index.js';
 import { TYPES } from './cluster.js';
 import { alternate, median, print, spread } from './load.js';
 
@@ -27,8 +29,8 @@ export async function podCreation(rounds) {
   let serial = 0;
   const creating = (namespace, claims) => async () => {
     const durations = [];
-    // The gate keeps the scheduler, and the CPU that it would take, out of the figure.
-    const options = { namespace, claims, schedulingGates: [{ name: 'example.com/bench' }] };
+    // No scheduler has this name, which keeps scheduling, and the CPU that it would take, out of the figure.
+    const options = { namespace, claims, schedulerName: 'none' };
     for (const body of times(PODS_PER_ROUND, () => pod(`p${serial++}`, options))) {
       const started = performance.now();
       const { spec } = await create(body);
