@@ -18,7 +18,7 @@ let live, offline, manifests, results;
 const stowage = (...args) => run([...STOWAGE, ...args]);
 const check = async (...args) => JSON.parse((await stowage('check', '-o', 'json', ...args)).stdout).results;
 const objectIn = (file) => parseObjects(readFileSync(file, 'utf8'))[0];
-const scenarioFile = (name) => join(cluster.dir, `scenario-${name}.json`);
+const fileNameOf = (name) => `${name.replaceAll(' ', '-')}.json`;
 
 function write(name, content) {
   writeFileSync(join(cluster.dir, name), typeof content === 'string' ? content : JSON.stringify(content));
@@ -41,7 +41,7 @@ beforeAll(async () => {
   const config = ['--config', write('stowage.json', CONFIG)];
   live = [...kubeconfig, ...config];
   offline = ['--cluster', write('snapshot.yaml', await outputOf(stowage('snapshot', ...kubeconfig))), ...config];
-  manifests = [...EXAMPLES, ...SCENARIOS.map(([name, manifest]) => write(`scenario-${name}.json`, manifest))];
+  manifests = [...EXAMPLES, ...SCENARIOS.map(([name, manifest]) => write(fileNameOf(name), manifest))];
   results = await check(...manifests, ...offline);
 });
 
@@ -78,17 +78,17 @@ async function expectParity(file) {
 
 describe('check on a snapshot agrees with a server dry run', () => {
   it.each(EXAMPLES)('on %s', async (file) => expect(await expectParity(file)).toContain('/'));
-  it.each(SCENARIOS)('on scenario %s', async (name, _, expected) => {
-    expect(await expectParity(scenarioFile(name))).toBe(expected);
+  it.each(SCENARIOS)('on %s', async (name, _, expected) => {
+    expect(await expectParity(join(cluster.dir, fileNameOf(name)))).toBe(expected);
   });
 
-  it('on a scale-down, but warns where the webhook is not even called (scenario 21)', async () => {
+  it('on a scale-down, but warns where the webhook is not even called', async () => {
     const file = write('scale-down.json', violating(2));
     expect(await dryRun(file)).toMatchObject({ verdict: 'admitted', warnings: [] });
     expect(await check(file, ...offline)).toMatchObject([{ verdict: 'admitted', findings: [{ effect: 'warned' }] }]);
   });
 
-  it('except on claims that only the manifests hold (scenario 26)', async () => {
+  it('except on claims that only the manifests hold', async () => {
     const claims = times(30, (n) => `new-${n}`);
     const items = [...claims.map((name) => claim(name)), workload('Deployment', 'hungry', { pod: { claims } })];
     const file = write('new-claims.json', { apiVersion: 'v1', kind: 'List', items });

@@ -58,7 +58,7 @@ describe('OnRootMismatch', () => {
     );
   });
 
-  it('scenario 17: keeps an explicit Always, with a warning', async () => {
+  it('keeps an explicit Always, with a warning', async () => {
     const result = await admit(ALWAYS);
 
     expect(result.patch).toEqual([]);

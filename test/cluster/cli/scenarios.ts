@@ -1,5 +1,4 @@
 // The manifests of the field scenarios, each with its own nodes, so that all can share one control plane.
-// Scenarios 19, 20, 22 and 27 are about what happens after admission; their manifests are those of scenario 1.
 import * as make from '../../support/objects.js';
 
 const { boundClaim, byHostname, byNodeName, CINDER, claim, claimTemplates, EBS, ephemerals, localClaim } = make;
@@ -86,61 +85,105 @@ const TOO_LARGE = { pod: small.on({ volumes: ephemerals(17) }) };
 
 /** A name, the manifest, and then the verdict and findings, so that agreeing on nothing cannot pass. */
 export const SCENARIOS = [
-  ['1', pod('p', huge()), 'admitted ownership/on-root-mismatch'],
-  ['1-async', pod('p', huge(ASYNC)), 'admitted ownership/async'],
-  ['2', pod('p', local.on({ claims: ['on-a'] })), 'admitted local-volume/pinned'],
-  ['2-elsewhere', pod('p', { claims: ['on-a'], nodeName: 'local-b' }), 'denied local-volume/conflict'],
+  ['a huge volume with fsGroup', pod('p', huge()), 'admitted ownership/on-root-mismatch'],
+  ['a huge volume with async ownership', pod('p', huge(ASYNC)), 'admitted ownership/async'],
+  ['a local volume', pod('p', local.on({ claims: ['on-a'] })), 'admitted local-volume/pinned'],
   [
-    '3',
+    'a nodeName away from the local volume',
+    pod('p', { claims: ['on-a'], nodeName: 'local-b' }),
+    'denied local-volume/conflict',
+  ],
+  [
+    'more replicas than a declared limit takes',
     workload('Deployment', 'w', { replicas: 60, pod: lying.on({ volumes: ephemerals(1) }) }),
     'admitted attach-limit/replicas',
   ],
-  ['4', pod('p', { volumes: ephemerals(300), tolerations: lying.on().tolerations }), 'denied attach-limit/exceeded'],
-  ['5', pod('p', openstack.on({ volumes: cinder(1) })), 'admitted attach-limit/no-room'],
-  ['5-four', pod('p', openstack.on({ volumes: cinder(4) })), 'denied attach-limit/exceeded'],
   [
-    '6',
+    'a pod too large for every node',
+    pod('p', { volumes: ephemerals(300), tolerations: lying.on().tolerations }),
+    'denied attach-limit/exceeded',
+  ],
+  ['nodes that are full or cordoned', pod('p', openstack.on({ volumes: cinder(1) })), 'admitted attach-limit/no-room'],
+  ['a pod above a declared limit', pod('p', openstack.on({ volumes: cinder(4) })), 'denied attach-limit/exceeded'],
+  [
+    'too many claim templates',
     workload('StatefulSet', 'w', { templates: claimTemplates(17), pod: small.on() }),
     'denied attach-limit/exceeded',
   ],
-  ['7', pod('p', mixed.on({ volumes: ephemerals(4) })), 'admitted attach-limit/steered'],
   [
-    '8',
+    'an instance type that is too small',
+    pod('p', mixed.on({ volumes: ephemerals(4) })),
+    'admitted attach-limit/steered',
+  ],
+  [
+    'more replicas than a reported limit takes',
     workload('StatefulSet', 'w', { replicas: 26, templates: claimTemplates(1), pod: small.on() }),
     'admitted attach-limit/replicas',
   ],
-  ['9', pod('p', island('none').on({ volumes: ephemerals(1) })), 'admitted attach-limit/no-target'],
-  ['10', pod('p', fresh.on({ volumes: ephemerals(4) })), 'admitted'],
-  ['11', pod('p', crowded.on({ volumes: ephemerals(1) })), 'admitted attach-limit/no-room'],
-  ['12', pod('p', { claims: ['later'] }), 'admitted attach-limit/missing-claims'],
-  ['13', pod('p', local.on({ claims: ['by-field'], affinity: twoTerms })), 'admitted local-volume/pinned'],
-  ['14', pod('p', local.on({ claims: ['by-field'] })), 'admitted local-volume/pinned'],
-  ['15', pod('p', { claims: ['waiting'], nodeName: 'node-a' }), 'admitted local-volume/never-provisioned'],
-  ['16', pod('p', { claims: ['stranded'] }), 'admitted local-volume/node-gone'],
   [
-    '17',
+    'a node group with no nodes',
+    pod('p', island('none').on({ volumes: ephemerals(1) })),
+    'admitted attach-limit/no-target',
+  ],
+  ['a node with an unknown limit', pod('p', fresh.on({ volumes: ephemerals(4) })), 'admitted'],
+  [
+    'a leftover attachment in the last slot',
+    pod('p', crowded.on({ volumes: ephemerals(1) })),
+    'admitted attach-limit/no-room',
+  ],
+  ['a pod created before its claim', pod('p', { claims: ['later'] }), 'admitted attach-limit/missing-claims'],
+  [
+    'a pin on two affinity terms',
+    pod('p', local.on({ claims: ['by-field'], affinity: twoTerms })),
+    'admitted local-volume/pinned',
+  ],
+  ['a matchFields volume', pod('p', local.on({ claims: ['by-field'] })), 'admitted local-volume/pinned'],
+  [
+    'a nodeName with a claim that waits for the scheduler',
+    pod('p', { claims: ['waiting'], nodeName: 'node-a' }),
+    'admitted local-volume/never-provisioned',
+  ],
+  ['a local volume whose node is gone', pod('p', { claims: ['stranded'] }), 'admitted local-volume/node-gone'],
+  [
+    'an explicit Always policy',
     pod('p', huge({ securityContext: { fsGroup: 1, fsGroupChangePolicy: 'Always' } })),
     'admitted ownership/explicit-always',
   ],
-  ['18', pod('p', huge({ ...ASYNC, ...restricted })), 'admitted ownership/on-root-mismatch ownership/async-fallback'],
-  ['21', violating(2, { terminationGracePeriodSeconds: 5 }), 'admitted attach-limit/exceeded'],
   [
-    '23',
+    'async ownership in a restricted namespace',
+    pod('p', huge({ ...ASYNC, ...restricted })),
+    'admitted ownership/on-root-mismatch ownership/async-fallback',
+  ],
+  [
+    'an update to a workload that is already too large',
+    violating(2, { terminationGracePeriodSeconds: 5 }),
+    'admitted attach-limit/exceeded',
+  ],
+  [
+    'one ordinal that can never run',
     workload('StatefulSet', 'split', { replicas: 2, templates: claimTemplates(1), pod: local.on(onlyLocalA) }),
     'admitted local-volume/conflict local-volume/pinned',
   ],
   [
-    '23-daemons',
+    'a DaemonSet that fits only some nodes',
     workload('DaemonSet', 'w', { pod: mixed.on({ volumes: ephemerals(4) }) }),
     'admitted attach-limit/some-too-small',
   ],
-  ['24', pod('p', local.on({ claims: ['on-a'], topologySpreadConstraints: spread })), 'admitted'],
-  ['25', pod('p', upgraded.on({ volumes: cinder(30) })), 'admitted attach-limit/outdated-cap'],
+  [
+    'a local volume with a minDomains spread',
+    pod('p', local.on({ claims: ['on-a'], topologySpreadConstraints: spread })),
+    'admitted',
+  ],
+  ['a cap below a raised limit', pod('p', upgraded.on({ volumes: cinder(30) })), 'admitted attach-limit/outdated-cap'],
   ...['Deployment', 'ReplicaSet', 'ReplicationController', 'DaemonSet', 'Job', 'CronJob'].map((kind) => [
-    kind,
+    `a ${kind} that is too large`,
     workload(kind, 'w', TOO_LARGE),
     'denied attach-limit/exceeded',
   ]),
-  ['warn-mode', workload('Job', 'w', { namespace: 'trial', ...TOO_LARGE }), 'admitted attach-limit/exceeded'],
-  ['existing-pod', holding('crowded-a', 1)[0][1], 'admitted'],
+  [
+    'a Job that is too large in warn mode',
+    workload('Job', 'w', { namespace: 'trial', ...TOO_LARGE }),
+    'admitted attach-limit/exceeded',
+  ],
+  ['a pod that exists already', holding('crowded-a', 1)[0][1], 'admitted'],
 ];

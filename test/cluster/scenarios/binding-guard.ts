@@ -33,7 +33,7 @@ const contendersFor = (nodeName, podNames, options?) => [
 describe.each(Object.keys(ENDPOINTS))('the guard on %s', (endpoint) => {
   const bind = bindThrough(endpoint);
 
-  test("scenario 2: each pod is pinned to its volume's node, and a binding to the other is refused", async () => {
+  test("each pod is pinned to its volume's node, and a binding to the other is refused", async () => {
     await lab.given(['a', 'b'].map((name) => [node(name), localClaim(`on-${name}`, [byNodeName(name)])]));
 
     for (const [home, other] of ['ab', 'ba']) {

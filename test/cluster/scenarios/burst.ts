@@ -12,7 +12,7 @@ const createBurst = () =>
 
 const isRefused = ({ status }) => status.conditions?.some(({ message }) => message?.includes('attach-limit/node-full'));
 
-describe('scenario 3: a burst of 60 pods for nodes that advertise 260 and take 52', () => {
+describe('a burst of 60 pods for nodes that advertise 260 and take 52', () => {
   test('with only the guard, no node passes 52', async () => {
     // Drivers that registered before the limit was declared have no cap.
     await lab.given(cluster);

@@ -105,7 +105,7 @@ describe('the CSINode cap', () => {
     expect(await capsOn(kubelet)).toEqual([{ driver: CINDER, cap: 25, reported: 256 }]);
   });
 
-  test('scenario 25: denies nothing once the limit is raised, and follows when the driver restarts', async () => {
+  test('denies nothing once the limit is raised, and follows when the driver restarts', async () => {
     const kubelet = await cappedNode();
     await lab.given(storageClass('cinder', CINDER, { isDefault: true }), declaring(100));
     const tryPod = () => lab.apply(pod('db', { volumes: ephemerals(30) }), '--dry-run=server');

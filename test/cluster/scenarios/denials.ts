@@ -42,7 +42,7 @@ describe('kubectl apply and its server dry run print the denial', () => {
     }
   });
 
-  test('scenario 6: of 17 claim templates where every node reports 16', async () => {
+  test('of 17 claim templates where every node reports 16', async () => {
     await lab.given(nodesTaking(16));
     const statefulSet = (n) => workload('StatefulSet', 'db', { templates: claimTemplates(n) });
 
@@ -59,7 +59,7 @@ describe('kubectl apply and its server dry run print the denial', () => {
   });
 });
 
-test('scenario 15: nodeName with a claim that waits for the scheduler gets a warning', async () => {
+test('nodeName with a claim that waits for the scheduler gets a warning', async () => {
   await lab.given([nodesTaking(25), claim('data')]);
 
   expect(await lab.apply(pod('db', { claims: ['data'], nodeName: 'a' }))).toMatchObject({

@@ -12,7 +12,7 @@ const evictionEventsOn = async (name) =>
   (await lab.eventsOn(name)).filter(({ message }) => message.endsWith('[local-volume/evicted]'));
 
 describe('eviction', () => {
-  test('scenario 16: with two replicas, a pod pinned to a dead node is replaced once, and runs elsewhere', async () => {
+  test('with two replicas, a pod pinned to a dead node is replaced once, and runs elsewhere', async () => {
     const ofClass = { storageClassName: 'local' };
     const [volume, claim] = localClaim('data0-db-0', [byHostname('dead')], ofClass);
     const [spare] = localClaim('spare', [byHostname('alive')], ofClass);

@@ -7,7 +7,7 @@ import { lab } from '../support/lab.js';
 const occupying = (nodeName, claims) => claims.map((name) => pod(name, { claims: [name], nodeName }));
 
 describe('headroom', () => {
-  test('scenario 8: 26 replicas for a node that takes 22 are admitted, and told how many fit', async () => {
+  test('26 replicas for a node that takes 22 are admitted, and told how many fit', async () => {
     await lab.given([nodeTaking('a', 22), storageClass('gp3', undefined, { isDefault: true })]);
 
     expect(
@@ -21,7 +21,7 @@ describe('headroom', () => {
     });
   });
 
-  test('scenario 11: the warning names the leftover attachment that holds the last slot', async () => {
+  test('the warning names the leftover attachment that holds the last slot', async () => {
     await lab.given([nodeTaking('a', 26), boundClaims([...names(25), 'left', 'new']), occupying('a', names(25))]);
     const newcomer = pod('new', { claims: ['new'] });
     // An attachment of a volume that a pod there uses takes no second slot.
@@ -38,7 +38,7 @@ describe('headroom', () => {
     });
   });
 
-  test('scenario 5: under a declared limit of 3, one claim is warned about by cause and four are denied', async () => {
+  test('under a declared limit of 3, one claim is warned about by cause and four are denied', async () => {
     const cinderNode = (name, pool, options?) =>
       nodeTaking(name, null, { driver: CINDER, labels: { pool }, ...options });
     const nodes = [

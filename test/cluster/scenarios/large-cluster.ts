@@ -3,7 +3,7 @@ import { claim, namespace, nodeTaking, pod, storageClass } from '../../support/o
 import { names } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
 
-test('scenario 4: 202 nodes and 250 namespaces take paged lists, no request per node and one short message', async () => {
+test('202 nodes and 250 namespaces take paged lists, no request per node and one short message', async () => {
   const tenants = names(250, 'tenant');
   await lab.unregister();
   await lab.api.createAll([

@@ -7,7 +7,7 @@ import { boundClaims, names, preferring } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
 
 describe('patched pods', () => {
-  test("scenario 14: a pod on a matchFields volume is scheduled on that volume's node", async () => {
+  test("a pod on a matchFields volume is scheduled on that volume's node", async () => {
     await lab.given([node('a'), node('b'), node('c'), localClaim('data', [byNodeName('c')])]);
     const db = pod('db', { claims: ['data'], affinity: preferring('a') });
 
@@ -30,7 +30,7 @@ describe('patched pods', () => {
     expect((await stored('tiny')).spec.securityContext).toEqual({ fsGroup: 2000 });
   });
 
-  test('scenario 7: a pod with 4 claims is kept off d3.8xlarge, by the catalog', async () => {
+  test('a pod with 4 claims is kept off d3.8xlarge, by the catalog', async () => {
     // With no count in the CSINode, the scheduler itself would use the small node.
     const nodes = [nodeTaking('small', null, { type: 'd3.8xlarge' }), nodeTaking('large', null, { type: 'm5.large' })];
     await lab.given([nodes, boundClaims(names(4), { driver: EBS })]);
@@ -41,7 +41,7 @@ describe('patched pods', () => {
     expect(await lab.api.nodeOf(stored)).toBe('large');
   });
 
-  test('scenario 24: four local replicas that spread with minDomains are all scheduled', async () => {
+  test('four local replicas that spread with minDomains are all scheduled', async () => {
     const claims = times(4, (i) => localClaim(`data0-db-${i}`, [byHostname(i % 2 ? 'a' : 'b')]));
     await lab.given([node('a'), node('b'), claims]);
     const spread = {

@@ -26,7 +26,7 @@ async function answerWithAnnotation(req, res) {
   res.setHeader('content-type', 'application/json').end(JSON.stringify({ apiVersion, kind, response }));
 }
 
-describe('scenario 20: a later mutating webhook', () => {
+describe('a later mutating webhook', () => {
   let server;
 
   beforeAll(async () => {

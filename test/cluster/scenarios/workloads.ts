@@ -14,7 +14,7 @@ const podsOnceThereAre = (n) =>
   });
 
 describe('workloads', () => {
-  test('scenario 21: one that already violates a rule can be scaled down, relabelled and finalized', async () => {
+  test('one that already violates a rule can be scaled down, relabelled and finalized', async () => {
     const deployment = workload('Deployment', 'old', { replicas: 3, paused: true, pod: { claims: names(3) } });
     deployment.metadata.finalizers = ['example.com/one', 'example.com/two'];
     await lab.given([boundClaims(names(3)), deployment, nodeTaking('a', 2)]);
@@ -43,7 +43,7 @@ describe('workloads', () => {
     expect((await lab.apply(deployment(3))).stderr).toMatch(/denied the request: attach-limit: needs 3 /);
   });
 
-  test('scenario 23: an ordinal that can never run does not hold up the others', async () => {
+  test('an ordinal that can never run does not hold up the others', async () => {
     const [onA, onB] = [[byHostname('a')], [byHostname('b')]];
     const claims = [0, 1, 2, 3].map((i) => [
       localClaim(`data0-db-${i}`, onA),
@@ -61,7 +61,7 @@ describe('workloads', () => {
     expect((await lab.api.list('Pod')).map(({ spec }) => spec.nodeName)).toEqual(['a', undefined, 'a', 'a']);
   });
 
-  test('scenario 23: a DaemonSet whose pod fits half the nodes gets all its pods', async () => {
+  test('a DaemonSet whose pod fits half the nodes gets all its pods', async () => {
     const nodes = Object.entries({ a: 2, b: 8, c: 2, d: 8 }).map(([name, limit]) => nodeTaking(name, limit));
     await lab.given([nodes, boundClaims(names(3), { accessModes: ['ReadWriteMany'] })]);
 

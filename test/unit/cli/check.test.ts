@@ -11,7 +11,7 @@ const tooLarge = (options?) => pod('large', { volumes: ephemerals(4), ...options
 const unplaced = (object) => ({ ...object, metadata: { ...object.metadata, namespace: undefined } });
 
 describe('objects among the manifests', () => {
-  it('denies a Deployment whose new claims cannot fit, wherever they stand (scenario 26)', async () => {
+  it('denies a Deployment whose new claims cannot fit, wherever they stand', async () => {
     const deployment = workload('Deployment', 'app', { pod: { claims: names } });
     const { results, exitCode } = await check([deployment, names.map((name) => claim(name))]);
     expect(results.map(({ verdict }) => verdict)).toEqual(['denied', 'used', 'used', 'used', 'used']);
@@ -83,7 +83,7 @@ describe('objects among the manifests', () => {
 describe('a workload that exists', () => {
   const broken = (options) => workload('Deployment', 'app', { pod: { volumes: ephemerals(4) }, ...options });
 
-  it('is not denied for a fault that it has already (scenario 21)', async () => {
+  it('is not denied for a fault that it has already', async () => {
     const { results } = await check([broken({ replicas: 2 })], { more: [broken({ replicas: 3 })] });
     expect(results).toMatchObject([{ verdict: 'admitted', operation: 'UPDATE' }]);
     expect(await lastOf([broken({ replicas: 2 })], { more: [broken({ namespace: 'other' })] })).toEqual(DENIED);

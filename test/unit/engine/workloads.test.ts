@@ -105,7 +105,7 @@ describe('a StatefulSet', () => {
     localClaim(`data1-db-${ordinal}`, [byHostname('b')]),
   ];
 
-  test('scenario 6: with 17 claim templates is denied on nodes that take 16', async () => {
+  test('with 17 claim templates is denied on nodes that take 16', async () => {
     expect((await admit(db({ templates: claimTemplates(17) }))).denial).toContain('take at most 16');
     expect((await admit(db({ templates: claimTemplates(16), replicas: 2 }))).allowed).toBe(true);
   });
@@ -122,7 +122,7 @@ describe('a StatefulSet', () => {
     expect(warnings[0]).toContain('its new pods can never run: needs 17');
   });
 
-  test('scenario 23: with one ordinal that can never run is admitted with a warning', async () => {
+  test('with one ordinal that can never run is admitted with a warning', async () => {
     const { allowed, warnings } = await admit(db({ templates: claimTemplates(2) }), split(1));
     expect(allowed).toBe(true);
     expect(warnings).toEqual([
@@ -157,7 +157,7 @@ describe("a controller's own pod", () => {
     expect(result.denial ?? result.warnings[0]).toMatch(allowed ? /this pod can never run: needs 17/ : /needs 17/);
   });
 
-  test('scenario 23: a DaemonSet that fits half the nodes gets a warning, and its pods are not steered', async () => {
+  test('a DaemonSet that fits half the nodes gets a warning, and its pods are not steered', async () => {
     const larger = [nodeTaking('a', 16, { type: 'small' }), nodeTaking('b', 32, { type: 'large' })];
     const { allowed, warnings } = await admit(workload('DaemonSet', 'agent', { pod: tooMany }), larger);
     expect(allowed).toBe(true);
@@ -178,9 +178,9 @@ describe('updates', () => {
   const fine = { volumes: ephemerals(1) };
 
   test.each([
-    ['scenario 21: scaled down', web(3), web(1), true],
-    ['scenario 21: relabelled', web(3), web(3, tooMany, { labels: { team: 'a' } }), true],
-    ['scenario 21: losing a finalizer', web(3, tooMany, { finalizers: ['a/b'] }), web(3), true],
+    ['scaled down', web(3), web(1), true],
+    ['relabelled', web(3), web(3, tooMany, { labels: { team: 'a' } }), true],
+    ['losing a finalizer', web(3, tooMany, { finalizers: ['a/b'] }), web(3), true],
     ['scaled up with the same violation', web(3), web(4), true],
     ['improved, though not enough', web(3, { volumes: ephemerals(30) }), web(3), true],
     ['scaled to zero', web(3), web(0), true],

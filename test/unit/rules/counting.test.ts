@@ -59,7 +59,7 @@ describe('what takes an attach slot', () => {
 });
 
 describe('the denial', () => {
-  test('scenario 4: one short message for 202 nodes', async () => {
+  test('one short message for 202 nodes', async () => {
     const nodes = times(202, (i) => nodeTaking(`n${i}`, 25, { type: 'm5.large' }));
     const result = await webhookOver([nodes, classes]).admit(pod('p', { volumes: ephemerals(30) }));
     expect(result).toMatchObject({ allowed: false, patch: [], warnings: [] });
@@ -89,7 +89,7 @@ describe('the denial', () => {
 });
 
 describe('missing claims', () => {
-  test('scenario 12: a pod created before its claim is admitted', async () => {
+  test('a pod created before its claim is admitted', async () => {
     const result = await webhookOver([nodeTaking('a', 25), classes]).admit(pod('p', { claims: ['later'] }));
     expect(result).toMatchObject({ allowed: true, patch: [] });
     expect(result.warnings).toEqual([
@@ -97,7 +97,7 @@ describe('missing claims', () => {
     ]);
   });
 
-  test('scenario 26: 30 missing claims are admitted, with a warning that they would not fit', async () => {
+  test('30 missing claims are admitted, with a warning that they would not fit', async () => {
     const many = pod('p', { claims: times(30, (i) => `c${i}`) });
     const result = await webhookOver([nodeTaking('a', 25), classes]).admit(many);
     expect(result.allowed).toBe(true);

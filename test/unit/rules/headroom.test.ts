@@ -9,7 +9,7 @@ const occupants = (n, nodeName, driver?) =>
   times(n, (i) => [boundClaim(`used${i}`, { driver }), pod(`busy${i}`, { nodeName, claims: [`used${i}`] })]);
 const oneMore = pod('p', { volumes: ephemerals(1) });
 
-describe('scenario 5: a declared limit of 3, and four nodes', () => {
+describe('a declared limit of 3, and four nodes', () => {
   const cinder = (name, options) => nodeTaking(name, null, { driver: CINDER, ...options });
   const labels = { disks: 'yes' };
   const webhook = webhookOver(
@@ -46,7 +46,7 @@ describe('free slots', () => {
     ]);
   });
 
-  test('scenario 11: a leftover attachment is named', async () => {
+  test('a leftover attachment is named', async () => {
     const leftover = [boundClaim('old'), attachment('csi-left', 'a', 'pv-old')];
     const { warnings } = await webhookOver([gp3, nodeTaking('a', 26), occupants(25, 'a'), leftover]).admit(oneMore);
     expect(warnings).toEqual([
@@ -104,7 +104,7 @@ describe('replicas', () => {
   test.each([
     ['new claims', []],
     ['claims that exist', claims(26)],
-  ])('scenario 8: says how many of 26 fit, with %s', async (_, existing) => {
+  ])('says how many of 26 fit, with %s', async (_, existing) => {
     expect(await warningsFor(statefulSet(26), existing)).toEqual([
       'attach-limit: only 22 of 26 new pods fit now: each needs 1 ebs.csi.aws.com volume, and its 1 node takes at most 22 (reported by CSINode). Add nodes, or the rest will wait. [attach-limit/replicas]',
     ]);

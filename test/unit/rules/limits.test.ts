@@ -100,7 +100,7 @@ describe('figures that only warn', () => {
     expect((await admit(nodes, 30)).ids).toEqual(['attach-limit/unknown-limit']);
   });
 
-  test('scenario 10: no CSINode and an unlisted type is unknown, not zero', async () => {
+  test('no CSINode and an unlisted type is unknown, not zero', async () => {
     const fresh = [node('new', { type: 'z9.large' })];
     expect(await admit(fresh, 1)).toMatchObject({ allowed: true, warnings: [], patch: [] });
     expect((await admit(fresh, 30)).warnings).toEqual([
@@ -134,7 +134,7 @@ describe('figures that only warn', () => {
     expect((await admit(nodeTaking('a', 60, { type: 'z9.large' }), 40)).warnings).toEqual([]);
   });
 
-  test("scenario 25: Stowage's own old cap is no limit", async () => {
+  test("Stowage's own old cap is no limit", async () => {
     const capped = csiNode('a', { [CINDER]: 25 });
     const record = { version: 1, 'attach-limit': { note: '', capped: [{ driver: CINDER, cap: 25, reported: 256 }] } };
     capped.metadata.annotations = { 'stowage.dev/patched': JSON.stringify(record) };

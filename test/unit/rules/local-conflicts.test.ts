@@ -122,7 +122,7 @@ describe('passing states only warn', () => {
     expect(termsOf(object)).toBeUndefined();
   });
 
-  test('scenario 15: nodeName with a claim that waits for the scheduler', async () => {
+  test('nodeName with a claim that waits for the scheduler', async () => {
     const classes = [storageClass('late'), storageClass('now', EBS, { volumeBindingMode: 'Immediate' })];
     const warningsFor = async (options) =>
       (await admit({ claims: ['new'], nodeName: 'a' }, [classes, claim('new', options)])).warnings;

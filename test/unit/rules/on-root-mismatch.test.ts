@@ -62,7 +62,7 @@ describe('OnRootMismatch is set for a huge volume that the kubelet would walk', 
     expect(result.warnings).toEqual([expect.stringContaining('stowage.dev/huge on claim data is "yes"')]);
   });
 
-  test('scenario 20: fsGroup added by a later webhook is handled on reinvocation', async () => {
+  test('fsGroup added by a later webhook is handled on reinvocation', async () => {
     const webhook = webhookOver([huge()]);
     const { object, patch } = await webhook.admit(pod('p', { claims: ['data'] }));
     expect(patch).toEqual([]);
@@ -75,7 +75,7 @@ describe('OnRootMismatch is set for a huge volume that the kubelet would walk', 
 describe('an explicit Always', () => {
   const always = { securityContext: { ...securityContext, fsGroupChangePolicy: 'Always' } };
 
-  test('scenario 17: is kept, with a warning', async () => {
+  test('is kept, with a warning', async () => {
     const { patch, warnings } = await admit(huge(), always);
     expect(patch).toEqual([]);
     expect(warnings).toEqual([

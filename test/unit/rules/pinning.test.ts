@@ -25,7 +25,7 @@ describe('which volumes are pinned to', () => {
       [byHostname('b')],
     ],
     ['node-scoped CSI', boundClaim('data', { terms: [term(isIn(TOPOLVM, 'a'))] }), [term(isIn(TOPOLVM, 'a'))]],
-    ['scenario 14: matchFields', localClaim('data', [byNodeName('b')]), [byNodeName('b')]],
+    ['matchFields', localClaim('data', [byNodeName('b')]), [byNodeName('b')]],
     [
       'the old annotation',
       boundClaim('data', annotated(JSON.stringify(requiring(byHostname('a')).nodeAffinity))),
@@ -80,7 +80,7 @@ describe('which volumes are pinned to', () => {
 });
 
 describe('the pin', () => {
-  test('scenario 13: both terms gain it, and a second pass changes nothing', async () => {
+  test('both terms gain it, and a second pass changes nothing', async () => {
     const [first, second] = [isIn(ZONE, 'zone-a'), notIn(ZONE, 'zone-b')];
     const webhook = webhookOver([nodes, onA]);
     const { object } = await webhook.admit(

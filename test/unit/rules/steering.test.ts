@@ -11,7 +11,7 @@ const over = (nodes, config?) => webhookOver([gp3, nodes], config);
 const needing = (n, spec?) => pod('p', { volumes: ephemerals(n), ...spec });
 
 describe('steering', () => {
-  test('scenario 7: excludes the instance type that is too small, once', async () => {
+  test('excludes the instance type that is too small, once', async () => {
     const webhook = over(mixed);
     const { object, warnings } = await webhook.admit(needing(4));
     expect(termsOf(object)).toEqual([term(notIn(INSTANCE_TYPE, 'd3.8xlarge'))]);
@@ -136,7 +136,7 @@ describe('steering', () => {
 describe('an earlier exclusion', () => {
   const three = [...mixed, nodeTaking('c', 4, { type: 'medium' })];
 
-  test('scenario 20: grows when a later webhook adds a claim', async () => {
+  test('grows when a later webhook adds a claim', async () => {
     const webhook = over(three);
     const { object } = await webhook.admit(needing(4));
     object.spec.volumes = ephemerals(5);

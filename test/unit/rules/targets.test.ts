@@ -67,7 +67,7 @@ describe('a pod is denied only if the large node is no target', () => {
 describe('node groups that can grow', () => {
   const storage = { labels: { pool: 'storage', [INSTANCE_TYPE]: 'big' }, limits: { [EBS]: 127 } };
 
-  test('scenario 9: a group with no nodes now', async () => {
+  test('a group with no nodes now', async () => {
     const result = await admit(small, { nodeSelector: { pool: 'storage' } }, {}, 30);
     expect(result).toMatchObject({ allowed: true, patch: [] });
     expect(result.warnings).toEqual([

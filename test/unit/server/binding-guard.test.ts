@@ -19,7 +19,7 @@ const guardOver = (objects, config = ONE_SLOT, options?) => {
 afterEach(() => vi.restoreAllMocks());
 
 describe('slots', () => {
-  test('scenario 3: of 60 bindings at once, a node declared to take 52 gets 52', async () => {
+  test('of 60 bindings at once, a node declared to take 52 gets 52', async () => {
     const { bind } = guardOver([nodeTaking('a', 260), pending(60)], { limits: [{ driver: EBS, max: 52 }] });
     const refused = (await Promise.all(times(60, (i) => bind(`p${i}`)))).filter(({ allowed }) => !allowed);
     expect(refused).toHaveLength(8);
@@ -100,7 +100,7 @@ describe('slots', () => {
   });
 });
 
-describe('scenario 2: a local volume', () => {
+describe('a local volume', () => {
   const cluster = [
     node('a'),
     node('b'),
