@@ -49,10 +49,12 @@ describe('Events', () => {
     await lab.given(cluster);
     const refused = (name, query?) => refusalOf(lab.api.create(workload('Deployment', name, { pod: tooMany }), query));
 
-    expect(await refused('rehearsed', { dryRun: 'All' })).toBeDefined();
+    const rehearsed = await refused('rehearsed', { dryRun: 'All' });
     const messages = [await refused('retried'), await refused('retried'), await refused('retried')];
     await flushEvents();
 
+    expect(rehearsed).toMatch(/^attach-limit: needs 3 ebs\.csi\.aws\.com volumes .* \[attach-limit\/exceeded\]$/);
+    expect(messages).toEqual([rehearsed, rehearsed, rehearsed]);
     expect(await lab.eventsOn('rehearsed')).toEqual([]);
     expect(await lab.eventsOn('retried')).toMatchObject([{ reason: 'StorageDenied', message: messages[0] }]);
   });
