@@ -3,12 +3,17 @@ import { expect, test } from 'vitest';
 import { denialOf } from '../../webhook/outputs/messages.js';
 import { NODES, NodeSet } from '../../webhook/view/index.js';
 import { anyCase, anyNodes, anyTerm, limitOf, matches } from '../support/arbitraries.js';
-import { termsOf } from '../support/objects.js';
+import { termsOf, ZONE } from '../support/objects.js';
 import { applyPatch, asJson, engineOver, fill, reviewOf, viewOf } from '../support/webhook.js';
 
 const SEEDED = { seed: 20260101, numRuns: 1000 };
 const namesOf = (nodes) => nodes.map(({ metadata }) => metadata.name);
 const matching = (nodes, pod) => nodes.filter((node) => matches(node, termsOf(pod)));
+
+function canRunOn({ pod, localTerms }) {
+  const disks = pod.spec.volumes.filter(({ ephemeral }) => ephemeral).length;
+  return (node) => limitOf(node) >= disks && localTerms.every((terms) => matches(node, terms));
+}
 
 /** Checks a property of each admitted case, and counts the findings so that a test can show it was not idle. */
 async function forEachCase(options, check) {
@@ -45,14 +50,80 @@ test('a pinned pod matches exactly the nodes that both the original pod and its 
 
 test('a pod that could run somewhere is not denied, and keeps every such node and gains none', async () => {
   const seen = await forEachCase({ maxDisks: 7 }, ({ nodes, localTerms, pod, patched, verdict }) => {
-    const disks = pod.spec.volumes.filter(({ ephemeral }) => ephemeral).length;
-    const canRun = (node) => limitOf(node) >= disks && localTerms.every((terms) => matches(node, terms));
+    const canRun = canRunOn({ pod, localTerms });
     const homes = matching(nodes, pod).filter(canRun);
     if (homes.length > 0) expect(denialOf(verdict)).toBeUndefined();
     expect(namesOf(matching(nodes, patched).filter(canRun))).toEqual(namesOf(homes));
     expect(matching(nodes, pod)).toEqual(expect.arrayContaining(matching(nodes, patched)));
   });
   expect(Math.min(seen['attach-limit/exceeded'], seen['local-volume/conflict'])).toBeGreaterThan(50);
+});
+
+const PASSING_TAINTS = [
+  { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' },
+  { key: 'node.kubernetes.io/not-ready', effect: 'NoExecute' },
+  { key: 'node.kubernetes.io/disk-pressure', effect: 'NoSchedule' },
+  { key: 'ToBeDeletedByClusterAutoscaler', value: '1767225600', effect: 'NoSchedule' },
+  { key: 'ebs.csi.aws.com/agent-not-ready', effect: 'NoExecute' },
+];
+const anyTaints = fc.subarray(PASSING_TAINTS, { maxLength: 2 });
+const anyLateLabels = fc.subarray([ZONE, 'cores']);
+
+function inPassingState(node, { taints, lateLabels = [], isAbsent }) {
+  if (isAbsent) return [];
+  const labels = Object.fromEntries(Object.entries(node.metadata.labels).filter(([key]) => !lateLabels.includes(key)));
+  const unschedulable = taints.includes(PASSING_TAINTS[0]);
+  return { ...node, metadata: { ...node.metadata, labels }, spec: { taints, unschedulable } };
+}
+
+/** Judges each pod while the nodes are in passing states. `homes` are the nodes that can run it once those end. */
+async function forEachPassingState(options, states, check) {
+  const anyStates = fc.array(fc.record(states), { minLength: 5, maxLength: 5 });
+  const property = fc.asyncProperty(anyCase(options), anyStates, async (given, passing) => {
+    const { nodes, cluster, pod } = given;
+    const today = nodes.flatMap((node, i) => inPassingState(node, passing[i]));
+    const engine = engineOver([today, cluster.filter((part) => part !== nodes)], {}, { STOWAGE_IMAGE: 'stowage:test' });
+    const verdict = await engine.admit(reviewOf(pod).request);
+    expect(verdict.isUnchecked).toBeUndefined();
+    const homes = matching(nodes, pod).filter(canRunOn(given));
+    if (homes.length > 0) check({ ...given, today, homes, verdict, patched: applyPatch(pod, verdict.patch ?? []) });
+  });
+  await fc.assert(property, SEEDED);
+}
+
+test('a pod that could run once a passing taint is lifted is not denied, and keeps every such node', async () => {
+  let waiting = 0;
+  await forEachPassingState({ maxDisks: 7 }, { taints: anyTaints }, ({ today, homes, verdict, patched }) => {
+    expect(denialOf(verdict)).toBeUndefined();
+    expect(namesOf(matching(homes, patched))).toEqual(namesOf(homes));
+    const untainted = namesOf(today.filter(({ spec }) => spec.taints.length === 0));
+    if (!namesOf(homes).some((name) => untainted.includes(name))) waiting++;
+  });
+  expect(waiting).toBeGreaterThan(50);
+});
+
+test('a pod that could run once a node has the label that its volume needs is not denied', async () => {
+  let waiting = 0;
+  const states = { taints: anyTaints, lateLabels: anyLateLabels };
+  await forEachPassingState({ maxDisks: 7 }, states, ({ today, homes, verdict, ...given }) => {
+    // attach-limit goes by today's labels for the pod's own terms.
+    const allowed = matching(today, given.pod);
+    if (!namesOf(homes).some((name) => namesOf(allowed).includes(name))) return;
+    expect(denialOf(verdict)).toBeUndefined();
+    if (!allowed.some(canRunOn(given))) waiting++;
+  });
+  expect(waiting).toBeGreaterThan(5);
+});
+
+test('local volumes deny no pod that could run once a node is labelled or comes back', async () => {
+  let waiting = 0;
+  const states = { taints: anyTaints, lateLabels: anyLateLabels, isAbsent: fc.boolean() };
+  await forEachPassingState({ maxDisks: 0 }, states, ({ today, homes, verdict, patched, ...given }) => {
+    expect(denialOf(verdict)).toBeUndefined();
+    expect(namesOf(matching(homes, patched))).toEqual(namesOf(homes));
+    if (given.localTerms.length > 0 && !matching(today, given.pod).some(canRunOn(given))) waiting++;
+  });
+  expect(waiting).toBeGreaterThan(50);
 });
 
 test('the node index matches as Kubernetes does, after nodes change and leave', () => {
