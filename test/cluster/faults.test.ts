@@ -79,13 +79,29 @@ describe('through a faulty connection', () => {
     expect(listsOf('nodes').length).toBeGreaterThan(0);
   });
 
-  test('429 is waited out for as long as the server asks', async () => {
+  test('429 leaves pods alone, and the watch is tried again', async () => {
     proxy.fault = (_, res) => refuseWith(res, 429, { 'retry-after': '1' });
     await expectHandsOff('stowage/unconfirmed');
     proxy.requests.length = 0;
-    const nodeWatches = () => proxy.requests.filter(({ path }) => path.endsWith('/nodes'));
-    const [first, second] = await eventually(() => nodeWatches().length >= 2 && nodeWatches());
-    expect(second.at - first.at).toBeGreaterThan(950);
+    await eventually(() => proxy.requests.filter(({ path }) => path.endsWith('/nodes')).length >= 2);
+    expect(listsOf('nodes')).toEqual([]);
+  });
+
+  test('429 is not retried while the server asks to wait', async () => {
+    // The wait outlasts the test, so the next one needs a new connection.
+    onTestFinished(() => connect({ ...QUICK, staleAfterMs: 600_000 }));
+    const refused = { nodes: 0, csinodes: 0 };
+    proxy.fault = ({ path, isWatch }, res) => {
+      const plural = path.split('/').at(-1);
+      if (!isWatch || !(plural in refused)) return false;
+      refused[plural]++;
+      return refuseWith(res, 429, plural === 'nodes' ? { 'retry-after': '600' } : {});
+    };
+    await eventually(() => refused.nodes > 0);
+    // A kind that was not asked to wait shows how often the usual backoff would have retried.
+    refused.csinodes = 0;
+    await eventually(() => refused.csinodes >= 10);
+    expect(refused.nodes).toBe(1);
   });
 
   test('reads that hang are given up at the deadline', async () => {

@@ -19,7 +19,7 @@ export async function startFaultyProxy(cluster, upstreamKubeconfig) {
   const server = http.createServer((req, res) => {
     const url = new URL(req.url, upstream.getCurrentCluster().server);
     const request = { path: url.pathname, query: url.searchParams, isWatch: url.searchParams.has('watch') };
-    proxy.requests.push({ ...request, at: performance.now() });
+    proxy.requests.push(request);
     if (proxy.fault?.(request, res)) return;
     const forwarded = https.request(url, { ...credentials, method: req.method }, (answer) => {
       res.writeHead(answer.statusCode, answer.headers).flushHeaders();
