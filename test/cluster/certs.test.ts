@@ -6,6 +6,7 @@ import { certificatesIn } from '../../certs/inspect.js';
 import { HOUR_MS, issueAuthority, issueServing } from '../../certs/issue.js';
 import { DEFAULT_SCHEDULE } from '../../certs/renewal.js';
 import { openShared } from '../../certs/shared.js';
+import { CertificateStore } from '../../certs/store.js';
 import { ApiClient } from '../../webhook/kube/index.js';
 import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
 import { startCluster } from '../support/cluster.js';
@@ -17,6 +18,7 @@ const host = 'localhost';
 const secretPath = '/api/v1/namespaces/stowage/secrets/stowage-tls';
 const emptySecret = shippedObjects().find(({ kind }) => kind === 'Secret');
 const configurations = shippedObjects().filter(isWebhookConfiguration);
+const { overlapMs } = DEFAULT_SCHEDULE;
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 
 let cluster, kubeconfig;
@@ -38,10 +40,39 @@ const editSecret = (data) =>
 function startReplica(schedule = {}) {
   const { log, messages } = recordingLog();
   const client = new ApiClient(loadKubeconfig({ kubeconfig }));
+  const find = vi.spyOn(client, 'find');
+  const passes = () => find.mock.calls.filter(([path]) => path === secretPath).length;
   const names = { namespace: 'stowage', secret: 'stowage-tls', host, webhookConfiguration: 'stowage' };
+  const watch = vi.spyOn(CertificateStore.prototype, 'watch');
   const ready = openShared({ ...names, client, log, schedule: { ...DEFAULT_SCHEDULE, ...schedule } });
+  const [wake] = watch.mock.lastCall;
+  watch.mockRestore();
   onTestFinished(async () => (await ready).stop());
-  return { ready, messages };
+  return { ready, messages, passes, wake };
+}
+
+/** Returns a function that moves both clocks on. An overlap outlasts a test, so nothing comes due without it. */
+function takeClocks() {
+  let skipped = 0;
+  for (const clock of [Date, performance]) {
+    const now = clock.now.bind(clock);
+    const spy = vi.spyOn(clock, 'now').mockImplementation(() => now() + skipped);
+    onTestFinished(() => spy.mockRestore());
+  }
+  return (ms) => void (skipped += ms);
+}
+
+/** Wakes the replicas until each has made a whole pass that changed nothing. */
+async function settle(replicas) {
+  const state = async () => JSON.stringify([await stored(), await caBundles()]);
+  for (let before; before !== (before = await state());) {
+    // The second pass to begin shows that the first has ended.
+    for (let round = 0; round < 2; round++) {
+      const counts = replicas.map(({ passes }) => passes());
+      for (const { wake } of replicas) wake();
+      await eventually(() => replicas.forEach(({ passes }, i) => expect(passes()).toBeGreaterThan(counts[i])));
+    }
+  }
 }
 
 async function caBundles() {
@@ -96,14 +127,23 @@ test('a Secret corrupted while no replica watches is reissued, and the old CA st
 });
 
 test('a running replica keeps its pair until a CA that is new to it has been published for the overlap', async () => {
-  const patient = await startReplica().ready;
+  const skip = takeClocks();
+  const replicas = [startReplica({ overlapMs: 100 * overlapMs }), startReplica()];
+  const [patient, hasty] = await Promise.all(replicas.map(({ ready }) => ready));
   const before = patient.current();
-  const hasty = await startReplica({ overlapMs: 200 }).ready;
   await editSecret({ 'ca.key': null });
-  await eventually(() => expect(hasty.current().cert).not.toBe(before.cert));
+  await settle(replicas);
+  expect(hasty.current().cert).toBe(before.cert);
+
+  skip(overlapMs);
+  await settle(replicas);
+  expect(hasty.current().cert).not.toBe(before.cert);
   expect(patient.current()).toBe(before);
+
   // Once the hasty one drops the old CA, waiting any longer would do harm.
-  await eventually(() => expect(patient.current().cert).toBe(hasty.current().cert));
+  skip(6 * overlapMs);
+  await settle(replicas);
+  expect(patient.current().cert).toBe(hasty.current().cert);
   expect(certificatesIn(atob((await stored())['ca.crt']))).toHaveLength(1);
 });
 
@@ -126,17 +166,20 @@ test('a replica is ready before the webhooks are registered, and publishes when 
 });
 
 test('the API server trusts every handshake while a certificate, and then its CA, come due', async () => {
+  const skip = takeClocks();
   const dueIn = (ms, lifetime) => ({ from: Date.now() - HOUR_MS, until: Date.now() + lifetime / 3 + ms });
-  const ca = await issueAuthority(dueIn(15_000, DEFAULT_SCHEDULE.authorityMs));
-  const first = await issueServing([host], dueIn(7000, DEFAULT_SCHEDULE.servingMs), ca);
+  const validity = dueIn(2 * HOUR_MS, DEFAULT_SCHEDULE.authorityMs);
+  const ca = await issueAuthority(validity);
+  const first = await issueServing([host], dueIn(HOUR_MS, DEFAULT_SCHEDULE.servingMs), ca);
   const entries = { 'ca.crt': ca.cert, 'ca.key': ca.key, 'tls.crt': first.cert, 'tls.key': first.key };
   await editSecret(Object.fromEntries(Object.entries(entries).map(([name, pem]) => [name, btoa(pem)])));
 
   let calls = 0;
+  let probe;
   const server = createServer(first, async (request, response) => {
     const { apiVersion, kind, request: review } = await json(request);
     // Each call is a new handshake, with the other replica's pair.
-    server.setSecureContext(sources[calls++ % 2].current());
+    server.setSecureContext(probe ?? sources[calls++ % 2].current());
     response.writeHead(200, { connection: 'close', 'content-type': 'application/json' });
     response.end(JSON.stringify({ apiVersion, kind, response: { uid: review.uid, allowed: true } }));
   });
@@ -144,23 +187,43 @@ test('the API server trusts every handshake while a certificate, and then its CA
   onTestFinished(() => server.close());
   const url = `https://${host}:${server.address().port}`;
   await registerWebhooks(cluster, { url, caBundle: ca.cert, failurePolicy: 'Fail' });
-  const replicas = [startReplica({ overlapMs: 1500 }), startReplica({ overlapMs: 1500 })];
+  const replicas = [startReplica(), startReplica()];
   const sources = await Promise.all(replicas.map(({ ready }) => ready));
 
   const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
   const body = { metadata: { name: 'p' }, spec: { containers: [{ name: 'c', image: 'i' }], volumes } };
   const createPod = () => cluster.api.request('POST', '/api/v1/namespaces/default/pods?dryRun=All', { body });
-  const steps = () =>
-    replicas.flatMap(({ messages }) => messages).filter((message) => /^(issued|dropped)/.test(message));
   let pods = 0;
-  for (let podsAfterwards = 0; podsAfterwards < 20; pods++) {
-    await createPod();
-    if (steps().includes('dropped the old CA')) podsAfterwards++;
+  /** Creates pods all the while, and returns the steps that the replicas took. */
+  async function stepsAfter(ms) {
+    skip(ms);
+    let isSettled = false;
+    const traffic = async () => {
+      for (let afterwards = 0; afterwards < 5; pods++) {
+        await createPod();
+        if (isSettled) afterwards++;
+      }
+    };
+    await Promise.all([traffic(), settle(replicas).finally(() => (isSettled = true))]);
+    return replicas.flatMap(({ messages }) => messages.splice(0)).filter((each) => /^(issued|dropped)/.test(each));
   }
+
+  /** The overlap is there for the API server to learn of the new CA, so it may be skipped only once that is so. */
+  async function untilNewCaIsKnown() {
+    const data = await stored();
+    const signer = { cert: certificatesIn(atob(data['ca.crt']))[0].toString(), key: atob(data['ca.key']) };
+    probe = await issueServing([host], validity, signer);
+    server.setSecureContext(probe);
+    await eventually(createPod);
+    probe = undefined;
+    server.setSecureContext(sources[0].current());
+  }
+
+  expect(await stepsAfter(0)).toEqual([]);
+  expect(await stepsAfter(HOUR_MS)).toEqual(['issued a serving certificate']);
+  expect(await stepsAfter(HOUR_MS)).toEqual(['issued a CA']);
+  await untilNewCaIsKnown();
+  expect(await stepsAfter(overlapMs)).toEqual(['issued a serving certificate']);
+  expect(await stepsAfter(6 * overlapMs)).toEqual(['dropped the old CA']);
   expect(calls).toBe(2 * pods);
-  expect(steps().sort()).toEqual([
-    'dropped the old CA',
-    'issued a CA',
-    ...Array(2).fill('issued a serving certificate'),
-  ]);
 });
