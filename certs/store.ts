@@ -3,6 +3,7 @@ import { pathOf, Reflector, WATCH_TIMING, type ApiClient, type Resource } from '
 import type { SecretData } from './keyring.js';
 
 const REQUEST_TIMEOUT_MS = 10_000;
+const WATCH_SECONDS = 300;
 const SECRETS = { group: '', kind: 'Secret', plural: 'secrets' };
 const REGISTRATIONS = ['Mutating', 'Validating'].map((phase) => ({
   group: 'admissionregistration.k8s.io',
@@ -85,7 +86,10 @@ export class CertificateStore {
   /** Calls back whenever one of the objects may have changed, until stopped. */
   watch(onChange: () => void, log: Logger): void {
     const { namespace, secret, webhookConfiguration } = this.names;
-    const sink = { put: () => void onChange(), delete: onChange, keys: () => [] };
+    const put = (): undefined => {
+      onChange();
+    };
+    const sink = { put, delete: onChange, keys: () => [] };
     const objects = [
       { ...SECRETS, namespace, name: secret },
       ...REGISTRATIONS.map((each) => ({ ...each, name: webhookConfiguration })),
@@ -93,7 +97,10 @@ export class CertificateStore {
     for (const { name, ...resource } of objects) {
       // The field selector is what lets a role that is limited by resourceNames watch at all.
       const watched = { ...resource, fieldSelector: `metadata.name=${name}`, isNeverListed: true };
-      const reflector = new Reflector(watched, sink, this.client, log, WATCH_TIMING);
+      const reflector = new Reflector(watched, sink, this.client, log, {
+        ...WATCH_TIMING,
+        watchSeconds: WATCH_SECONDS,
+      });
       this.stopped.addEventListener('abort', () => reflector.stop());
       void reflector.run();
     }

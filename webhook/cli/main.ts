@@ -53,7 +53,9 @@ withSourceAndConfig(program.command('serve').description('run the admission webh
   .option('--ops-port <port>', 'the HTTP port for /healthz, /readyz and /metrics', port, 8080)
   .option('--tls-cert <file>', 'the serving certificate, in PEM; reloaded when it changes')
   .option('--tls-key <file>', 'its private key, in PEM')
-  .action(async (options: ServeOptions) => void (await (await import('./serve.js')).serve(options)));
+  .action(async (options: ServeOptions) => {
+    await (await import('./serve.js')).serve(options);
+  });
 
 program
   .command('chown')

@@ -46,7 +46,8 @@ export async function keepCsiNodesCurrent(cluster: LiveCluster, config: Config, 
     }
   }
 
-  for (; ; await sleep(SWEEP_EVERY_MS)) {
+  for (;;) {
+    await sleep(SWEEP_EVERY_MS);
     if (cluster.staleness() !== undefined) continue;
     for (const [hooks, mode] of csiNodeHooks(config)) {
       await sweep(hooks, mode === 'enforce').catch((err: unknown) => log.error({ err }, 'internal error in a sweep'));

@@ -32,7 +32,10 @@ export class Evictor {
   constructor(private readonly options: EvictorOptions) {}
 
   async run(): Promise<never> {
-    for (; ; await sleep(SWEEP_EVERY_MS)) if (this.options.cluster.staleness() === undefined) await this.sweep();
+    for (;;) {
+      await sleep(SWEEP_EVERY_MS);
+      if (this.options.cluster.staleness() === undefined) await this.sweep();
+    }
   }
 
   private async sweep(): Promise<void> {
@@ -86,10 +89,13 @@ export class Evictor {
     };
 
     const controller = controllerOf(pod);
-    if (!controller) return sayWhyNot('it has no controller');
     try {
-      const obstacle = eviction.obstacle ?? (await this.findObstacle(pod, { ...controller, namespace }, rule));
-      if (obstacle !== undefined) return sayWhyNot(obstacle);
+      const obstacle =
+        controller && (eviction.obstacle ?? (await this.findObstacle(pod, { ...controller, namespace }, rule)));
+      if (!controller || obstacle !== undefined) {
+        sayWhyNot(obstacle ?? 'it has no controller');
+        return;
+      }
       // Being scheduled changes the resourceVersion, so this cannot hit a pod that got a node since it was read.
       const deleteOptions = { preconditions: { uid, resourceVersion: raw.metadata.resourceVersion } };
       const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions };

@@ -35,7 +35,7 @@ export interface Watched extends Resource {
   fieldSelector?: string;
   /** Nothing is refused on it without a live read, so its relist can take its time, in pages of half the size. */
   isUsableDuringRelist?: boolean;
-  /** For a role that may only watch. A watch from no version starts with the present objects. */
+  /** For a role that may only watch. Each watch then starts with the present objects. */
   isNeverListed?: boolean;
 }
 
@@ -118,9 +118,10 @@ export class Reflector {
   private async watch(): Promise<void> {
     // On a quiet kind only the end of a watch is contact, so after a failure the first one is short.
     const timeoutSeconds = this.problem ? 1 : this.timing.watchSeconds;
-    const { resourceVersion } = this;
-    const { fieldSelector } = this.watched;
-    const query = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds, fieldSelector };
+    const { fieldSelector, isNeverListed } = this.watched;
+    // From no version, a watch that asks for bookmarks needs a feature that older etcd releases lack.
+    const start = isNeverListed ? {} : { resourceVersion: this.resourceVersion, allowWatchBookmarks: 'true' };
+    const query = { watch: 'true', ...start, timeoutSeconds, fieldSelector };
     const started = performance.now();
     const signal = this.deadline(timeoutSeconds * 1000 + this.timing.silenceMs);
     for await (const event of this.client.stream(this.path, { query, signal })) {

@@ -16,7 +16,10 @@ export function createApp(engine: Engine, observe?: Observer): Express {
     (endpoint: AnsweredReview['endpoint']): RequestHandler =>
     async (req, res) => {
       const started = performance.now();
-      if (req.body === undefined) return refuse(res, 415, 'expected an AdmissionReview, as application/json');
+      if (req.body === undefined) {
+        refuse(res, 415, 'expected an AdmissionReview, as application/json');
+        return;
+      }
       const { request } = readShape(reviewSchema, req.body);
       await joinBatch();
       const verdict = await engine[endpoint](request);

@@ -1,6 +1,6 @@
 // The root of a volume says nothing of the files that someone else put below it.
 import { byName } from '../../util.js';
-import { writerOf, type ResolvedVolume } from '../../view/index.js';
+import { writerOf } from '../../view/index.js';
 import { clip } from '../wording.js';
 import type { Finding, Subject } from './declarations.js';
 import { walkedVolumes } from './walked.js';
@@ -8,7 +8,7 @@ import { walkedVolumes } from './walked.js';
 /** Whether a volume of any size may hold files that only a full walk gives to the pod: the policy is pod-wide. */
 export function needsFullWalk(subject: Subject): boolean {
   const { identity } = writerOf(subject.pod).writer;
-  return walkedVolumes(subject).some(({ claim, claimName = '', isPlanned }: ResolvedVolume) => {
+  return walkedVolumes(subject).some(({ claim, claimName = '', isPlanned }) => {
     const history = isPlanned ? undefined : subject.view.writeHistory(subject.namespace, claimName);
     return (claim?.hasDataSource === true && !history?.hasRun) || (history && history.onlyWriter !== identity);
   });
