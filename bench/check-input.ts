@@ -59,3 +59,19 @@ function workloadOf(index: number) {
   });
   return workload;
 }
+
+export function statefulSetsOf(sets: number): { cluster: string; manifests: string } {
+  const items = [
+    make.namespace('default'),
+    make.storageClass('gp3', EBS, { isDefault: true }),
+    times(200, (n) => make.nodeTaking(`node-${n}`, 25)),
+    times(sets, (set) => times(3, (ordinal) => make.boundClaim(`data-db${set}-${ordinal}`))),
+  ].flat(Infinity);
+  const workloads = times(sets, (set) =>
+    make.workload('StatefulSet', `db${set}`, { replicas: 3, templates: { data: {} } }),
+  );
+  return {
+    cluster: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+    manifests: workloads.map((workload) => `---\n${dump(workload, { noRefs: true })}`).join(''),
+  };
+}

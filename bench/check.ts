@@ -1,14 +1,14 @@
 // `npm run bench:check`: times the built `stowage check`, start-up included. With `-- --large`, it loads a cluster of
-// the largest size that Kubernetes supports instead.
+// the largest size that Kubernetes supports instead, and with `-- --stateful-sets` it judges many of those in one namespace.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { STOWAGE } from '../test/support/stowage.js';
-import { manifestsOf, snapshotOf } from './check-input.js';
+import { manifestsOf, snapshotOf, statefulSetsOf } from './check-input.js';
 
 const ROUNDS = 5;
-const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.resourceUsage())))';
 
 const folder = mkdtempSync(join(tmpdir(), 'stowage-bench-'));
 process.once('exit', () => rmSync(folder, { recursive: true }));
@@ -25,7 +25,8 @@ function measure(args: string[], expected: string) {
   const { stdout, stderr } = spawnSync(STOWAGE[0], ['--import', PRINT_PEAK, STOWAGE[1], ...args], options);
   const seconds = (performance.now() - start) / 1000;
   if (!stdout.includes(expected)) throw new Error(`expected "${expected}": ${stdout.slice(-500)}${stderr}`);
-  return { seconds, peakMiB: Math.round(Number(stderr) / 1024) };
+  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr);
+  return { seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, peakMiB: Math.round(maxRSS / 1024) };
 }
 
 function checking(workloads: number, cluster: string): () => ReturnType<typeof measure> {
@@ -66,6 +67,19 @@ function compare(): void {
   }
 }
 
+/** All in one namespace, and each with its claims. */
+function compareStatefulSets(): void {
+  const [few, many] = [500, 5000].map((sets) => {
+    const { cluster, manifests } = statefulSetsOf(sets);
+    const args = ['check', write(`sets-${sets}.yaml`, manifests), '--cluster', write(`claims-${sets}.json`, cluster)];
+    return () => measure(args, `\n${sets} admitted`).cpuSeconds;
+  });
+  const ratios = Array.from({ length: ROUNDS }, () => many() / few());
+  const range = `${Math.min(...ratios).toFixed(1)} to ${Math.max(...ratios).toFixed(1)}`;
+  console.log(`CPU for 5,000 StatefulSets against 500: ${median(ratios).toFixed(1)} times (${range}; under 8)`);
+  if (median(ratios) >= 8) process.exitCode = 1;
+}
+
 function loadLarge(format: 'yaml' | 'json'): void {
   const cluster = write(`large.${format}`, snapshotOf(5000, 30, format));
   console.log(`5,000 nodes, 150,000 pods: ${Math.round(statSync(cluster).size / 2 ** 20)} MiB of ${format}`);
@@ -78,4 +92,5 @@ function loadLarge(format: 'yaml' | 'json'): void {
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}`);
 if (process.argv.includes('--large')) loadLarge(process.argv.includes('--json') ? 'json' : 'yaml');
+else if (process.argv.includes('--stateful-sets')) compareStatefulSets();
 else compare();

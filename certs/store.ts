@@ -86,10 +86,7 @@ export class CertificateStore {
   /** Calls back whenever one of the objects may have changed, until stopped. */
   watch(onChange: () => void, log: Logger): void {
     const { namespace, secret, webhookConfiguration } = this.names;
-    const put = (): undefined => {
-      onChange();
-    };
-    const sink = { put, delete: onChange, keys: () => [] };
+    const sink = { put: onChange, delete: onChange, keys: () => [] };
     const objects = [
       { ...SECRETS, namespace, name: secret },
       ...REGISTRATIONS.map((each) => ({ ...each, name: webhookConfiguration })),

@@ -220,6 +220,9 @@ spec:
               value: "registry.invalid/stowage:0.1.0"
             - name: STOWAGE_EXCLUDED_NAMESPACES
               value: "stowage,kube-system,openshift-*"
+            # Node's own default is half of the container's memory limit.
+            - name: NODE_OPTIONS
+              value: --max-old-space-size-percentage=75
             - name: POD_NAME
               valueFrom:
                 fieldRef:

@@ -12,14 +12,21 @@ export function messageOf(error: unknown): string {
 }
 
 const MAX_SHARED_VALUES = 2000;
+const MAX_SHARED_LENGTH = 2048;
 const sharedValues = new Map<string, unknown>();
 
 /** One copy of a value that thousands of objects repeat, such as a zone's affinity. */
 export function shared<T>(value: T): T {
   const key = JSON.stringify(value);
+  if (key.length > MAX_SHARED_LENGTH) return value;
   if (sharedValues.size >= MAX_SHARED_VALUES) sharedValues.clear();
   if (!sharedValues.has(key)) sharedValues.set(key, value);
   return sharedValues.get(key) as T;
+}
+
+/** One copy of a name that several records hold. V8 keeps one of every property key, and frees it when none needs it. */
+export function interned<T extends string | undefined>(text: T): T {
+  return (text && Object.keys({ __proto__: null, [text]: null })[0]) as T;
 }
 
 export type Group<T> = [T, ...T[]];
@@ -38,7 +45,10 @@ export function byName(a: { name: string }, b: { name: string }): number {
   return a.name < b.name ? -1 : 1;
 }
 
-export function remember<K extends object, V>(cache: WeakMap<K, V>, key: K, make: (key: K) => V): V {
+/** A Map or a WeakMap. */
+type Cache<K, V> = Pick<Map<K, V>, 'has' | 'get'> & { set(key: K, value: V): unknown };
+
+export function remember<K, V>(cache: Cache<K, V>, key: K, make: (key: K) => V): V {
   if (!cache.has(key)) cache.set(key, make(key));
   return cache.get(key) as V;
 }

@@ -7,14 +7,15 @@ import { CLAIMS_PER_NODE, resourcesOf, runningPod } from './cluster.js';
 const TICK_MS = 20;
 const SHORT_LIVED = 500;
 
-const nodes = Number(process.argv[2]);
-const resources = resourcesOf(nodes);
+const { nodes, claims, podPadding } = JSON.parse(process.argv[2]);
+const resources = resourcesOf(nodes, claims);
 // Rendered once, so that a list costs this process next to nothing and the benchmark measures Stowage.
 const rendered = new Map();
 const byName = new Map();
 for (const [plural, [count, make]] of Object.entries(resources)) {
   const items = times(count, (i) => {
     const object = make(i);
+    if (plural === 'pods' && podPadding) object.spec.containers[0].args = ['x'.repeat(podPadding)];
     const item = Buffer.from(`,${JSON.stringify(object)}`);
     if (plural !== 'pods') byName.set(`${plural}/${object.metadata.name}`, item.subarray(1));
     return item;
@@ -24,7 +25,7 @@ for (const [plural, [count, make]] of Object.entries(resources)) {
 
 const watches = new Map();
 const expired = new Set();
-let version = 1;
+let [version, oldestVersion] = [1, 1];
 
 function list(plural, query, res) {
   const items = rendered.get(plural);
@@ -37,7 +38,7 @@ function list(plural, query, res) {
 }
 
 function watch(plural, query, res) {
-  if (expired.has(plural)) return res.writeHead(410).end();
+  if (Number(query.get('resourceVersion')) < oldestVersion) return res.writeHead(410).end();
   res.flushHeaders();
   watches.set(plural, res);
   setTimeout(() => res.end(), Number(query.get('timeoutSeconds')) * 1000);
@@ -88,6 +89,7 @@ const commands = {
     server.listen(0, '127.0.0.1', () => process.send(server.address().port));
   },
   relist() {
+    oldestVersion = ++version;
     for (const plural of rendered.keys()) expired.add(plural);
     for (const res of watches.values()) res.end(`${JSON.stringify({ type: 'ERROR', object: { code: 410 } })}\n`);
   },

@@ -240,7 +240,7 @@ const storage = (kind, i, name, rest, metadata?) => object('storage.k8s.io/v1', 
 const isDefault = { annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } };
 
 /** By plural: how many there are, and how to make one. */
-export const resourcesOf = (nodes) => ({
+export const resourcesOf = (nodes, claims = nodes * CLAIMS_PER_NODE) => ({
   namespaces: [nodes * NAMESPACES_PER_NODE, (i) => object('v1', 'Namespace', i, { name: namespaceOf(i, nodes) }, {})],
   nodes: [nodes, node],
   csinodes: [
@@ -261,10 +261,10 @@ export const resourcesOf = (nodes) => ({
     (i) =>
       storage('StorageClass', i, 'gp3', { provisioner: EBS, volumeBindingMode: 'WaitForFirstConsumer' }, isDefault),
   ],
-  persistentvolumes: [nodes * CLAIMS_PER_NODE, (i) => volume(i, nodes)],
-  persistentvolumeclaims: [nodes * CLAIMS_PER_NODE, (i) => claim(i, nodes)],
+  persistentvolumes: [claims, (i) => volume(i, nodes)],
+  persistentvolumeclaims: [claims, (i) => claim(i, nodes)],
   volumeattachments: [
-    nodes * CLAIMS_PER_NODE,
+    claims,
     (i) =>
       storage('VolumeAttachment', i, `csi-${hex(i, 64)}`, {
         spec: {
@@ -275,5 +275,5 @@ export const resourcesOf = (nodes) => ({
         status: { attached: true },
       }),
   ],
-  pods: [nodes * PODS_PER_NODE, (i) => runningPod(i, nodes)],
+  pods: [nodes * PODS_PER_NODE, (i) => runningPod(i, nodes, i < claims)],
 });

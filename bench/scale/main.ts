@@ -1,10 +1,11 @@
-// npm run bench -- [reviews] [live] [pod-creation] [churn] [--rounds N]. docs/performance.md explains each. Linux only.
+// npm run bench -- [SECTION...] [--rounds N]. docs/performance.md explains each section. Linux only.
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { hostile, large } from './extremes.js';
 import { podCreation } from './pod-creation.js';
-import { churn, live, reviews } from './sections.js';
+import { churn, dense, live, reviews } from './sections.js';
 
-const SECTIONS = { reviews, live, 'pod-creation': podCreation, churn };
+const SECTIONS = { reviews, hostile, live, dense, large, 'pod-creation': podCreation, churn };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

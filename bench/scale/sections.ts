@@ -1,17 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { agentFor, postJson } from '../../test/support/https.js';
-import {
-  claimTemplates,
-  ephemerals,
-  notIn,
-  pod,
-  requiring,
-  term,
-  times,
-  workload,
-} from '../../test/support/objects.js';
-import { reviewOf } from '../../test/support/webhook.js';
-import { claimName, namespaceOf } from './cluster.js';
+import { PODS_PER_NODE } from './cluster.js';
 import { alternate, encode, median, memoryMiB, print, runLoad, spread } from './load.js';
 import { makeLoad } from './reviews.js';
 import { startBaseline, startFromFile, startLive } from './servers.js';
@@ -58,45 +46,39 @@ export async function reviews(rounds) {
     'CPU per review at 5,000 nodes over that at 50',
     spread(results, (r) => r.large.cpuMicros / r.small.cpuMicros),
   );
-  await hostile(large, baseline, rounds);
   await Promise.all([baseline.stop(), small.stop(), large.stop()]);
 }
 
-/** One thread answers every review, so the time of a hostile one is the time that the others wait. */
-async function hostile(stowage, baseline, rounds) {
-  const namespace = namespaceOf(0, LARGE);
-  const manyTerms = requiring(...times(255, (i) => term(notIn('pool', `other-${i}`))));
-  const deep = `${'['.repeat(100_000)}${']'.repeat(100_000)}`;
-  const cases = {
-    '5,000 volumes': pod('p', { namespace, volumes: ephemerals(5000) }),
-    '255 terms and a local volume': pod('p', { namespace, claims: [claimName(0)], affinity: manyTerms }),
-    '255 terms and 17 volumes': pod('p', { namespace, volumes: ephemerals(17), affinity: manyTerms }),
-    'a million replicas': workload('StatefulSet', 'db', { namespace, replicas: 1e6, templates: claimTemplates(2) }),
-    'nesting 100,000 deep': pod('p', { namespace, claims: [claimName(0)], future: 'DEEP' }),
-  };
-  for (const [name, object] of Object.entries(cases)) {
-    const body = JSON.stringify(reviewOf(object)).replace('"DEEP"', deep);
-    const slowerHook = (server) => async () => {
-      const [agent, durations] = [agentFor(server), []];
-      await postJson(agent, `${server.url}/mutate`, reviewOf(pod('connect')));
-      for (const path of ['/mutate', '/validate']) {
-        const started = performance.now();
-        await postJson(agent, server.url + path, body);
-        durations.push(performance.now() - started);
-      }
-      agent.destroy();
-      return Math.max(...durations);
-    };
-    const results = await alternate(rounds, { stowage: slowerHook(stowage), baseline: slowerHook(baseline) });
-    const [own, parsing] = ['stowage', 'baseline'].map((key) => median(results.map((round) => round[key])).toFixed(1));
-    print(`Hostile, ${name}: ms`, `${own}; baseline ${parsing}`);
-  }
+async function printHeap(stowage) {
+  const { text } = await stowage.ops('/metrics');
+  const mebibytes = (name) => (Number(new RegExp(`^${name} (\\d+)`, 'm').exec(text)[1]) / 2 ** 20).toFixed(0);
+  print(
+    'A scrape: heap in use, and its limit, MiB',
+    `${mebibytes('nodejs_heap_size_used_bytes')}, ${mebibytes('stowage_heap_limit_bytes')}`,
+  );
+}
+
+/** Every pod has a claim, a volume and an attachment. A replica that does not survive it ends the benchmark. */
+export async function dense() {
+  const stowage = await startLive(LARGE, { claims: LARGE * PODS_PER_NODE });
+  print('First sync, s', stowage.syncSeconds.toFixed(1));
+  await printHeap(stowage);
+  const { seconds, unchecked } = await runLoad(
+    stowage,
+    encode((await makeLoad(stowage, LARGE)).requests),
+    stowage.relist,
+  );
+  print('A relist of every kind under load, s; reviews unchecked', `${seconds.toFixed(1)}; ${unchecked}`);
+  await printHeap(stowage);
+  print('Peak memory, MiB', stowage.peakMiB());
+  await stowage.stop();
 }
 
 export async function live(rounds) {
   const stowage = await startLive(LARGE);
   print('First sync, s', stowage.syncSeconds.toFixed(1));
-  print('Peak memory after the first sync, MiB', memoryMiB(stowage.child, 'VmHWM').toFixed(0));
+  print('Peak memory after the first sync, MiB', stowage.peakMiB());
+  await printHeap(stowage);
   const requests = encode((await makeLoad(stowage, LARGE)).requests);
   const results = await alternate(Math.min(rounds, 3), {
     quiet: () => timed(stowage, requests, 2 * ROUND_MS),
@@ -135,7 +117,8 @@ export async function live(rounds) {
     'Reviews that passed unchecked',
     results.flatMap(Object.values).reduce((sum, { unchecked }) => sum + unchecked, 0),
   );
-  print('Peak memory, the relists included, MiB', memoryMiB(stowage.child, 'VmHWM').toFixed(0));
+  await printHeap(stowage);
+  print('Peak memory, the relists included, MiB', stowage.peakMiB());
   await stowage.stop();
 }
 
@@ -157,6 +140,6 @@ export async function churn() {
     );
   }
   print('Watch events in all', await stowage.churn(0));
-  print('Peak memory, MiB', memoryMiB(stowage.child, 'VmHWM').toFixed(0));
+  print('Peak memory, MiB', stowage.peakMiB());
   await stowage.stop();
 }

@@ -7,14 +7,16 @@ import { issueServing } from '../../certs/issue.js';
 import { times } from '../../test/support/objects.js';
 import { startStowage } from '../../test/support/stowage.js';
 import { trim } from '../../webhook/engine/index.js';
+import { asTheChartRunsIt } from './container.js';
 import { resourcesOf } from './cluster.js';
+import { memoryMiB } from './load.js';
 
 const dir = mkdtempSync(join(tmpdir(), 'stowage-bench-'));
 process.once('exit', () => rmSync(dir, { recursive: true }));
 const keyPair = await issueServing(['127.0.0.1'], { from: Date.now() - 60_000, until: Date.now() + 86_400_000 });
 
 /** Stowage still writes every log line. The benchmark only stops parsing them. */
-const serve = (source) => startStowage(source, { keepLogs: false, startTimeoutMs: 180_000 });
+const serve = (source, options?) => startStowage(source, { keepLogs: false, startTimeoutMs: 180_000, ...options });
 
 async function ask(child, message) {
   const answered = once(child, 'message');
@@ -33,19 +35,19 @@ export async function startBaseline() {
 }
 
 /** The file is trimmed as a snapshot is: whole, the large cluster would pass 1 GB. */
-export function startFromFile(nodes) {
+export function startFromFile(nodes, { edit = (object, _i) => object, extra = [], command = undefined } = {}) {
   const items = Object.values(resourcesOf(nodes)).flatMap(([count, make]) =>
-    times(count, (i) => {
-      return JSON.stringify(trim(make(i)));
-    }),
+    times(count, (i) => JSON.stringify(trim(edit(make(i), i)))),
   );
+  items.push(...extra.map((object) => JSON.stringify(object)));
   const file = join(dir, `cluster-${nodes}.json`);
   writeFileSync(file, `{"apiVersion":"v1","kind":"List","items":[${items.join(',\n')}]}`);
-  return serve(['--cluster', file]);
+  return serve(['--cluster', file], { command });
 }
 
-export async function startLive(nodes) {
-  const api = fork(new URL('api-server.ts', import.meta.url), [String(nodes)]);
+/** Runs as the chart does, in a memory cgroup. */
+export async function startLive(nodes, { claims, podPadding } = {}) {
+  const api = fork(new URL('api-server.ts', import.meta.url), [JSON.stringify({ nodes, claims, podPadding })]);
   await once(api, 'message');
   const port = await ask(api, ['listen', keyPair]);
   const cluster = { server: `https://127.0.0.1:${port}`, 'certificate-authority-data': btoa(keyPair.cert) };
@@ -57,9 +59,15 @@ export async function startLive(nodes) {
   );
 
   const started = performance.now();
-  const stowage = await serve(['--kubeconfig', kubeconfig]);
+  const container = asTheChartRunsIt();
+  const stowage = await serve(['--kubeconfig', kubeconfig], container);
+  stowage.child.once('exit', (code) => {
+    if (code !== 0) throw new Error('Stowage did not survive');
+  });
   return {
     ...stowage,
+    /** The peak so far: resident, and as the cgroup counts it. */
+    peakMiB: () => `${memoryMiB(stowage.child, 'VmHWM').toFixed(0)} (${container.chargedMiB().toFixed(0)} charged)`,
     syncSeconds: (performance.now() - started) / 1000,
     /** Expires every watch, and resolves when the last page of the last kind has been sent. */
     relist: () => ask(api, ['relist']),

@@ -105,6 +105,14 @@ describe('values', () => {
     expect(grantedResources(off)).not.toContain('pods/eviction');
   });
 
+  test('size the heap by the memory limit, unless they set NODE_OPTIONS themselves', async () => {
+    const optionsWith = async (extraEnv) =>
+      podOf(await render({ extraEnv })).spec.containers[0].env.filter(({ name }) => name === 'NODE_OPTIONS');
+    const own = [{ name: 'NODE_OPTIONS', value: '--max-old-space-size=900' }];
+    expect(await optionsWith([])).toEqual([{ name: 'NODE_OPTIONS', value: '--max-old-space-size-percentage=75' }]);
+    expect(await optionsWith(own)).toEqual(own);
+  });
+
   test('add the alerts, the dashboard, and a ServiceMonitor whose job is the one that the alerts name', async () => {
     const on = { enabled: true, labels: { release: 'prometheus' } };
     const objects = await render({ monitoring: { serviceMonitor: on, prometheusRule: on, dashboard: on } });

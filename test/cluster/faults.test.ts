@@ -1,12 +1,13 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { ApiClient } from '../../webhook/kube/index.js';
 import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
-import { CLAIMS, LiveCluster } from '../../webhook/view/index.js';
+import { CLAIMS, LiveCluster, NODES } from '../../webhook/view/index.js';
 import { startCluster } from '../support/cluster.js';
 import { refuseWith, startFaultyProxy } from '../support/faulty-proxy.js';
 import { agentFor, postJson } from '../support/https.js';
 import { shippedCredentials } from '../support/manifests.js';
-import { byNodeName, claim, localClaim, node, pod, termsOf, times } from '../support/objects.js';
+import { byNodeName, claim, ephemerals, localClaim, node, nodeTaking, pod } from '../support/objects.js';
+import { HOSTNAME, storageClass, termsOf, times } from '../support/objects.js';
 import { outputOf } from '../support/run.js';
 import { eventually, startStowage } from '../support/stowage.js';
 import { recordingLog } from '../support/tls.js';
@@ -20,7 +21,12 @@ let cluster, credentials;
 beforeAll(async () => {
   cluster = await startCluster();
   credentials = await shippedCredentials(cluster);
-  await cluster.apply([node('a'), node('b'), ...localClaim('data', [byNodeName('a')])]);
+  await cluster.apply([
+    ...nodeTaking('a', 1),
+    node('b'),
+    storageClass('gp3'),
+    ...localClaim('data', [byNodeName('a')]),
+  ]);
 });
 afterAll(() => cluster?.stop());
 
@@ -33,7 +39,20 @@ describe('through a faulty connection', () => {
       expect(result).toMatchObject({ allowed: true, patch: [], ids: [id] });
     }
   }
-  const listsOf = (plural) => proxy.requests.filter(({ path, isWatch }) => !isWatch && path.endsWith(`/${plural}`));
+  // A list of one object only asks for the newest version.
+  const isListOf = (plural, { path, query, isWatch }) =>
+    !isWatch && path.endsWith(`/${plural}`) && query.get('limit') !== '1';
+  const listsOf = (plural) => proxy.requests.filter((request) => isListOf(plural, request));
+  const expireWatchOnce = (plural) => {
+    let isDone = false;
+    return ({ path, isWatch }, res) =>
+      !isDone && isWatch && path.endsWith(`/${plural}`) && (isDone = refuseWith(res, 410));
+  };
+  async function expectOnlyDenialsLapse(denied, reason) {
+    await eventually(async () => (await webhook.admit(denied)).warnings[0]?.includes(reason));
+    expect(await webhook.admit(denied)).toMatchObject({ allowed: true, ids: ['stowage/stale-view'] });
+    expect(termsOf((await webhook.admit(toPin)).object)).toEqual([byNodeName('a')]);
+  }
 
   async function connect(timing) {
     live?.stop();
@@ -88,8 +107,6 @@ describe('through a faulty connection', () => {
   });
 
   test('429 is not retried while the server asks to wait', async () => {
-    // The wait outlasts the test, so the next one needs a new connection.
-    onTestFinished(() => connect({ ...QUICK, staleAfterMs: 600_000 }));
     const refused = { nodes: 0, csinodes: 0 };
     proxy.fault = ({ path, isWatch }, res) => {
       const plural = path.split('/').at(-1);
@@ -102,6 +119,91 @@ describe('through a faulty connection', () => {
     refused.csinodes = 0;
     await eventually(() => refused.csinodes >= 10);
     expect(refused.nodes).toBe(1);
+
+    // The wait outlasts the test, so the next one needs a new connection.
+    proxy.fault = undefined;
+    await connect({ ...QUICK, staleAfterMs: 600_000 });
+  });
+
+  test('a broken watch of nodes ends denials at once, and not pins', async () => {
+    proxy.fault = ({ path, isWatch }, res) => isWatch && path.endsWith('/nodes') && refuseWith(res, 503);
+    proxy.cutWatches();
+    await expectOnlyDenialsLapse(toDeny, 'the watch of nodes has not caught up');
+  });
+
+  test('a node that cannot be read forbids denials until it is gone', async () => {
+    const object = { metadata: { name: 'odd', resourceVersion: '1' }, spec: { taints: 'none' } };
+    let held;
+    proxy.fault = ({ path, isWatch }, res) => {
+      if (held || !isWatch || !path.endsWith('/nodes')) return false;
+      return (held = res).write(`${JSON.stringify({ type: 'ADDED', object })}\n`) || true;
+    };
+    await eventually(() => live.doubtAbout([NODES]));
+    expect(live.doubtAbout([NODES])).toBe('Node odd cannot be read');
+    expect(await webhook.admit(toDeny)).toMatchObject({ allowed: true, ids: ['stowage/stale-view'] });
+    // The relist does not find it.
+    held.end(`${expired}\n`);
+  });
+
+  test('a watch from a version that a restored etcd does not have leads to a list', async () => {
+    const ghost = { ...node('ghost'), metadata: { name: 'ghost', resourceVersion: '999999999' } };
+    let isSent = false;
+    proxy.fault = ({ path, isWatch }, res) => {
+      if (isSent || !isWatch || !path.endsWith('/nodes')) return false;
+      res.write(`${JSON.stringify({ type: 'ADDED', object: ghost })}\n`);
+      return (isSent = !!setTimeout(() => res.end(), 1000));
+    };
+    await eventually(() => live.view.nodes.get('ghost'));
+    await eventually(() => !live.view.nodes.get('ghost'));
+    expect(proxy.requests.some(({ query }) => query.get('resourceVersion') === '999999999')).toBe(true);
+  });
+
+  test('a list that outlasts the watch history is not repeated', async () => {
+    await cluster.apply([node('z-doomed')]);
+    const expire = expireWatchOnce('nodes');
+    let [isHeld, newestExpired] = [true, 0];
+    proxy.fault = (request, res) => {
+      const { path, query, isWatch } = request;
+      if (isListOf('nodes', request)) {
+        const token = query.get('continue')?.replace(/^(again)+/, '');
+        query.set('limit', '2');
+        if (!token) return false;
+        // Each of these says that the token has expired, and offers another.
+        const metadata = { continue: `again${query.get('continue')}` };
+        const status = { 'content-type': 'application/json' };
+        if (isHeld) return !!setTimeout(() => res.writeHead(410, status).end(JSON.stringify({ metadata })), 100);
+        query.set('continue', token);
+      }
+      const isTooOld = isWatch && path.endsWith('/nodes') && Number(query.get('resourceVersion')) <= newestExpired;
+      return expire(request, res) || (isTooOld && refuseWith(res, 410));
+    };
+    await eventually(() => listsOf('nodes').length > 1);
+    await cluster.api.request('DELETE', '/api/v1/nodes/z-doomed');
+    const { metadata } = await cluster.api.request('POST', '/api/v1/nodes', { body: node('born-meanwhile') });
+    await eventually(() => live.view.nodes.get('born-meanwhile'));
+    [isHeld, newestExpired] = [false, Number(metadata.resourceVersion) - 1];
+
+    await eventually(() => live.doubtAbout([NODES]) === undefined);
+    await eventually(() => proxy.requests.filter(({ path, isWatch }) => isWatch && path.endsWith('/nodes')).length > 4);
+    expect(listsOf('nodes').filter(({ query }) => !query.has('continue'))).toHaveLength(1);
+    expect(['z-doomed', 'born-meanwhile', 'b'].map((name) => !!live.view.nodes.get(name))).toEqual([false, true, true]);
+  });
+
+  test.each([
+    ['forbidden', (res) => refuseWith(res, 403)],
+    ['never answered', () => true],
+  ])('while NodePools are %s, a new view is ready, and only the denials that need pools lapse', async (_, answer) => {
+    const tooMany = pod('p', {
+      volumes: ephemerals(2, { storageClassName: 'gp3' }),
+      nodeSelector: { [HOSTNAME]: 'a' },
+    });
+    await eventually(async () => !(await webhook.admit(tooMany)).allowed);
+    onTestFinished(() => connect({ ...QUICK, staleAfterMs: 600_000 }));
+    proxy.fault = ({ path }, res) => path.startsWith('/apis/karpenter.sh') && answer(res);
+    await connect({ ...QUICK, staleAfterMs: 600_000 });
+    await expectOnlyDenialsLapse(tooMany, 'nodepools are not listed yet');
+    expect(live.staleness()).toBeUndefined();
+    expect((await webhook.admit({ ...tooMany, spec: { ...tooMany.spec, nodeName: 'a' } })).allowed).toBe(false);
   });
 
   test('reads that hang are given up at the deadline', async () => {

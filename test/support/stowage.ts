@@ -29,7 +29,7 @@ let keyPair;
 /** Runs the built `stowage serve` on loopback, with these SOURCE flags, until it is ready. */
 export async function startStowage(
   source,
-  { config = {}, env = {}, waitUntilReady = true, keepLogs = true, startTimeoutMs } = {},
+  { config = {}, env = {}, waitUntilReady = true, keepLogs = true, startTimeoutMs, command = STOWAGE } = {},
 ) {
   const dir = await mkdtemp(join(tmpdir(), 'stowage-serve-'));
   keyPair ??= issueServing(['127.0.0.1'], { from: Date.now() - 60_000, until: Date.now() + 86_400_000 });
@@ -38,7 +38,7 @@ export async function startStowage(
   await Promise.all(Object.entries(files).map(([name, content]) => writeFile(join(dir, name), content)));
   const flags = Object.keys(files).flatMap((name) => [`--${name}`, join(dir, name)]);
   const address = ['--host', '127.0.0.1', '--port', '0', '--ops-port', '0'];
-  const child = spawn(STOWAGE[0], [STOWAGE[1], 'serve', ...source, ...flags, ...address], {
+  const child = spawn(command[0], [...command.slice(1), 'serve', ...source, ...flags, ...address], {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'inherit'],
   });

@@ -1,4 +1,10 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import type { Logger } from 'pino';
+
+/** The alert StowageMemoryLow has the same figure. */
+const NEARLY_FULL = 0.85;
+const CHECK_EVERY_MS = 2_000;
+const WARN_AGAIN_AFTER_MS = 10 * 60_000;
 
 /**
  * V8 sizes its heap by the machine: on a large one it lets garbage reach four times the live data, and adds a young
@@ -9,4 +15,16 @@ import { setFlagsFromString } from 'node:v8';
 export function keepHeapSmall(): void {
   setFlagsFromString('--heap-growing-percent=20');
   setFlagsFromString('--semi-space-growth-factor=1');
+}
+
+/** A full heap ends the process with no word of the cause in its log, so this says it while there is time. */
+export function warnWhenHeapIsNearlyFull(log: Logger): void {
+  let quietUntil = 0;
+  setInterval(() => {
+    const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
+    if (used < limit * NEARLY_FULL || performance.now() < quietUntil) return;
+    quietUntil = performance.now() + WARN_AGAIN_AFTER_MS;
+    const [usedMiB, limitMiB] = [used, limit].map((bytes) => Math.round(bytes / 2 ** 20));
+    log.warn({ usedMiB, limitMiB }, "the heap is nearly full; raise the container's memory limit");
+  }, CHECK_EVERY_MS).unref();
 }

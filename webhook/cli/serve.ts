@@ -14,7 +14,7 @@ import { createApp } from '../server/app.js';
 import { startServing } from '../server/lifecycle.js';
 import { LiveCluster, type Cluster } from '../view/index.js';
 import { loadConfig } from './config-file.js';
-import { keepHeapSmall } from './heap.js';
+import { keepHeapSmall, warnWhenHeapIsNearlyFull } from './heap.js';
 import { connect, loadClusterFile, type SourceOptions } from './source.js';
 
 /** Past this much unwritten log, lines are dropped: a stuck reader must not stop reviews or fill the memory. */
@@ -68,6 +68,7 @@ function createLog(): Logger {
 async function openCluster(options: SourceOptions, log: Logger): Promise<Cluster> {
   if (options.cluster !== undefined) return { view: await loadClusterFile(options.cluster) };
   keepHeapSmall();
+  warnWhenHeapIsNearlyFull(log);
   return new LiveCluster(await connect(options), log);
 }
 

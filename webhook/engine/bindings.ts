@@ -4,7 +4,7 @@ import { objectKey, readShape } from '../kube/index.js';
 import { ATTACHMENTS, backingsOf, countUsage, hasVolumes, PODS, type Attachment, type Cluster } from '../view/index.js';
 import type { LiveReader, PodRecord, Usage, WritableView } from '../view/index.js';
 import { confirm, confirming, requireFreshView } from './confirm.js';
-import { activeRules, applyMode, clusterMode, guarded, type Scope } from './modes.js';
+import { activeRules, applyMode, clusterMode, guarded, isSupported, type Scope } from './modes.js';
 import type { AdmissionRequest } from './request.js';
 import { Reservations, type Reservation } from './reservations.js';
 import { overallEffect, type AppliedFinding, type Verdict } from './verdict.js';
@@ -36,6 +36,7 @@ export function judgeBinding(pod: PodRecord, nodeName: string, usage: Usage, sco
   const binding = { backings: backingsOf(view, pod), node, usage, view, config };
   return activeRules(scope).flatMap(([rule, mode]) => {
     const finding = guarded(scope, () => rule.binding?.(binding));
+    if (finding && !isSupported(finding, scope)) return [];
     // Only the cluster-wide mode patches CSINodes, and without that the scheduler would offer the same node for ever.
     if (finding?.isAboutNode) return applyMode(finding, clusterMode(rule, config) === 'enforce' ? mode : 'warn');
     return finding && activeRules(scope, pod.skip).some(([each]) => each === rule) ? applyMode(finding, mode) : [];

@@ -1,3 +1,4 @@
+import { withinBudget } from '../budget.js';
 import { staleView, unconfirmed } from '../rules/index.js';
 import { NAMESPACES, withOverlay, type Cluster, type Evidence, type LiveReader, type View } from '../view/index.js';
 import type { Scope } from './modes.js';
@@ -26,7 +27,7 @@ export async function confirm(view: View, reader: LiveReader, evidence: Evidence
  */
 export async function judgeConfirmed(cluster: Cluster, scope: Scope, judge: (scope: Scope) => Draft): Promise<Verdict> {
   const { view, namespace } = scope;
-  const { reviews, ...verdict } = judge(scope);
+  const { reviews, ...verdict } = await withinBudget(() => judge(scope));
   const judged = reviews.filter(({ isJudged }) => isJudged);
   if (judged.length > 0) requireFreshView(cluster);
   const doubtful = judged.filter(({ needsConfirming }) => needsConfirming);
@@ -36,6 +37,6 @@ export async function judgeConfirmed(cluster: Cluster, scope: Scope, judge: (sco
   // The namespace's label may have just switched enforcement off.
   const withNamespace = !view.get(NAMESPACES, namespace) || doubtful.some(({ foundDenial }) => foundDenial);
   const confirmed = await confirm(view, cluster.reader(), { namespace, claimNames, withNamespace });
-  const { reviews: _, ...final } = judge({ ...scope, view: confirmed });
+  const { reviews: _, ...final } = await withinBudget(() => judge({ ...scope, view: confirmed }));
   return final;
 }

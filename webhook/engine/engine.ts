@@ -1,6 +1,7 @@
+import { OverBudget, withinBudget } from '../budget.js';
 import { checkShape, isSameType, podSchema } from '../kube/index.js';
 import { CannotCheck, findingOfError } from '../rules/index.js';
-import { CSI_NODES, PODS, type Cluster } from '../view/index.js';
+import { CSI_NODES, PODS, type Cluster, type Kind } from '../view/index.js';
 import { findAdapter, readWorkload } from '../workloads/index.js';
 import { BindingGuard } from './bindings.js';
 import type { Config } from './config.js';
@@ -32,7 +33,10 @@ export class Engine {
       if (isSameType(request.kind, CSI_NODES)) return mutateCsiNode(request, this.cluster, scope);
       if (!isSameType(request.kind, PODS)) return undefined;
       const pod = checkShape(podSchema, request.object);
-      if (request.operation === 'UPDATE') return reapplyPatch(pod, checkShape(podSchema, request.oldObject), scope);
+      if (request.operation === 'UPDATE') {
+        const stored = checkShape(podSchema, request.oldObject);
+        return withinBudget(() => reapplyPatch(pod, stored, scope));
+      }
       return judgeConfirmed(this.cluster, scope, (current) => mutatePod(pod, current));
     });
   }
@@ -67,12 +71,19 @@ export class Engine {
     const { cluster, config } = this;
     const errors: AppliedFinding[] = [];
     const onRuleError = (error: unknown): void => {
-      if (!(error instanceof CannotCheck)) this.onError?.(error);
+      if (!(error instanceof CannotCheck || error instanceof OverBudget)) this.onError?.(error);
       errors[0] = { ...findingOfError(error), effect: 'unchecked' };
     };
+    const doubtAbout = (kinds: readonly Kind[]): string | undefined => cluster.doubtAbout?.(kinds);
     let verdict: Verdict | undefined;
     try {
-      verdict = await decide({ namespace: namespace || 'default', view: cluster.view, config, onRuleError });
+      verdict = await decide({
+        namespace: namespace || 'default',
+        view: cluster.view,
+        config,
+        doubtAbout,
+        onRuleError,
+      });
     } catch (error) {
       onRuleError(error);
     }

@@ -1,7 +1,8 @@
+import { OverBudget } from '../budget.js';
 import type { Pod } from '../kube/index.js';
-import { badSetting, CannotCheck, quote, RULES, type Finding, type Rule } from '../rules/index.js';
+import { badSetting, CannotCheck, quote, RULES, staleView, type Finding, type Rule } from '../rules/index.js';
 import { MODES, type Mode } from '../settings.js';
-import { NAMESPACES, PATCHED, SKIP, type View } from '../view/index.js';
+import { NAMESPACES, PATCHED, SKIP, type Kind, type View } from '../view/index.js';
 import type { Config } from './config.js';
 import type { AppliedFinding, Effect } from './verdict.js';
 
@@ -12,6 +13,7 @@ export interface Scope {
   namespace: string;
   view: View;
   config: Config;
+  doubtAbout: (kinds: readonly Kind[]) => string | undefined;
   /** Told of an error in a rule, which costs only that rule's findings. */
   onRuleError: (error: unknown) => void;
 }
@@ -21,7 +23,10 @@ export function clusterMode({ name }: Rule, config: Config): Mode {
 }
 
 /** The rules that are on in a namespace, whose label overrides the config, without those that a pod skips. */
-export function activeRules({ view, namespace, config }: Scope, skip?: string): [Rule, Mode][] {
+export function activeRules(
+  { view, namespace, config }: Pick<Scope, 'view' | 'namespace' | 'config'>,
+  skip?: string,
+): [Rule, Mode][] {
   const label = view.get(NAMESPACES, namespace)?.labels?.[MODE_LABEL];
   const [override, skipped] = [MODES.find((mode) => mode === label), skippedNames(skip)];
   return RULES.map((rule): [Rule, Mode] => [rule, override ?? clusterMode(rule, config)]).filter(
@@ -52,10 +57,17 @@ export function guarded<T>({ onRuleError }: Pick<Scope, 'onRuleError'>, hook: ()
   try {
     return hook();
   } catch (error) {
-    if (error instanceof CannotCheck) throw error;
+    if (error instanceof CannotCheck || error instanceof OverBudget) throw error;
     onRuleError(error);
     return undefined;
   }
+}
+
+/** Whether the view can support the finding. A denial that it cannot gives way to a finding that says why. */
+export function isSupported({ restsOn }: Finding, { doubtAbout, onRuleError }: Scope): boolean {
+  const doubt = restsOn && doubtAbout(restsOn);
+  if (doubt !== undefined) onRuleError(staleView(doubt));
+  return doubt === undefined;
 }
 
 /** Settings on the pod or its namespace that Stowage has to ignore. */

@@ -4,7 +4,7 @@ import type { Mode } from '../settings.js';
 import { isMissing, NAMESPACES, PATCHED, resolveVolumes, SKIP } from '../view/index.js';
 import type { Workload } from '../workloads/index.js';
 import type { Config } from './config.js';
-import { activeRules, applyMode, findBadSettings, guarded, type Scope } from './modes.js';
+import { activeRules, applyMode, findBadSettings, guarded, isSupported, type Scope } from './modes.js';
 import { requireWithinLimits } from './size-limits.js';
 import type { AppliedFinding, Verdict } from './verdict.js';
 
@@ -21,8 +21,6 @@ export class PodReview {
   /** A finding rests on the pod's claims, or the view seems to be behind. */
   needsConfirming: boolean;
   foundDenial = false;
-  /** A rough measure of the work that judging the pod takes. */
-  readonly weight: number;
   private subject: SubjectWith<Config>;
   private readonly rules: [Rule, Mode][];
 
@@ -34,7 +32,7 @@ export class PodReview {
     const { namespace, view, config } = scope;
     const volumes = resolveVolumes(view, namespace, pod, templates);
     this.rules = volumes.length > 0 ? activeRules(scope, pod.metadata?.annotations?.[SKIP]) : [];
-    this.weight = this.isJudged ? requireWithinLimits(pod) : 1;
+    if (this.isJudged) requireWithinLimits(pod);
     this.subject = { pod, namespace, workload, volumes, toPlace, view, config, addedAffinity: addedAffinityOf(pod) };
     this.needsConfirming =
       !view.get(NAMESPACES, namespace) ||
@@ -74,8 +72,8 @@ export class PodReview {
       const findings = guarded(this.scope, () => rule.validate?.(this.subject))?.filter((each) => !!each) ?? [];
       // One cause is enough: a pod that can never run also has no room, no target and so on.
       const denial = findings.find(({ severity }) => severity === 'denial');
-      if (denial) denials.push([denial, mode]);
-      else if (denials.length === 0) warnings.push(...findings);
+      if (denial && isSupported(denial, this.scope)) denials.push([denial, mode]);
+      else if (!denial && denials.length === 0) warnings.push(...findings);
     }
     if (denials.length > 0) this.needsConfirming = this.foundDenial = true;
     return { denials, warnings: warnings.map((warning) => applyMode(warning, 'warn')) };

@@ -1,16 +1,17 @@
-import { requiredTerms, requirementsOf, type Pod } from '../kube/index.js';
+import { spend } from '../budget.js';
+import { allContainers, requiredTerms, requirementsOf, type Pod } from '../kube/index.js';
 import { tooLarge } from '../rules/index.js';
 
 /** Kubernetes' own limit on all annotations of an object. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
+const STEPS_PER_POD = 30;
 
-function within(limit: number, size: number, what: string): number {
+function within(limit: number, size: number, what: string): void {
   if (size > limit) throw tooLarge(`the pod has ${size} ${what}, and Stowage reads at most ${limit}`, 'Use fewer.');
-  return size;
 }
 
-/** Returns the sum of the pod's sizes. Throws if one is so large that judging it could hold up other reviews. */
-export function requireWithinLimits(pod: Pod): number {
+/** Throws if the pod is so large that judging it could hold up other reviews. Else charges for its size. */
+export function requireWithinLimits(pod: Pod): void {
   const { volumes = [], nodeSelector = {}, tolerations = [], topologySpreadConstraints = [] } = pod.spec;
   let [requirements, values] = [Object.keys(nodeSelector).length + topologySpreadConstraints.length, 0];
   for (const term of requiredTerms(pod) ?? []) {
@@ -18,12 +19,13 @@ export function requireWithinLimits(pod: Pod): number {
     requirements += Math.max(all.length, 1);
     for (const requirement of all) values += requirement.values?.length ?? 0;
   }
-  return (
-    within(5000, volumes.length, 'volumes') +
-    within(256, requirements, 'node selector requirements') +
-    within(2048, values, 'node selector values') +
-    within(256, tolerations.length, 'tolerations')
-  );
+  within(5000, volumes.length, 'volumes');
+  within(256, requirements, 'node selector requirements');
+  within(2048, values, 'node selector values');
+  within(256, tolerations.length, 'tolerations');
+  const mounts = allContainers(pod).reduce((sum, { volumeMounts = [] }) => sum + 2 + volumeMounts.length, 0);
+  const groups = pod.spec.securityContext?.supplementalGroups?.length ?? 0;
+  spend(STEPS_PER_POD + 3 * volumes.length + mounts + groups + requirements + values / 8);
 }
 
 /** A patch that made the pod invalid would be a denial in disguise. */

@@ -1,3 +1,4 @@
+import { STEPS_PER_REVIEW, stepsLeft } from '../budget.js';
 import { workloadKey } from '../kube/index.js';
 import { named } from '../rules/index.js';
 import { PODS } from '../view/index.js';
@@ -8,7 +9,8 @@ import { distinctFindings, type AppliedFinding, type Verdict } from './verdict.j
 
 // Bounds on judging ordinals one by one. One that is left out counts as able to run.
 const MAX_ORDINALS = 100;
-const MAX_TOTAL_WEIGHT = 4000;
+/** Leaves as much for the old object of an update. */
+const MAX_STEPS = STEPS_PER_REVIEW * 0.4;
 
 /** Pods of a workload that are alike, and what the rules say of one of them. */
 interface PodSet extends Pick<Verdict, 'change'> {
@@ -33,7 +35,7 @@ export function validateWorkload(workload: Workload, old: (() => Workload) | und
 
 /** One set stands for all the pods that come from the templates alone. Each ordinal that has claims is a set of its own. */
 function judgePodSets(workload: Workload, scope: Scope): PodSet[] {
-  const { owner, replicas, claimTemplates = [], firstOrdinal = 0 } = workload;
+  const { owner, replicas, claimTemplates = [] } = workload;
   const { view, namespace } = scope;
   const key = workloadKey(namespace, owner);
   const total = replicas ?? 1;
@@ -48,14 +50,13 @@ function judgePodSets(workload: Workload, scope: Scope): PodSet[] {
     return { review, size, denials, others: [...patches, ...warnings], change };
   };
 
-  const taken = claimTemplates.length > 0 ? ordinalsWithClaims(workload, view, namespace) : new Set<number>();
-  let fresh = firstOrdinal;
-  while (taken.has(fresh)) fresh++;
-  const existing = [...taken].filter((n) => n >= firstOrdinal && n < firstOrdinal + total).sort((a, b) => a - b);
+  const stopAt = stepsLeft() - MAX_STEPS;
+  const { existing, fresh } = ordinalsWithClaims(workload, view, namespace);
   const alike = judge(fresh, total - existing.length, newPods);
   const together = alike.denials.length === 0 ? alike.review.validateReplicas(workload) : [];
-  const most = alike.review.isJudged ? Math.min(MAX_ORDINALS, Math.ceil(MAX_TOTAL_WEIGHT / alike.review.weight)) : 0;
-  const ordinals = existing.slice(0, most).map((ordinal) => judge(ordinal, 1));
+  const ordinals = existing
+    .slice(0, alike.review.isJudged ? MAX_ORDINALS : 0)
+    .flatMap((ordinal) => (stepsLeft() > stopAt ? judge(ordinal, 1) : []));
   // When every ordinal has its claims, the pod from the templates is there only to ask whether the pods fit together.
   return alike.size > 0 || ordinals.length === 0
     ? [{ ...alike, others: [...alike.others, ...together] }, ...ordinals]

@@ -1,3 +1,4 @@
+import { spend } from '../budget.js';
 import type { Requirement, Term } from './fields.js';
 import type { Pod } from './pod.js';
 import { isEmptyTerm, requirementsOf } from './selectors.js';
@@ -81,6 +82,7 @@ export function merge(term: Term, other: Term): Term {
 }
 
 function subtract(term: Term, other: Term): Term {
+  spend(0.25 + ((term.matchExpressions?.length ?? 0) * (other.matchExpressions?.length ?? 0)) / 64);
   const without = (list: keyof Term): Requirement[] | undefined =>
     term[list]?.filter((requirement) => !other[list]?.some((each) => sameRequirement(each, requirement)));
   return withLists(term, without('matchExpressions'), without('matchFields'));

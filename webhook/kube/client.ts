@@ -4,13 +4,14 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { ListSplitter } from './list-splitter.js';
 import type { Resource } from './resource.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** Working credentials out reads files. Tokens are renewed minutes before they expire, so this is safe. */
 const KEEP_CREDENTIALS_MS = 5_000;
-/** Larger answers are parsed one per turn of the event loop, so that reviews run between the pages of several lists. */
-const LARGE_BODY_LENGTH = 64 * 1024;
+/** All lists together are read this much at a time, so that reviews run in between. */
+const LIST_BYTES_PER_TURN = 256 * 1024;
 
 export interface RequestOptions {
   query?: Record<string, string | number | undefined>;
@@ -27,6 +28,8 @@ export class ApiError extends Error {
     readonly status: number,
     message: string,
     readonly retryAfterMs = 0,
+    /** Where a list whose own version has expired can go on, at the present one. */
+    readonly continueToken?: string,
   ) {
     super(message);
   }
@@ -56,9 +59,20 @@ export class ApiClient {
   }
 
   async request(method: string, path: string, options: RequestOptions = {}): Promise<unknown> {
-    const body = await text(await this.open(method, path, options));
-    if (body.length > LARGE_BODY_LENGTH) await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
-    return JSON.parse(body);
+    return JSON.parse(await text(await this.open(method, path, options)));
+  }
+
+  /** One page. `visit` sees each item as it arrives, so memory does not depend on how large they are. */
+  async list(path: string, options: RequestOptions, visit: (item: RawObject) => void): Promise<ListMetadata> {
+    const splitter = new ListSplitter((item) => visit(item as RawObject));
+    let bytes = 0;
+    for await (const chunk of (await this.open('GET', path, options)) as AsyncIterable<Buffer>) {
+      splitter.write(chunk);
+      if ((bytes += chunk.length) < LIST_BYTES_PER_TURN) continue;
+      bytes = 0;
+      await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
+    }
+    return (splitter.end() as { metadata: ListMetadata }).metadata;
   }
 
   /** Resolves to undefined when the object does not exist. */
@@ -83,13 +97,19 @@ export class ApiClient {
     }
   }
 
+  /** After a silence: whatever cut one connection without a word has most likely cut the idle ones too. */
+  dropIdleConnections(): void {
+    for (const socket of Object.values(this.pool.freeSockets).flat()) socket?.destroy();
+  }
+
   close(): void {
     this.pool.destroy();
   }
 
   private async connectionSettings(): Promise<https.RequestOptions> {
     if (this.credentials && this.credentials.until > performance.now()) return this.credentials.settings;
-    const settings: https.RequestOptions = { headers: { 'user-agent': 'stowage' } };
+    // As in client-go, the cluster's CA is trusted even if it is an intermediate.
+    const settings: https.RequestOptions = { headers: { 'user-agent': 'stowage' }, allowPartialTrustChain: true };
     await this.config.applyToHTTPSOptions(settings);
     if (this.server.startsWith('https:') && !this.config.getCurrentCluster()?.proxyUrl) settings.agent = this.pool;
     this.credentials = { settings, until: performance.now() + KEEP_CREDENTIALS_MS };
@@ -121,14 +141,20 @@ export class ApiClient {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     const retryAfterMs = Number(response.headers['retry-after'] ?? 0) * 1000 || 0;
-    throw new ApiError(status, `${method} ${path}: ${status} ${await failureMessage(response)}`, retryAfterMs);
+    const { message = '', metadata } = await readFailure(response);
+    throw new ApiError(status, `${method} ${path}: ${status} ${message}`, retryAfterMs, metadata?.continue);
   }
 }
 
-async function failureMessage(response: http.IncomingMessage): Promise<string> {
+interface Failure {
+  message?: string;
+  metadata?: Partial<ListMetadata>;
+}
+
+async function readFailure(response: http.IncomingMessage): Promise<Failure> {
   const body = await text(response);
   const isStatus = response.headers['content-type']?.startsWith('application/json');
-  return isStatus ? ((JSON.parse(body) as { message?: string }).message ?? '') : body.trim().slice(0, 200);
+  return isStatus ? (JSON.parse(body) as Failure) : { message: body.trim().slice(0, 200) };
 }
 
 export const PAGE_SIZE = 500;
@@ -137,23 +163,28 @@ export interface RawObject {
   metadata: { name: string; namespace?: string; uid?: string; resourceVersion?: string };
 }
 
-export interface Page {
-  items: RawObject[] | null;
-  metadata: { resourceVersion: string; continue?: string };
+export interface ListMetadata {
+  resourceVersion: string;
+  continue?: string;
 }
 
+/** Shows `visit` every object, and yields after each page. Pages after an expired one are newer than the first. */
 export async function* pages(
   client: ApiClient,
   path: string,
-  query: RequestOptions['query'],
-  signal?: () => AbortSignal,
-): AsyncGenerator<Page, void> {
+  { query, signal }: RequestOptions,
+  visit: (item: RawObject) => void,
+): AsyncGenerator<ListMetadata, void> {
   let next: string | undefined;
   do {
-    const options = { query: { limit: PAGE_SIZE, ...query, continue: next }, signal: signal?.() };
-    const page = (await client.request('GET', path, options)) as Page;
-    next = page.metadata.continue || undefined;
-    yield page;
+    try {
+      const page = await client.list(path, { query: { ...query, limit: PAGE_SIZE, continue: next }, signal }, visit);
+      next = page.continue;
+      yield page;
+    } catch (error) {
+      if (!(error instanceof ApiError && error.continueToken) || error.continueToken === next) throw error;
+      next = error.continueToken;
+    }
   } while (next);
 }
 

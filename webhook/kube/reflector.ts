@@ -24,8 +24,8 @@ interface WatchEvent {
 
 /** What a list or a watch fills. */
 export interface Sink {
-  /** Returns the key under which the object is kept, if it is. Throws a ShapeError if it cannot be read. */
-  put(object: unknown): string | undefined;
+  /** Throws a ShapeError if the object cannot be read. */
+  put(object: unknown): void;
   delete(key: string): void;
   keys(): Iterable<string>;
 }
@@ -33,7 +33,7 @@ export interface Sink {
 export interface Watched extends Resource {
   namespace?: string;
   fieldSelector?: string;
-  /** Nothing is refused on it without a live read, so its relist can take its time, in pages of half the size. */
+  /** Nothing is refused on it without a live read, so its relist can take its time. */
   isUsableDuringRelist?: boolean;
   /** For a role that may only watch. Each watch then starts with the present objects. */
   isNeverListed?: boolean;
@@ -48,18 +48,19 @@ export const WATCH_TIMING: Timing = {
   discoveryMs: 20_000,
 };
 
-/** Small, since parsing a page holds up every review, and the pages in flight set the peak of memory. */
-const SYNC_PAGE_SIZE = 100;
-
-/** Keeps a sink in step with the API server: a paged list, then watches that resume where it ended. */
+/** Keeps a sink in step with the API server: a paged list, and watches that start at the list's version. */
 export class Reflector {
-  /** When the server last showed that the table is current. Undefined until the first list is complete. */
-  lastContact?: number;
-  /** What has been going wrong, until the next contact. */
+  /** When the sink was last known to be current. Undefined until the first list is complete. */
+  currentAt?: number;
+  /** The same, but a relist that makes progress counts too, if the kind is usable during it. */
+  usableAt?: number;
+  /** What has been going wrong, until the sink has caught up. */
   problem?: string;
-  resourceVersion?: string;
+  /** The keys of the objects that the sink could not read, and so lacks. */
+  readonly unreadable = new Set<string>();
   /** Of the last change that a watch showed. The API server's cache has it, where it may wait for a list's version. */
   changedVersion?: string;
+  private resourceVersion?: string;
   private path: string;
   private failures = 0;
   private isStopped = false;
@@ -77,10 +78,12 @@ export class Reflector {
 
   async run(): Promise<void> {
     while (!this.isStopped) {
+      const attempt = (this.pending = new AbortController());
       try {
-        await (this.resourceVersion === undefined && !this.watched.isNeverListed ? this.list() : this.watch());
+        const mustList = this.resourceVersion === undefined && !this.watched.isNeverListed;
+        await (mustList ? this.list(attempt) : this.follow(attempt));
       } catch (error) {
-        await this.recover(error);
+        await this.recover(error, attempt.signal.aborted);
       }
     }
   }
@@ -90,76 +93,147 @@ export class Reflector {
     this.pending.abort();
   }
 
-  /** Updates the table in place, so that a relist never holds two copies of the cluster. */
-  private async list(): Promise<void> {
+  /**
+   * Updates the sink in place, so that a relist never holds two copies of the cluster. A list of several pages is watched
+   * from its first, since it may take longer than the API server keeps the changes. What that watch shows wins.
+   */
+  private async list(attempt: AbortController): Promise<void> {
+    const started = performance.now();
     const version = await servedVersion(this.client, this.watched);
-    if (version === undefined) {
-      for (const key of this.sink.keys()) this.sink.delete(key);
-      this.madeContact();
-      return this.pause(this.timing.discoveryMs);
+    const [unseen, changed] = [new Set([...this.sink.keys(), ...this.unreadable]), new Set<string>()];
+    if (version !== undefined) {
+      this.path = pathOf(this.watched, undefined, this.watched.namespace, version);
+      this.changedVersion = undefined;
+      await this.readPages(attempt, changed, (object) => {
+        const key = objectKey(object.metadata);
+        unseen.delete(key);
+        if (!changed.has(key)) this.put(object);
+      });
     }
-    this.path = pathOf(this.watched, undefined, this.watched.namespace, version);
-    this.changedVersion = undefined;
-    const unseen = new Set(this.sink.keys());
-    const staysUsable = this.lastContact !== undefined && this.watched.isUsableDuringRelist;
-    const limit = staysUsable ? SYNC_PAGE_SIZE / 2 : SYNC_PAGE_SIZE;
-    const query = { fieldSelector: this.watched.fieldSelector, limit };
-    let resourceVersion;
-    for await (const page of pages(this.client, this.path, query, () => this.deadline(this.timing.pageTimeoutMs))) {
-      for (const object of page.items ?? []) unseen.delete(this.put(object) ?? '');
-      resourceVersion = page.metadata.resourceVersion;
-      if (staysUsable) this.lastContact = performance.now();
-    }
-    for (const key of unseen) this.sink.delete(key);
-    this.resourceVersion = resourceVersion;
-    this.madeContact();
+    for (const key of unseen) if (!changed.has(key)) this.delete(key);
+    this.caughtUp(started);
+    if (version === undefined) await this.pause(this.timing.discoveryMs);
   }
 
-  private async watch(): Promise<void> {
-    // On a quiet kind only the end of a watch is contact, so after a failure the first one is short.
-    const timeoutSeconds = this.problem ? 1 : this.timing.watchSeconds;
-    const { fieldSelector, isNeverListed } = this.watched;
+  private async readPages(
+    attempt: AbortController,
+    changed: Set<string>,
+    put: (item: RawObject) => void,
+  ): Promise<void> {
+    const silence = setTimeout(() => attempt.abort(), this.timing.pageTimeoutMs).unref();
+    const listEnded = new AbortController();
+    let watching: Promise<void> | undefined;
+    let isComplete = false;
+    try {
+      const options = { query: { fieldSelector: this.watched.fieldSelector }, signal: attempt.signal };
+      for await (const page of pages(this.client, this.path, options, put)) {
+        silence.refresh();
+        this.resourceVersion ??= page.resourceVersion;
+        if (page.continue) watching ??= this.watchBesideList(listEnded.signal, changed);
+        if (this.usableAt !== undefined && this.watched.isUsableDuringRelist) this.usableAt = performance.now();
+      }
+      isComplete = true;
+    } finally {
+      clearTimeout(silence);
+      listEnded.abort();
+      await watching;
+      if (!isComplete) this.resourceVersion = undefined;
+    }
+  }
+
+  /** A failure here does not end the list. If it lasts, the watch after the list meets it too. */
+  private async watchBesideList(listEnded: AbortSignal, changed: Set<string>): Promise<void> {
+    while (!listEnded.aborted) {
+      const attempt = new AbortController();
+      const abort = (): void => attempt.abort();
+      listEnded.addEventListener('abort', abort);
+      await this.watch(attempt, this.timing.watchSeconds, (key) => key && changed.add(key)).catch(() =>
+        sleep(this.timing.maxBackoffMs, undefined, { signal: listEnded }).catch(() => undefined),
+      );
+      listEnded.removeEventListener('abort', abort);
+    }
+  }
+
+  /** On a quiet kind only the end of a watch shows that the sink is current, so one is short while that is in doubt. */
+  private async follow(attempt: AbortController): Promise<void> {
+    const { watchSeconds } = this.timing;
+    const isInDoubt = this.problem !== undefined || performance.now() - (this.currentAt ?? 0) > watchSeconds * 1000;
+    let messages = 0;
+    await this.watch(attempt, isInDoubt ? 1 : watchSeconds, () => {
+      messages++;
+      this.currentAt = this.usableAt = performance.now();
+    });
+    if (messages === 0 || this.problem !== undefined) await this.requireVersionExists(attempt);
+    this.caughtUp(performance.now());
+  }
+
+  /** `onMessage` gets the key of the object that changed, and none for a bookmark. */
+  private async watch(attempt: AbortController, seconds: number, onMessage: (key?: string) => unknown): Promise<void> {
+    const [{ fieldSelector, isNeverListed }, { signal }] = [this.watched, attempt];
     // From no version, a watch that asks for bookmarks needs a feature that older etcd releases lack.
     const start = isNeverListed ? {} : { resourceVersion: this.resourceVersion, allowWatchBookmarks: 'true' };
-    const query = { watch: 'true', ...start, timeoutSeconds, fieldSelector };
+    const query = { watch: 'true', ...start, timeoutSeconds: seconds, fieldSelector };
     const started = performance.now();
-    const signal = this.deadline(timeoutSeconds * 1000 + this.timing.silenceMs);
-    for await (const event of this.client.stream(this.path, { query, signal })) {
-      const { type, object } = event as WatchEvent;
-      if (type === 'ERROR') throw new ApiError(object.code ?? 500, `watch ${this.path}: ${object.message ?? ''}`);
-      if (type === 'DELETED') this.sink.delete(objectKey(object.metadata));
-      else if (type !== 'BOOKMARK') this.put(object);
-      this.resourceVersion = object.metadata.resourceVersion;
-      if (type !== 'BOOKMARK') this.changedVersion = this.resourceVersion;
-      this.madeContact();
+    const silence = setTimeout(() => attempt.abort(), seconds * 1000 + this.timing.silenceMs).unref();
+    try {
+      for await (const event of this.client.stream(this.path, { query, signal })) {
+        const { type, object } = event as WatchEvent;
+        if (type === 'ERROR') throw new ApiError(object.code ?? 500, `watch ${this.path}: ${object.message ?? ''}`);
+        const key = type === 'BOOKMARK' ? undefined : objectKey(object.metadata);
+        this.resourceVersion = object.metadata.resourceVersion;
+        if (key !== undefined) {
+          this.changedVersion = this.resourceVersion;
+          if (type === 'DELETED') this.delete(key);
+          else this.put(object);
+        }
+        onMessage(key);
+      }
+    } finally {
+      clearTimeout(silence);
     }
     signal.throwIfAborted();
     // A proxy that closes every watch at once proves nothing, and must not be asked in a tight loop.
-    if (performance.now() - started < timeoutSeconds * 500) throw new Error('the server ended the watch early');
-    this.madeContact();
+    if (performance.now() - started < seconds * 500) throw new Error('the server ended the watch early');
   }
 
-  private put(object: RawObject): string | undefined {
-    try {
-      return this.sink.put(object);
-    } catch (error) {
-      if (!(error instanceof ShapeError)) throw error;
-      const name = objectKey(object.metadata);
-      this.log.warn(
-        { kind: this.watched.kind, name, problem: error.message },
-        'leaving an unreadable object out of the view',
-      );
-      this.sink.delete(name);
-      return undefined;
+  /** After etcd is restored, a watch from a version that is now in the future stays empty, and ends as if all were well. */
+  private async requireVersionExists(attempt: AbortController): Promise<void> {
+    if (this.watched.isNeverListed) return;
+    const silence = setTimeout(() => attempt.abort(), this.timing.pageTimeoutMs).unref();
+    const newest = await this.client
+      .list(this.path, { query: { limit: 1 }, signal: attempt.signal }, () => undefined)
+      .finally(() => clearTimeout(silence));
+    if (Number(newest.resourceVersion) < Number(this.resourceVersion)) {
+      throw new ApiError(410, `${this.path} went back to an earlier version, as after a restore of etcd`);
     }
   }
 
-  private async recover(error: unknown): Promise<void> {
+  private put(object: RawObject): void {
+    const name = objectKey(object.metadata);
+    try {
+      this.sink.put(object);
+      this.unreadable.delete(name);
+    } catch (error) {
+      if (!(error instanceof ShapeError)) throw error;
+      const problem = error.message;
+      this.log.warn({ kind: this.watched.kind, name, problem }, 'leaving an unreadable object out of the view');
+      this.sink.delete(name);
+      this.unreadable.add(name);
+    }
+  }
+
+  private delete(key: string): void {
+    this.sink.delete(key);
+    this.unreadable.delete(key);
+  }
+
+  private async recover(error: unknown, wasSilent: boolean): Promise<void> {
     if (this.isStopped) return;
     // 410: the history is gone. 404: the kind was removed. 504 "Too large": etcd was restored to an earlier state.
     const mustRelist = hasStatus(error, 404, 410) || messageOf(error).includes('Too large resource version');
     if (mustRelist) this.resourceVersion = undefined;
-    const problem = this.pending.signal.aborted ? 'the API server went silent' : messageOf(error);
+    if (wasSilent) this.client.dropIdleConnections();
+    const problem = wasSilent ? 'the API server went silent' : messageOf(error);
     const level = hasStatus(error, 410) ? 'info' : 'warn';
     if (problem !== this.problem) this.log[level]({ kind: this.watched.kind, problem }, 'lost the watch; retrying');
     this.problem = problem;
@@ -169,19 +243,12 @@ export class Reflector {
     await this.pause(Math.max(backoff, error instanceof ApiError ? error.retryAfterMs : 0));
   }
 
-  private madeContact(): void {
+  private caughtUp(asOf: number): void {
     if (this.problem) this.log.info({ kind: this.watched.kind }, 'back in contact with the API server');
-    this.lastContact = performance.now();
+    this.currentAt = asOf;
+    this.usableAt = this.watched.isUsableDuringRelist ? performance.now() : asOf;
     this.problem = undefined;
     this.failures = 0;
-  }
-
-  /** A signal that ends the next request after a time, or when the reflector stops. */
-  private deadline(ms: number): AbortSignal {
-    const pending = (this.pending = new AbortController());
-    if (this.isStopped) pending.abort();
-    else setTimeout(() => pending.abort(), ms).unref();
-    return pending.signal;
   }
 
   private async pause(ms: number): Promise<void> {

@@ -1,3 +1,4 @@
+import { spend } from '../budget.js';
 import { own } from '../util.js';
 import type { Labels, Requirement, Term } from './fields.js';
 
@@ -30,12 +31,14 @@ export function instanceTypeLabel(labels: Labels): { key: string; value: string 
 
 /** `value` is undefined for an absent label. */
 export function valueMatches({ operator, values = [] }: Requirement, value: string | undefined): boolean {
+  spend((8 + values.length) / 128);
   if (operator === 'Exists' || operator === 'DoesNotExist') return (value !== undefined) === (operator === 'Exists');
   if (value === undefined) return operator === 'NotIn';
   if (operator === 'In' || operator === 'NotIn') return values.includes(value) === (operator === 'In');
   const [bound = ''] = values;
   if (!INTEGER.test(value) || !INTEGER.test(bound)) return false;
-  return operator === 'Gt' ? BigInt(value) > BigInt(bound) : BigInt(value) < BigInt(bound);
+  const difference = Number(value) - Number(bound) || BigInt(value) - BigInt(bound);
+  return operator === 'Gt' ? difference > 0 : difference < 0;
 }
 
 /** Whether one value could meet all these requirements on one key. Says yes when it cannot tell. */

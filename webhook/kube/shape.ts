@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { spend } from '../budget.js';
 import { remember } from '../util.js';
 
 /** Input has a field of the wrong type or value. */
@@ -35,6 +36,7 @@ export function checkShape<T>(schema: z.ZodType<T>, input: unknown): T {
 
 /** For JSON inside an annotation, which nothing has validated. Undefined if it is broken or has another shape. */
 export function parseJsonAs<T>(schema: z.ZodType<T>, json: string): T | undefined {
+  spend(json.length / 64);
   try {
     return readShape(schema, JSON.parse(json));
   } catch {

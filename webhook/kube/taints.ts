@@ -1,3 +1,4 @@
+import { spend } from '../budget.js';
 import type { Taint } from './fields.js';
 import type { Toleration } from './pod.js';
 
@@ -23,6 +24,7 @@ export function isPassingTaint(key: string): boolean {
 
 /** Whether the taint keeps a pod with these tolerations from being scheduled. */
 export function repels(taint: Taint, tolerations: readonly Toleration[] = []): boolean {
+  spend((4 + tolerations.length) / 32);
   return taint.effect !== 'PreferNoSchedule' && !tolerations.some((toleration) => tolerates(toleration, taint));
 }
 

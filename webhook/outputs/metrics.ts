@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { getHeapStatistics } from 'node:v8';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { BINDINGS, isJudgedKind, overallEffect, type AnsweredReview, type Config } from '../engine/index.js';
 import { isSameType } from '../kube/index.js';
@@ -41,6 +42,11 @@ export class Metrics {
     });
     const isStale = (): number => (cluster.staleness?.() === undefined ? 0 : 1);
     const expiry = (): number => (certificateExpiry()?.getTime() ?? 0) / 1000;
+    this.gauge(
+      'stowage_heap_limit_bytes',
+      'The most that the heap may hold.',
+      () => getHeapStatistics().heap_size_limit,
+    );
     this.gauge('stowage_cache_stale', '1 while the view is too old to judge by, and all passes unchecked.', isStale);
     this.gauge('stowage_certificate_expiry_timestamp_seconds', 'When the certificate expires, or 0 for none.', expiry);
   }

@@ -1,8 +1,9 @@
+import { spend } from '../budget.js';
 import { canAllHold, isEmptyTerm, namesNodes, valueMatches, type Labels, type Requirement } from '../kube/index.js';
-import type { Taint, Term } from '../kube/index.js';
-import type { Node, View } from '../view/index.js';
+import { isInstanceTypeKey, requirementsOf, type Taint, type Term } from '../kube/index.js';
+import type { Kind, Node, View } from '../view/index.js';
 
-/** Nodes that an autoscaler can add, all of one instance type where that is known. */
+/** Nodes that an autoscaler can add. */
 export interface Pool {
   name: string;
   /** What is known of its nodes' labels. */
@@ -13,10 +14,14 @@ export interface Pool {
   limits?: Readonly<Record<string, number>>;
   /** It does not list its instance types, and so may bring any. */
   isOpen: boolean;
+  /** If it lists instance types, the same pool for each of them. */
+  byType?: readonly Pool[];
 }
 
 /** All that Stowage knows of one autoscaler. */
 export interface Autoscaler {
+  /** The watched kinds that it reads. */
+  kinds: readonly Kind[];
   pools(view: View): Pool[];
   /** The keys of taints that its new nodes have only until they are ready. */
   startupTaints?(view: View): string[];
@@ -24,8 +29,17 @@ export interface Autoscaler {
   refusesNamedNodes?(node: Node): boolean;
 }
 
+/** The pool, or those of its instance types, that could meet every list of terms. */
+export function narrowPool(pool: Pool, constraints: readonly (readonly Term[])[]): readonly Pool[] {
+  if (!constraints.every((terms) => mayMatch(pool, terms))) return [];
+  if (!pool.byType) return [pool];
+  const onType = constraints.filter((terms) => terms.flatMap(requirementsOf).some(({ key }) => isInstanceTypeKey(key)));
+  spend(pool.byType.length / 32);
+  return onType.reduce((pools, terms) => pools.filter((each) => mayMatch(each, terms)), pool.byType);
+}
+
 /** Whether a node of this pool could match one of the terms. When in doubt it could: that can only prevent a denial. */
-export function mayMatch(pool: Pool, terms: readonly Term[]): boolean {
+function mayMatch(pool: Pool, terms: readonly Term[]): boolean {
   return terms.some(
     (term) =>
       !isEmptyTerm(term) &&
@@ -35,6 +49,7 @@ export function mayMatch(pool: Pool, terms: readonly Term[]): boolean {
 }
 
 function mayMeet(pool: Pool, requirement: Requirement): boolean {
+  spend((16 + pool.requirements.length) / 64);
   const known = pool.requirements.filter(({ key }) => key === requirement.key);
   if (known.length > 0) return canAllHold([...known, requirement]);
   if (namesNodes(requirement)) return false;

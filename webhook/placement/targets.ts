@@ -1,8 +1,8 @@
 import { isPassingTaint, labelRequirements, repels, requiredTerms, type Pod, type Term } from '../kube/index.js';
-import { bindingTerms, VOLUMES, type NodeSet } from '../view/index.js';
-import { allPools } from './autoscalers.js';
+import { bindingTerms, CLASSES, NODES, VOLUMES, type Kind, type NodeSet } from '../view/index.js';
+import { allPools, AUTOSCALERS } from './autoscalers.js';
 import { repellingNodes, tolerationsOf, type PodToPlace, type Repelling } from './availability.js';
-import { mayMatch, type Pool } from './pool.js';
+import { narrowPool, type Pool } from './pool.js';
 
 /** Where a pod could ever run, attach limits aside. */
 export interface Placement {
@@ -31,14 +31,25 @@ export function findPlacement(subject: PodToPlace & { config: { pools: readonly 
   const reachable = ofVolumes.reduce(narrow, selected);
   const repelling = repellingNodes(subject);
 
-  const admits = (pool: Pool): boolean =>
-    pool.taints.every((taint) => !repels(taint, tolerations) || isPassingTaint(taint.key)) &&
-    [...own, ...ofVolumes].every((terms) => mayMatch(pool, terms));
-  const pools = nodeName ? [] : allPools(view, config).filter(admits);
+  const isTolerated = ({ taints }: Pool): boolean =>
+    taints.every((taint) => !repels(taint, tolerations) || isPassingTaint(taint.key));
+  const tolerated = nodeName ? [] : allPools(view, config).filter(isTolerated);
+  // Many times faster than flatMap, on tens of thousands of types.
+  const pools = ([] as Pool[]).concat(...tolerated.map((pool) => narrowPool(pool, [...own, ...ofVolumes])));
   const unlabelled = ofVolumes
     .reduce((nodes, terms) => nodes.and(view.nodes.matchingOnceLabelled(terms)), selected.without(reachable))
     .without(repelling.tainted);
   return { nodes: reachable.without(repelling.tainted), pools, selected, reachable, unlabelled, repelling };
+}
+
+/** The kinds that decide the pod's targets, besides its own claims and volumes. */
+export function kindsBehindTargets({ pod, volumes }: PodToPlace): Kind[] {
+  return [
+    NODES,
+    ...(pod.spec.nodeName ? [] : AUTOSCALERS.flatMap(({ kinds }) => kinds)),
+    ...(volumes.some(({ storageClass }) => storageClass) ? [CLASSES] : []),
+    ...(volumes.some(({ storageClass }) => storageClass?.allowedTopologies) ? [VOLUMES] : []),
+  ];
 }
 
 function ownConstraints(pod: Pod): Constraints {

@@ -1,4 +1,5 @@
 // The findings that belong to no rule.
+import { OverBudget } from '../budget.js';
 import { ShapeError } from '../kube/index.js';
 import { messageOf } from '../util.js';
 import { documented, type FindingOf } from './rule.js';
@@ -42,6 +43,7 @@ export class CannotCheck extends Error {
   }
 }
 
+const OVER_BUDGET = 'judging it against this cluster would hold up other reviews';
 export const UNREADABLE = 'stowage/unreadable';
 
 export function staleView(staleness: string): CannotCheck {
@@ -59,6 +61,7 @@ export function tooLarge(reason: string, remedy: string): CannotCheck {
 
 export function findingOfError(error: unknown): GeneralFinding {
   if (error instanceof CannotCheck) return error.finding;
+  if (error instanceof OverBudget) return tooLarge(OVER_BUDGET, 'Use fewer volumes or a simpler affinity.').finding;
   if (error instanceof ShapeError) return new CannotCheck(UNREADABLE, error.message, 'Correct that field.').finding;
   const reason = `internal error (${messageOf(error)})`;
   return new CannotCheck('stowage/internal-error', reason, 'Please report this.').finding;

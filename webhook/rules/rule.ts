@@ -3,7 +3,7 @@ import { controllerOf, isGated, requiredTerms, withoutRequirements, type Labels,
 import type { Term } from '../kube/index.js';
 import type { PodToPlace } from '../placement/index.js';
 import type { Backing, CsiNodeObject, IndexedNode, NodeSet, PodRecord, RecordEntry, Usage } from '../view/index.js';
-import type { View } from '../view/index.js';
+import type { Kind, View } from '../view/index.js';
 import type { Workload } from '../workloads/index.js';
 import type { Line } from './layout.js';
 
@@ -43,6 +43,8 @@ export interface FindingOf<Id extends string> {
   isAboutNode?: boolean;
   /** A change of labels or taints could lift the denial, so a pod that a controller would only retry is let in. */
   restsOnLabels?: boolean;
+  /** The kinds of the view that a denial rests on. While one of them is in doubt, the pod is admitted unchecked. */
+  restsOn?: readonly Kind[];
   /** It ties the pod to particular volumes, so its claims are read live first, as they are for any denial. */
   restsOnClaims?: boolean;
 }

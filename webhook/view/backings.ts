@@ -1,7 +1,7 @@
 import { inTreeDisk, type ClaimTemplate, type Disk, type Pod, type PodVolume } from '../kube/index.js';
 import { CLAIMS, toClaim, type Claim } from './kinds/claims.js';
 import type { PodRecord } from './kinds/pods.js';
-import { CLASSES, pickDefaultClass, type StorageClass } from './kinds/storage.js';
+import { CLASSES, findDefaultClass, type StorageClass } from './kinds/storage.js';
 import { VOLUMES, type Volume } from './kinds/volumes.js';
 import type { Records } from './table.js';
 
@@ -82,7 +82,7 @@ function followClaim(view: Records, claim: Claim): Backing {
   const volume = volumeName === undefined ? undefined : view.get(VOLUMES, volumeName);
   if (volume) return { claimName, claim, volume, disk: volume.disk };
 
-  const storageClass = className === undefined ? pickDefaultClass(view.all(CLASSES)) : view.get(CLASSES, className);
+  const storageClass = className === undefined ? findDefaultClass(view) : view.get(CLASSES, className);
   const driver = storageClass?.driver;
   const id = volumeName === undefined ? `claim ${namespace}/${claimName}` : unseenVolumeId(volumeName);
   return { claimName, claim, storageClass, disk: driver === undefined ? undefined : { driver, id } };

@@ -5,6 +5,7 @@ import { Reflector, WATCH_TIMING, type ApiClient } from '../kube/index.js';
 import { KINDS } from './kinds/all.js';
 import { PODS } from './kinds/pods.js';
 import { LiveReader } from './live-reader.js';
+import type { Kind } from './table.js';
 import { WritableView } from './view.js';
 
 /** For all reviews together, so that a slow API server is not met with more load. */
@@ -25,13 +26,16 @@ export interface Cluster {
   readonly view: WritableView;
   /** Why the view cannot be trusted now, if it cannot. */
   staleness?(): string | undefined;
+  /** Why the view of one of these kinds may be behind or incomplete, if it may. */
+  doubtAbout?(kinds: readonly Kind[]): string | undefined;
   reader?(): LiveReader;
 }
 
 /** The view of a live cluster, and how far it can be trusted. */
 export class LiveCluster implements Cluster {
   readonly view = new WritableView();
-  private readonly reflectors: Reflector[];
+  private readonly reflectors: ReadonlyMap<Kind, Reflector>;
+  private readonly required: Reflector[];
   private readonly inTurn = pLimit(MAX_READS_IN_FLIGHT);
   private readonly timing: LiveTiming;
 
@@ -41,47 +45,60 @@ export class LiveCluster implements Cluster {
     timing: Partial<LiveTiming> = {},
   ) {
     this.timing = { ...DEFAULT_TIMING, ...timing };
-    this.reflectors = KINDS.map((kind) => new Reflector(kind, this.view.table(kind), client, log, this.timing));
+    const reflectorOf = (kind: Kind): Reflector => new Reflector(kind, this.view.table(kind), client, log, this.timing);
+    this.reflectors = new Map(KINDS.map((kind) => [kind, reflectorOf(kind)]));
+    this.required = [...this.reflectors].flatMap(([{ isAdvisory }, reflector]) => (isAdvisory ? [] : reflector));
   }
 
-  /** Resolves once every kind has been listed. Failures are logged and retried, for as long as it takes. */
+  /** Resolves once every required kind has been listed. Failures are logged and retried, for as long as it takes. */
   async start(): Promise<void> {
-    for (const reflector of this.reflectors) void reflector.run();
+    for (const reflector of this.reflectors.values()) void reflector.run();
     while (!this.isSynced) await sleep(25, null, { ref: false });
   }
 
   get isSynced(): boolean {
-    return this.reflectors.every(({ lastContact }) => lastContact !== undefined);
+    return this.required.every(({ currentAt }) => currentAt !== undefined);
   }
 
   stop(): void {
-    for (const reflector of this.reflectors) reflector.stop();
+    for (const reflector of this.reflectors.values()) reflector.stop();
   }
 
   staleness(): string | undefined {
     const oldest = performance.now() - this.timing.staleAfterMs;
-    const behind = this.reflectors.filter(({ lastContact }) => lastContact === undefined || lastContact < oldest);
+    const behind = this.required.filter(({ usableAt = -Infinity }) => usableAt < oldest);
     const worst = behind.find(({ problem }) => problem) ?? behind[0];
-    if (!worst) return undefined;
-    const { plural } = worst.watched;
-    const state =
-      worst.lastContact === undefined
-        ? `${plural} are not listed yet`
-        : `no news of ${plural} for over ${this.timing.staleAfterMs / 1000} s`;
-    return worst.problem ? `${state}: ${worst.problem}` : state;
+    return worst && this.describeLag(worst);
+  }
+
+  doubtAbout(kinds: readonly Kind[]): string | undefined {
+    const oldest = performance.now() - this.timing.staleAfterMs;
+    for (const reflector of kinds.flatMap((kind) => this.reflectors.get(kind) ?? [])) {
+      const { watched, currentAt = -Infinity, problem, unreadable } = reflector;
+      const [name] = unreadable;
+      if (currentAt < oldest) return this.describeLag(reflector);
+      if (problem !== undefined) return `the watch of ${watched.plural} has not caught up: ${problem}`;
+      if (name !== undefined) return `${watched.kind} ${name} cannot be read`;
+    }
+    return undefined;
   }
 
   /** Seconds since each listed kind was last known to be current. */
   ages(): [string, number][] {
-    const now = performance.now();
-    return this.reflectors.flatMap(({ watched, lastContact }): [string, number][] =>
-      lastContact === undefined ? [] : [[watched.kind, (now - lastContact) / 1000]],
+    return [...this.reflectors].flatMap(([{ kind }, { currentAt }]): [string, number][] =>
+      currentAt === undefined ? [] : [[kind, (performance.now() - currentAt) / 1000]],
     );
   }
 
   reader(): LiveReader {
-    const podsVersion = (): string | undefined =>
-      this.reflectors.find(({ watched }) => watched === PODS)?.changedVersion;
+    const podsVersion = (): string | undefined => this.reflectors.get(PODS)?.changedVersion;
     return new LiveReader(this.client, this.inTurn, this.timing.confirmMs, podsVersion);
+  }
+
+  private describeLag({ watched: { plural }, currentAt, problem }: Reflector): string {
+    const seconds = this.timing.staleAfterMs / 1000;
+    const state =
+      currentAt === undefined ? `${plural} are not listed yet` : `no news of ${plural} for over ${seconds} s`;
+    return problem ? `${state}: ${problem}` : state;
   }
 }

@@ -12,12 +12,12 @@ export async function visitAll(client: ApiClient, resource: Watched, visit: Visi
   try {
     const version = await servedVersion(client, resource);
     if (version === undefined) return;
-    for await (const { items } of pages(client, pathOf(resource, undefined, undefined, version), { fieldSelector })) {
-      for (const item of items ?? []) {
-        current = objectKey(item.metadata);
-        visit({ apiVersion: apiVersionOf(resource, version), kind, ...item });
-      }
-    }
+    const path = pathOf(resource, undefined, undefined, version);
+    const list = pages(client, path, { query: { fieldSelector } }, (item) => {
+      current = objectKey(item.metadata);
+      visit({ apiVersion: apiVersionOf(resource, version), kind, ...item });
+    });
+    while (!(await list.next()).done);
   } catch (cause) {
     const what = cause instanceof ShapeError ? `${kind} ${current}` : `the cluster's ${kind} objects`;
     // A refused connection to a host with several addresses has a code and no message.

@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { LimitFunction } from 'p-limit';
-import { objectKey, PAGE_SIZE, pathOf, readShape, type ApiClient, type Page } from '../kube/index.js';
-import type { RequestOptions } from '../kube/index.js';
+import { objectKey, PAGE_SIZE, pathOf, readShape, type ApiClient } from '../kube/index.js';
 import { CLAIMS, type Claim } from './kinds/claims.js';
 import { NAMESPACES } from './kinds/namespaces.js';
 import { PODS, type PodRecord } from './kinds/pods.js';
@@ -61,19 +60,20 @@ export class LiveReader {
   async get<R>(kind: Kind<R>, name: string, namespace?: string): Promise<R | undefined> {
     // A pod is not validated yet when it is mutated, and a claim name such as ".." would change the path.
     if (!OBJECT_NAME.test(name)) return undefined;
-    const object = await this.send(pathOf(kind, name, namespace));
+    const object = await this.send((signal) => this.client.find(pathOf(kind, name, namespace), { signal }));
     return object === undefined ? undefined : recordOf(kind, object);
   }
 
   async podsOn(nodeName: string): Promise<PodRecord[]> {
     // This version lets the API server answer from its index by node, where older ones would scan etcd.
     const resourceVersion = this.podsVersion();
-    const { items } = (await this.send(pathOf(PODS), {
-      fieldSelector: `spec.nodeName=${nodeName},${PODS.fieldSelector ?? ''}`,
-      resourceVersion,
-      resourceVersionMatch: resourceVersion && 'NotOlderThan',
-    })) as Page;
-    return (items ?? []).flatMap((pod) => recordOf(PODS, pod) ?? []);
+    const fieldSelector = `spec.nodeName=${nodeName},${PODS.fieldSelector ?? ''}`;
+    const query = { fieldSelector, resourceVersion, resourceVersionMatch: resourceVersion && 'NotOlderThan' };
+    const pods: (PodRecord | undefined)[] = [];
+    await this.send((signal) =>
+      this.client.list(pathOf(PODS), { query, signal }, (pod) => pods.push(recordOf(PODS, pod))),
+    );
+    return pods.filter((pod) => pod !== undefined);
   }
 
   private async claims(namespace: string, names: readonly string[]): Promise<Found<Claim>> {
@@ -82,11 +82,12 @@ export class LiveReader {
     let next: string | undefined;
     while (unlisted.size > (next ? MAX_READS_AFTER_A_PAGE : MAX_READS_WITHOUT_A_LIST)) {
       const query = { limit: PAGE_SIZE, continue: next };
-      const page = (await this.send(pathOf(CLAIMS, undefined, namespace), query)) as Page;
-      for (const item of page.items ?? []) {
-        if (unlisted.delete(item.metadata.name)) found.set(objectKey(item.metadata), recordOf(CLAIMS, item));
-      }
-      next = page.metadata.continue;
+      const page = await this.send((signal) =>
+        this.client.list(pathOf(CLAIMS, undefined, namespace), { query, signal }, (item) => {
+          if (unlisted.delete(item.metadata.name)) found.set(objectKey(item.metadata), recordOf(CLAIMS, item));
+        }),
+      );
+      next = page.continue;
       if (!next) return found;
     }
     return new Map([...found, ...(await this.getEach(CLAIMS, [...unlisted], namespace))]);
@@ -99,17 +100,19 @@ export class LiveReader {
     return new Map(distinct.map((name, index) => [objectKey({ namespace, name }), records[index]]));
   }
 
-  private async send(path: string, query?: RequestOptions['query']): Promise<unknown> {
+  private async send<T>(request: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.requireBudget(1);
     this.requestsLeft--;
     const { signal } = this;
     try {
       return await this.inTurn(() => {
         signal.throwIfAborted();
-        return this.client.find(path, { query, signal });
+        return request(signal);
       });
     } catch (cause) {
-      throw signal.aborted ? new Error(`no answer within ${this.deadlineMs / 1000} s`, { cause }) : cause;
+      if (!signal.aborted) throw cause;
+      this.client.dropIdleConnections();
+      throw new Error(`no answer within ${this.deadlineMs / 1000} s`, { cause });
     }
   }
 

@@ -1,4 +1,7 @@
+import { LRUCache } from 'lru-cache';
+import { spend, warmUp } from '../budget.js';
 import { isEmptyTerm, isPassingTaint, valueMatches, type Requirement, type Taint, type Term } from '../kube/index.js';
+import { remember } from '../util.js';
 import type { Node } from './kinds/nodes.js';
 import { NodeGroups, NodeSet, Partition, type NodeGroup } from './node-set.js';
 
@@ -13,6 +16,10 @@ interface LabelIndex {
   values: NodeGroups<string>;
 }
 
+/** Each takes 0.3 MiB at 5,000 nodes, and there is one for each driver that a pod has asked about. */
+const MAX_PARTITIONS = 32;
+const STEPS_TO_CLASSIFY = 4;
+
 export const NO_NODES = new NodeSet();
 
 /** The cluster's nodes, by label, by taint and by whatever a rule asks, kept current one node at a time. */
@@ -23,7 +30,12 @@ export class NodeIndex {
   private readonly freeBits: number[] = [];
   private readonly labels = new Map<string, LabelIndex>();
   private readonly taints = new NodeGroups<Taint & { passing: boolean }>((taint) => JSON.stringify(taint));
-  private readonly partitions = new Map<object, Map<string, NodePartition<unknown>>>();
+  private readonly drivers = new NodeGroups<string>(String);
+  private readonly partitions = new LRUCache<string, { owner: object; partition: NodePartition<unknown> }>({
+    max: MAX_PARTITIONS,
+  });
+  /** The nodes that meet a `Gt` or `Lt`, which all the ordinals of a StatefulSet ask for. Any change forgets them. */
+  private comparisons = new WeakMap<Requirement, NodeSet>();
 
   get size(): number {
     return this.byName.size;
@@ -34,7 +46,10 @@ export class NodeIndex {
   }
 
   *each(nodes: NodeSet = this.all): Generator<IndexedNode, void> {
-    for (let bit = nodes.next(0); bit >= 0; bit = nodes.next(bit + 1)) yield this.byBit[bit] as IndexedNode;
+    for (let bit = nodes.next(0); bit >= 0; bit = nodes.next(bit + 1)) {
+      spend(0.25);
+      yield this.byBit[bit] as IndexedNode;
+    }
   }
 
   set(record: Node): void {
@@ -65,6 +80,10 @@ export class NodeIndex {
     return this.labels.get(key)?.values.get(value) ?? NO_NODES;
   }
 
+  hasDriver(driver: string): boolean {
+    return this.drivers.get(driver) !== undefined;
+  }
+
   /** The nodes that match any of the terms. */
   matching(terms: readonly Term[]): NodeSet {
     return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term)));
@@ -82,14 +101,16 @@ export class NodeIndex {
 
   /** Groups the nodes by `classify`, which must be the same function whenever `owner` and `name` are the same. */
   partition<T>(owner: object, name: string, classify: (node: IndexedNode) => T): NodePartition<T> {
-    const owned = this.partitions.get(owner) ?? new Map<string, NodePartition<unknown>>();
-    let partition = owned.get(name);
-    if (!partition) {
-      partition = new Partition<IndexedNode, unknown>(classify);
-      for (const node of this.byName.values()) partition.add(node);
-      this.partitions.set(owner, owned.set(name, partition));
-    }
-    return partition as NodePartition<T>;
+    const known = this.partitions.get(name);
+    if (known?.owner === owner) return known.partition as NodePartition<T>;
+    const partition = new Partition<IndexedNode, T>(classify);
+    warmUp(this.size * STEPS_TO_CLASSIFY, () => this.byName.forEach((node) => partition.add(node)));
+    this.partitions.set(name, { owner, partition: partition as NodePartition<unknown> });
+    return partition;
+  }
+
+  forgetPartition(name: string): void {
+    this.partitions.delete(name);
   }
 
   private matchingTerm({ matchExpressions = [], matchFields = [] }: Term, orUnlabelled = false): NodeSet {
@@ -108,7 +129,13 @@ export class NodeIndex {
     const { key, operator, values = [] } = requirement;
     const label = this.labels.get(key);
     if (operator === 'Gt' || operator === 'Lt') {
-      return union([...(label?.values ?? [])].flatMap((by) => (valueMatches(requirement, by.value) ? by.nodes : [])));
+      return remember(this.comparisons, requirement, () => {
+        const matching = new NodeSet();
+        for (const { bit, labels } of this.each(label?.present ?? NO_NODES)) {
+          if (valueMatches(requirement, labels[key])) matching.add(bit);
+        }
+        return matching;
+      });
     }
     const isByValue = operator === 'In' || operator === 'NotIn';
     const having = isByValue ? union(values.map((value) => this.labelled(key, value))) : (label?.present ?? NO_NODES);
@@ -129,10 +156,13 @@ export class NodeIndex {
       const passing = isPassingTaint(key);
       this.taints[change](bit, { key, value: passing ? undefined : value, effect, passing });
     }
-    for (const owned of this.partitions.values()) for (const partition of owned.values()) partition[change](node);
+    for (const { driver } of node.drivers) this.drivers[change](bit, driver);
+    for (const { partition } of this.partitions.values()) partition[change](node);
+    this.comparisons = new WeakMap();
   }
 }
 
 export function union(sets: readonly NodeSet[]): NodeSet {
+  spend(sets.length / 8);
   return sets.reduce((all, set) => (set === NO_NODES ? all : all === NO_NODES ? set : all.or(set)), NO_NODES);
 }

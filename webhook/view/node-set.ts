@@ -1,3 +1,7 @@
+import { spend } from '../budget.js';
+
+const STEPS_PER_OPERATION = 0.5;
+
 /**
  * Nodes as one bit each, at the positions that a NodeIndex gave them. Combining two sets of 5,000 nodes takes 157 word
  * operations, which is what keeps a review's cost nearly independent of the cluster's size.
@@ -34,6 +38,7 @@ export class NodeSet {
   }
 
   without(other: NodeSet): NodeSet {
+    spend(STEPS_PER_OPERATION);
     const words = this.words.slice();
     const shared = Math.min(words.length, other.words.length);
     for (let i = 0; i < shared; i++) words[i] = (words[i] as number) & ~(other.words[i] as number);
@@ -41,6 +46,7 @@ export class NodeSet {
   }
 
   intersects(other: NodeSet): boolean {
+    spend(STEPS_PER_OPERATION / 2);
     const shared = Math.min(this.words.length, other.words.length);
     for (let i = 0; i < shared; i++) if ((this.words[i] as number) & (other.words[i] as number)) return true;
     return false;
@@ -71,6 +77,7 @@ export class NodeSet {
 }
 
 function byLength(a: number[], b: number[]): [number[], number[]] {
+  spend(STEPS_PER_OPERATION);
   return a.length <= b.length ? [a, b] : [b, a];
 }
 

@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import { objectKey, readShape, type Sink, type Watched } from '../kube/index.js';
+import { interned } from '../util.js';
 
 /** All that Stowage knows of a kind in the view. `O` is the object as its schema reads it, and `R` what is kept of it. */
 export interface Kind<R = unknown, O = unknown, Index extends string = string> extends Watched {
-  /** Without it the view is still ready, and only denials lapse. Any other kind is required. */
+  /** Without it the view is still ready, and only the denials that rest on it lapse. Any other kind is required. */
   isAdvisory?: boolean;
   /** Names every field that the record is made from. */
   schema: z.ZodType<O>;
@@ -40,13 +41,11 @@ export class Table<R> implements Sink {
     this.indexes = new Map(Object.entries(kind.indexes ?? {}).map(([name, of]) => [name, new Grouping(of)]));
   }
 
-  put(raw: unknown): string | undefined {
+  put(raw: unknown): void {
     const object = readShape(this.kind.schema, raw) as { metadata?: { name?: string; namespace?: string } };
     const { name, namespace = 'default' } = object.metadata ?? {};
     const key = objectKey({ name, namespace: this.kind.isNamespaced ? namespace : undefined });
-    const record = this.kind.record(object);
-    this.replace(key, record);
-    return record === undefined ? undefined : key;
+    this.replace(key, this.kind.record(object));
   }
 
   delete(key: string): void {
@@ -60,9 +59,9 @@ export class Table<R> implements Sink {
   private replace(key: string, after: R | undefined): void {
     const before = this.records.get(key);
     // Most events, and nearly all of a relist, change nothing that is kept.
-    if (JSON.stringify(before) === JSON.stringify(after)) return;
+    if (before && after ? JSON.stringify(before) === JSON.stringify(after) : before === after) return;
     if (after === undefined) this.records.delete(key);
-    else this.records.set(key, after);
+    else this.records.set(interned(key), after);
     for (const index of this.indexes.values()) index.replace(before, after);
     this.onChange?.(key, before, after);
   }

@@ -1,8 +1,12 @@
+import { spend } from '../budget.js';
 import { backingsOf, disksByDriver, unseenVolumeId } from './backings.js';
 import type { PodRecord } from './kinds/pods.js';
 import type { Attachment } from './kinds/storage.js';
 import { VOLUMES } from './kinds/volumes.js';
 import type { Records } from './table.js';
+
+/** With its claim and its attachment, none of which is likely to be in the processor's cache. */
+const STEPS_PER_VOLUME = 3;
 
 /** The attach slots that are taken on one node. */
 export interface Usage {
@@ -17,6 +21,7 @@ export interface Usage {
 /** Counts as the scheduler does: each volume once, and a leftover attachment only while its CSI volume exists. */
 export function countUsage(view: Records, pods: Iterable<PodRecord>, attachments: Iterable<Attachment>): Usage {
   const backings = [...pods].flatMap((pod) => backingsOf(view, pod));
+  spend(backings.length * STEPS_PER_VOLUME);
   const disks = disksByDriver(backings);
   const leftovers: Attachment[] = [];
   let isSettled = backings.every(({ claimName, volume }) => claimName === undefined || volume);
@@ -39,7 +44,8 @@ export function usedSlots({ disks }: Usage, driver: string): number {
 }
 
 /** How many of these disks would take a further slot. */
-export function countNewDisks({ disks }: Usage, driver: string, ids: Iterable<string>): number {
+export function countNewDisks({ disks }: Usage, driver: string, ids: ReadonlySet<string>): number {
+  spend(ids.size / 32);
   const attached = disks.get(driver);
   let count = 0;
   for (const id of ids) if (!attached?.has(id)) count++;

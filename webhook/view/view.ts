@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { warmUp } from '../budget.js';
 import { objectKey, typeOf, type KubeObject } from '../kube/index.js';
 import { findKind, KINDS } from './kinds/all.js';
 import { CLAIMS } from './kinds/claims.js';
@@ -14,7 +15,8 @@ import { WriteHistories, type WriteHistory } from './write-history.js';
 /** Everything that the rules may know of the cluster. */
 export interface View extends Records {
   readonly nodes: NodeIndex;
-  usage(nodeName: string): Usage;
+  /** A caller that goes through every node once passes `keep: false`, which adds nothing to the cache. */
+  usage(nodeName: string, options?: { keep: boolean }): Usage;
   writeHistory(namespace: string, claimName: string): WriteHistory | undefined;
 }
 
@@ -34,7 +36,11 @@ export class WritableView implements View {
 
   constructor() {
     this.table(NODES).onChange = this.table(CSI_NODES).onChange = (name: string) => this.joinNode(name);
-    this.table(CLASSES).onChange = () => this.forgetUsage(this.unsettledNodes);
+    this.table(CLASSES).onChange = (_, before, after) => {
+      // Its driver may be gone for good. If not, the next pod that uses it has its partition built again.
+      if (!after && before?.driver !== undefined) this.nodes.forgetPartition(before.driver);
+      this.forgetUsage(this.unsettledNodes);
+    };
     this.table(VOLUMES).onChange = (name, _, after) => {
       if (!after) this.writeHistories.forgetVolume(name);
       this.forgetUsage(this.unsettledNodes);
@@ -74,13 +80,15 @@ export class WritableView implements View {
     return this.table(kind).indexes.get(index)?.get(value) ?? new Set();
   }
 
-  usage(nodeName: string): Usage {
-    let usage = this.usageByNode.get(nodeName);
-    if (!usage) {
-      usage = countUsage(this, this.where(PODS, 'node', nodeName), this.where(ATTACHMENTS, 'node', nodeName));
-      this.usageByNode.set(nodeName, usage);
-      if (!usage.isSettled) this.unsettledNodes.add(nodeName);
-    }
+  usage(nodeName: string, options?: { keep: boolean }): Usage {
+    const known = this.usageByNode.get(nodeName);
+    if (known) return known;
+    const usage = warmUp(2, () =>
+      countUsage(this, this.where(PODS, 'node', nodeName), this.where(ATTACHMENTS, 'node', nodeName)),
+    );
+    if (options?.keep === false) return usage;
+    this.usageByNode.set(nodeName, usage);
+    if (!usage.isSettled) this.unsettledNodes.add(nodeName);
     return usage;
   }
 
@@ -109,7 +117,7 @@ export function withOverlay(base: View, overlay: Overlay): View {
   return {
     nodes: base.nodes,
     all: (kind) => base.all(kind),
-    usage: (nodeName) => base.usage(nodeName),
+    usage: (nodeName, options) => base.usage(nodeName, options),
     writeHistory: (namespace, claimName) => base.writeHistory(namespace, claimName),
     get<R>(kind: Kind<R>, name: string, namespace?: string) {
       const [laid, key] = [overlay.get(kind), objectKey({ namespace, name })];

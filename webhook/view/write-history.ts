@@ -1,4 +1,5 @@
 import { objectKey } from '../kube/index.js';
+import { interned } from '../util.js';
 import { CLAIMS, type Claim } from './kinds/claims.js';
 import type { PodRecord } from './kinds/pods.js';
 import { VOLUMES } from './kinds/volumes.js';
@@ -10,7 +11,7 @@ export interface WriteHistory {
   onlyWriter?: string;
   hasRun: boolean;
   /** The pods that have it mounted writable now. */
-  pods: readonly PodRecord[];
+  pods: PodRecord[];
 }
 
 export class WriteHistories {
@@ -28,7 +29,8 @@ export class WriteHistories {
     for (const key of writtenClaims(before)) {
       const history = this.byClaim.get(key);
       if (!history) continue;
-      history.pods = history.pods.filter((pod) => pod !== before);
+      const at = history.pods.indexOf(before as PodRecord);
+      if (at >= 0) history.pods.splice(at, 1);
       if (!after && history.pods.length === 0 && !this.view.get(CLAIMS, key)) this.byClaim.delete(key);
     }
     if (!after?.writer) return;
@@ -40,10 +42,12 @@ export class WriteHistories {
     for (const key of writtenClaims(after)) {
       const { onlyWriter, hasRun = false, pods = [] } = this.byClaim.get(key) ?? { onlyWriter: writer.identity };
       const isOwn = onlyWriter === writer.identity || (hasJustStarted && writer.walksAll && !pods.some(undoesWalk));
-      this.byClaim.set(key, {
+      // A list of one has no spare capacity, and a claim that thousands share is not copied for each.
+      if (pods.length > 0) pods.push(after);
+      this.byClaim.set(interned(key), {
         onlyWriter: isOwn ? writer.identity : undefined,
         hasRun: hasRun || after.isRunning,
-        pods: pods.concat(after),
+        pods: pods.length > 0 ? pods : [after],
       });
     }
   }

@@ -1,21 +1,36 @@
+import { spend } from '../budget.js';
 import type { ClaimTemplate, Pod } from '../kube/index.js';
 import { CLAIMS, type View } from '../view/index.js';
 import type { Workload } from './workload.js';
 
-/** Goes by the claims that exist, so a million replicas cost no more than one. */
+/** The workload's ordinals that have a claim, in order, and the first ordinal that has none. */
 export function ordinalsWithClaims(
-  { owner, claimTemplates = [] }: Workload,
+  { owner, claimTemplates = [], replicas = 0, firstOrdinal = 0 }: Workload,
   view: View,
   namespace: string,
-): Set<number> {
+): { existing: number[]; fresh: number } {
   const prefixes = new Set(claimTemplates.map(({ metadata }) => `${metadata?.name ?? ''}-${owner.name}-`));
-  const ordinals = new Set<number>();
-  for (const { name } of view.where(CLAIMS, 'namespace', namespace)) {
-    const cut = name.lastIndexOf('-') + 1;
-    const suffix = name.slice(cut);
-    if (prefixes.has(name.slice(0, cut)) && /^(0|[1-9]\d*)$/.test(suffix)) ordinals.add(Number(suffix));
+  const hasClaim = (ordinal: number): boolean => {
+    spend(prefixes.size / 2);
+    return [...prefixes].some((prefix) => view.get(CLAIMS, `${prefix}${ordinal}`, namespace));
+  };
+  let fresh = firstOrdinal;
+  while (hasClaim(fresh)) fresh++;
+  if (prefixes.size === 0) return { existing: [], fresh };
+
+  // Whichever are fewer, so that neither a million replicas nor a namespace of many claims costs much.
+  const claims = view.where(CLAIMS, 'namespace', namespace);
+  if (replicas * prefixes.size <= claims.size) {
+    return { existing: Array.from({ length: replicas }, (_, n) => firstOrdinal + n).filter(hasClaim), fresh };
   }
-  return ordinals;
+  spend(claims.size / 4);
+  const found = new Set<number>();
+  for (const { name } of claims) {
+    const cut = name.lastIndexOf('-') + 1;
+    if (prefixes.has(name.slice(0, cut)) && /^(0|[1-9]\d*)$/.test(name.slice(cut))) found.add(Number(name.slice(cut)));
+  }
+  const existing = [...found].filter((n) => n >= firstOrdinal && n < firstOrdinal + replicas);
+  return { existing: existing.sort((a, b) => a - b), fresh };
 }
 
 /** The pod as the StatefulSet controller makes it: a claim template replaces a volume of the same name. */

@@ -29,6 +29,12 @@ groups:
         annotations:
           summary: Stowage is slowing pod creation.
           description: The p99 of a review is {{ $value | humanizeDuration }}. Usually its live reads wait for the API server.
+      - alert: StowageMemoryLow
+        expr: min_over_time(nodejs_heap_size_used_bytes{job="stowage"}[10m]) / stowage_heap_limit_bytes > 0.85
+        labels: { severity: warning }
+        annotations:
+          summary: Stowage's view of the cluster has nearly outgrown its memory.
+          description: '{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its heap. Raise resources.limits.memory.'
       - alert: StowageCertificateExpiring
         expr: (stowage_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
         for: 1h

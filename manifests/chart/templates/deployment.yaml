@@ -1,4 +1,6 @@
 {{- $name := include "stowage.name" . }}
+{{- $setsNodeOptions := false }}
+{{- range .Values.extraEnv }}{{ if eq .name "NODE_OPTIONS" }}{{ $setsNodeOptions = true }}{{ end }}{{ end }}
 {{- $selfManaged := eq .Values.certificates.source "self-managed" -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -50,6 +52,11 @@ spec:
               value: {{ include "stowage.image" . | quote }}
             - name: STOWAGE_EXCLUDED_NAMESPACES
               value: {{ prepend .Values.webhooks.excludedNamespaces .Release.Namespace | join "," | quote }}
+            {{- if not $setsNodeOptions }}
+            # Node's own default is half of the container's memory limit.
+            - name: NODE_OPTIONS
+              value: --max-old-space-size-percentage=75
+            {{- end }}
             - name: POD_NAME
               valueFrom:
                 fieldRef:

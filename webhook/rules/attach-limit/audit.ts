@@ -90,7 +90,7 @@ export interface Leftover {
 
 function findLeftovers(view: View): Leftover[] {
   const nodeNames = new Set(Array.from(view.all(ATTACHMENTS), ({ nodeName }) => nodeName));
-  const leftovers = [...nodeNames].flatMap((node) => view.usage(node).leftovers);
+  const leftovers = [...nodeNames].flatMap((node) => view.usage(node, { keep: false }).leftovers);
   return leftovers.sort(byName).map(({ name, nodeName: node, driver, volumeName: volume }) => {
     return { name, node, driver, volume, isNodeGone: view.nodes.size > 0 && !view.nodes.get(node) };
   });

@@ -1,5 +1,7 @@
+import { kindsBehindTargets } from '../../placement/index.js';
+import { CSI_NODES } from '../../view/index.js';
 import { sentenceList } from '../wording.js';
-import type { Finding } from './declarations.js';
+import type { Finding, Subject } from './declarations.js';
 import { countTargets, describeDemands, describeTargets, isNowhere, targetsWhere, type Demand } from './fit.js';
 import type { Fit, Targets } from './fit.js';
 import { describeLimit, isBelow, isDeclared, largestOf, type Limit } from './limits.js';
@@ -22,8 +24,11 @@ export function shortfallsIn(demands: readonly Demand[], among: Targets): Shortf
 }
 
 /** The denial for a pod that alone exceeds a limit on every one of its targets. */
-export function exceeded({ demands, placement: { unlabelled }, tooSmall, possible, roomy }: Fit): Finding | undefined {
-  if (isNowhere(tooSmall) || !isNowhere(possible) || unlabelled.intersects(roomy)) return undefined;
+export function exceeded(
+  subject: Subject,
+  { demands, placement, tooSmall, possible, roomy }: Fit,
+): Finding | undefined {
+  if (isNowhere(tooSmall) || !isNowhere(possible) || placement.unlabelled.intersects(roomy)) return undefined;
   const shortfalls = shortfallsIn(demands, tooSmall);
   const everywhere = shortfalls.find(
     ({ targets }) => targets.nodes.size === tooSmall.nodes.size && targets.pools.length === tooSmall.pools.length,
@@ -43,6 +48,7 @@ export function exceeded({ demands, placement: { unlabelled }, tooSmall, possibl
       : `${needs} each of ${allTargets} falls short of one: they take at most ${sentenceList(causes.map(perDriver))}.`,
     remedy: `Use ${everywhere ? `${everywhere.largest.max ?? 0} or ` : ''}fewer claims, ${otherRemedies}`,
     severity: 'denial',
+    restsOn: [...kindsBehindTargets(subject), CSI_NODES],
     restsOnLabels: !roomy.isEmpty,
     about: causes.map(({ demand }) => demand.driver).join(),
   };

@@ -1,9 +1,12 @@
+import { spend } from '../../budget.js';
 import { findPlacement, type Placement, type Pool } from '../../placement/index.js';
 import { disksByDriver, NO_NODES, union, type NodePartition, type NodeSet } from '../../view/index.js';
 import type { ResolvedVolume } from '../../view/index.js';
 import { count, sentenceList } from '../wording.js';
 import type { Subject } from './declarations.js';
-import { isBelow, nodeLimits, poolLimit, type Limit } from './limits.js';
+import { isBelow, nodeLimits, poolLimits, type Limit } from './limits.js';
+
+export const STEPS_PER_POOL = 0.1;
 
 /** What a pod asks of one driver. */
 export interface Demand {
@@ -32,12 +35,14 @@ export interface Fit {
 }
 
 export function demandsOf({ volumes, view, config }: Subject): Demand[] {
-  return Array.from(disksByDriver(volumes), ([driver, ids]) => ({
+  const byDriver = disksByDriver(volumes);
+  spend((byDriver.size * volumes.length) / 32);
+  return Array.from(byDriver, ([driver, ids]) => ({
     driver,
     needed: ids.size,
     volumes: volumes.filter(({ disk }) => disk?.driver === driver),
     onNodes: nodeLimits(view.nodes, config, driver),
-    onPool: (pool: Pool) => poolLimit(pool, config, driver),
+    onPool: poolLimits(config, driver),
   }));
 }
 
@@ -46,13 +51,17 @@ export function assessFit(subject: Subject, demands: Demand[] = demandsOf(subjec
   if (demands.length === 0) return undefined;
   const placement = findPlacement(subject);
   const small = union(demands.map(nodesTooSmallFor));
-  const isSmall = (pool: Pool): boolean => demands.some(({ onPool, needed }) => isBelow(onPool(pool), needed));
+  const [smallPools, otherPools]: [Pool[], Pool[]] = [[], []];
+  spend(placement.pools.length * demands.length * STEPS_PER_POOL);
+  for (const pool of placement.pools) {
+    (demands.some(({ onPool, needed }) => isBelow(onPool(pool), needed)) ? smallPools : otherPools).push(pool);
+  }
   return {
     demands,
     placement,
     roomy: subject.view.nodes.all.without(small),
-    tooSmall: { nodes: placement.nodes.and(small), pools: placement.pools.filter(isSmall) },
-    possible: { nodes: placement.nodes.without(small), pools: placement.pools.filter((pool) => !isSmall(pool)) },
+    tooSmall: { nodes: placement.nodes.and(small), pools: smallPools },
+    possible: { nodes: placement.nodes.without(small), pools: otherPools },
   };
 }
 
@@ -68,13 +77,20 @@ export function targetsWhere(
   targets: Targets,
   test: (limit: Limit) => boolean,
 ): Targets & { limits: Limit[] } {
-  const groups = [...onNodes.groups].filter(({ value, nodes }) => test(value) && nodes.intersects(targets.nodes));
-  const pools = targets.pools.filter((pool) => test(onPool(pool)));
-  return {
-    nodes: union(groups.map(({ nodes }) => nodes)).and(targets.nodes),
-    pools,
-    limits: [...groups.map(({ value }) => value), ...pools.map(onPool)],
-  };
+  const limits = new Set<Limit>();
+  let passing = NO_NODES;
+  for (const { value, nodes } of onNodes.groups) {
+    if (!test(value) || !nodes.intersects(targets.nodes)) continue;
+    limits.add(value);
+    passing = passing.or(nodes);
+  }
+  spend((onNodes.groups.size + targets.pools.length) * STEPS_PER_POOL);
+  const pools = targets.pools.filter((pool) => {
+    const limit = onPool(pool);
+    return test(limit) && limits.add(limit);
+  });
+  spend(limits.size);
+  return { nodes: passing.and(targets.nodes), pools, limits: [...limits] };
 }
 
 export function isNowhere({ nodes, pools }: Targets): boolean {

@@ -1,12 +1,12 @@
 import { requirementsOf } from '../../kube/index.js';
 import { volumeConstraints } from '../../placement/index.js';
-import { countNewDisks, countUsage, disksByDriver, PODS, usedSlots, type IndexedNode } from '../../view/index.js';
-import type { NodeSet, Usage, View } from '../../view/index.js';
+import { countNewDisks, countUsage, CSI_NODES, disksByDriver, NODES, PODS, usedSlots } from '../../view/index.js';
+import type { IndexedNode, NodeSet, Usage, View } from '../../view/index.js';
 import type { Binding } from '../rule.js';
 import { clip, count, describeRequirement, named } from '../wording.js';
 import type { Finding, Settings, Subject } from './declarations.js';
 import { assessFit, describeDemands, isNowhere, targetsWhere, type Demand, type Fit } from './fit.js';
-import { describeLimit, describeOrigin, isBelow, isDeclared, largestOf, nodeLimits, type Limit } from './limits.js';
+import { describeLimit, describeOrigin, isBelow, isDeclared, largestOf, nodeLimit, type Limit } from './limits.js';
 
 type Room = (node: IndexedNode, usage: Usage) => number;
 
@@ -136,9 +136,9 @@ function leftoverRemedy({ ready, room }: Headroom, view: View): string | undefin
  * Refuses a node that the pod would take past a declared limit that the scheduler cannot see. A refused pod is offered
  * the same node again and wakes no autoscaler, so what the scheduler counts by itself is left to it.
  */
-export function checkNodeHasRoom({ backings, node, usage, view, config }: Binding<Settings>): Finding | undefined {
+export function checkNodeHasRoom({ backings, node, usage, config }: Binding<Settings>): Finding | undefined {
   for (const [driver, ids] of disksByDriver(backings)) {
-    const limit = nodeLimits(view.nodes, config, driver).of(node);
+    const limit = nodeLimit(node, config, driver);
     const [used, added] = [usedSlots(usage, driver), countNewDisks(usage, driver, ids)];
     const isHidden = isDeclared(limit) && isBelow(limit, limit.schedulerSees ?? Infinity);
     if (added === 0 || !isHidden || !isBelow(limit, used + added)) continue;
@@ -148,6 +148,7 @@ export function checkNodeHasRoom({ backings, node, usage, view, config }: Bindin
       remedy:
         "Free a slot, or have the node capped so that the scheduler looks elsewhere: with attach-limit enforced cluster-wide, restart the driver's pod there.",
       severity: 'denial',
+      restsOn: [NODES, CSI_NODES],
       isAboutNode: true,
     };
   }

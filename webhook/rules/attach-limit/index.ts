@@ -19,7 +19,7 @@ export const attachLimit: Rule<Settings> = {
   mutate: steer,
   validate(subject) {
     const fit = assessFit(subject);
-    const denial = fit && exceeded(fit);
+    const denial = fit && exceeded(subject, fit);
     if (denial) return [denial];
     const warnings = fit ? [checkUnsteered(subject, fit), ...findDoubts(subject, fit), checkRoom(subject, fit)] : [];
     return [checkMissingClaims(subject), ...warnings];

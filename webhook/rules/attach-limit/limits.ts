@@ -1,6 +1,8 @@
+import { LRUCache } from 'lru-cache';
+import { warmUp } from '../../budget.js';
 import { instanceTypeLabel, inTreePluginOf, labelsMatch, type Labels } from '../../kube/index.js';
 import type { Pool } from '../../placement/index.js';
-import { own } from '../../util.js';
+import { own, remember, shared } from '../../util.js';
 import { LEGACY_LIMIT_PREFIX, usedSlots, type IndexedNode, type Node, type NodeIndex } from '../../view/index.js';
 import type { NodePartition, View } from '../../view/index.js';
 import { largestFigure, lookUp, type CatalogEntry } from './catalog/index.js';
@@ -76,7 +78,19 @@ export function nodeLimits(nodes: NodeIndex, config: Settings, driver: string): 
   return nodes.partition(config, driver, (node) => nodeLimit(node, config, driver));
 }
 
-export function poolLimit(pool: Pool, config: Settings, driver: string): Limit {
+/** NodePools can list tens of thousands of types in all. Their limits are kept for the drivers that were last asked about. */
+const knownPoolLimits = new LRUCache<string, { config: Settings; limits: WeakMap<Pool, Limit> }>({ max: 8 });
+
+/** Each pool's limit for a driver. Pools that agree share one object. */
+export function poolLimits(config: Settings, driver: string): (pool: Pool) => Limit {
+  const known = knownPoolLimits.get(driver);
+  const limits = known?.config === config ? known.limits : new WeakMap<Pool, Limit>();
+  if (limits !== known?.limits) knownPoolLimits.set(driver, { config, limits });
+  const compute = (pool: Pool): Limit => warmUp(3, () => shared(poolLimit(pool, config, driver)));
+  return (pool) => limits.get(pool) ?? remember(limits, pool, compute);
+}
+
+function poolLimit(pool: Pool, config: Settings, driver: string): Limit {
   const stated = own(pool.limits, driver);
   const limit = combine(config, driver, pool.labels, stated ? { max: stated, origin: '`pools`' } : undefined);
   if (stated) return { ...limit, hint: undefined };
@@ -94,7 +108,7 @@ export function entriesOf({ drivers, patched }: Pick<Node, 'drivers' | 'patched'
   });
 }
 
-function nodeLimit(node: Node, config: Settings, driver: string): Limit {
+export function nodeLimit(node: Node, config: Settings, driver: string): Limit {
   const { count, reported } = entriesOf(node).find((entry) => entry.driver === driver) ?? {};
   const legacy = reported === undefined ? legacyLimit(node, driver) : undefined;
   const isLegacyRead = (node.kubeletMinor ?? Infinity) < LEGACY_UNREAD_FROM;
@@ -138,10 +152,10 @@ export interface Slots {
 
 /** The attach slots of each driver that is registered on the node or has a volume there. */
 export function slotsOf(node: IndexedNode, view: View, config: Settings): Slots[] {
-  const usage = view.usage(node.name);
+  const usage = view.usage(node.name, { keep: false });
   const drivers = new Set([...node.drivers.map(({ driver }) => driver), ...usage.disks.keys()]);
   return [...drivers].sort().flatMap((driver) => {
-    const [used, limit] = [usedSlots(usage, driver), nodeLimits(view.nodes, config, driver).of(node)];
+    const [used, limit] = [usedSlots(usage, driver), nodeLimit(node, config, driver)];
     return used > 0 || limit.max !== undefined ? { driver, used, limit } : [];
   });
 }

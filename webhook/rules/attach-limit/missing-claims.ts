@@ -1,5 +1,8 @@
-import { CLASSES, isMissing, pickDefaultClass, type View } from '../../view/index.js';
+import { spend } from '../../budget.js';
+import { own } from '../../util.js';
+import { CLASSES, findDefaultClass, isMissing } from '../../view/index.js';
 import { named } from '../wording.js';
+import { largestFigure } from './catalog/index.js';
 import type { Finding, Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
 import { assessFit, isNowhere } from './fit.js';
@@ -10,7 +13,8 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
   const names = new Set(subject.volumes.filter(isMissing).map(({ claimName = '' }) => claimName));
   if (names.size === 0) return undefined;
 
-  for (const driver of likelyDrivers(subject.view)) {
+  for (const driver of likelyDrivers(subject)) {
+    spend(subject.volumes.length);
     const volumes = subject.volumes.map((each) =>
       isMissing(each) ? { ...each, disk: { driver, id: `missing ${each.claimName ?? ''}` } } : each,
     );
@@ -31,9 +35,14 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
   };
 }
 
-/** The default class's driver first. */
-function likelyDrivers(view: View): Set<string> {
-  const classes = [...view.all(CLASSES)];
-  const drivers = classes.flatMap(({ driver }) => driver ?? []).sort();
-  return new Set([pickDefaultClass(classes)?.driver ?? [], drivers].flat());
+/** The default class's driver first. Of the others, only those that can have a limit somewhere. */
+function likelyDrivers({ view, config }: Subject): Set<string> {
+  const mayHaveLimit = (driver: string): boolean =>
+    view.nodes.hasDriver(driver) ||
+    largestFigure(driver) !== undefined ||
+    config.limits.some((limit) => limit.driver === driver) ||
+    config.pools.some(({ limits }) => own(limits, driver));
+  const drivers = [...view.all(CLASSES)].flatMap(({ driver }) => driver ?? []);
+  spend(drivers.length / 4);
+  return new Set([findDefaultClass(view)?.driver ?? [], drivers.filter(mayHaveLimit).sort()].flat());
 }

@@ -1,7 +1,8 @@
-import { addedRequirements, canAllHold, conjoin, isGated, isNodeScopedKey } from '../../kube/index.js';
+import { spend } from '../../budget.js';
+import { addedRequirements, canAllHold, conjoin, isGated, isNodeScopedKey, valueMatches } from '../../kube/index.js';
 import { labelRequirements, requiredTerms, withRequiredTerms, type Pod, type Requirement } from '../../kube/index.js';
 import { allPools } from '../../placement/index.js';
-import { own } from '../../util.js';
+import { own, remember } from '../../util.js';
 import { union } from '../../view/index.js';
 import { conductOf } from '../../workloads/index.js';
 import { takesSpareAffinity } from '../rule.js';
@@ -9,7 +10,7 @@ import { someOf } from '../wording.js';
 import { RECORD, type Exclusion, type Finding, type Mutation, type Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
 import { assessFit, countTargets, demandsOf, describeDemands, describeTargets, isNowhere } from './fit.js';
-import { nodesTooSmallFor, targetsWhere, type Fit, type Targets } from './fit.js';
+import { nodesTooSmallFor, STEPS_PER_POOL, targetsWhere, type Fit, type Targets } from './fit.js';
 import { describeLimit, isBelow, type Limit } from './limits.js';
 
 /** Keeps the patch small where a NodePool lists hundreds of types. */
@@ -110,9 +111,12 @@ function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): Ex
     roomy,
   );
   const toKeep = possible.nodes.or(knownLarge);
-  const isAllTooSmall = ({ key, value }: Label): boolean =>
-    !view.nodes.labelled(key, value).intersects(toKeep) &&
-    !possible.pools.some(({ labels }) => own(labels, key) === value);
+  const inPossiblePools = new Map<string, Set<string | undefined>>();
+  const isAllTooSmall = ({ key, value }: Label): boolean => {
+    const values = remember(inPossiblePools, key, () => new Set(possible.pools.map(({ labels }) => own(labels, key))));
+    return !view.nodes.labelled(key, value).intersects(toKeep) && !values.has(value);
+  };
+  spend((possible.pools.length + tooSmall.pools.length) * STEPS_PER_POOL);
   const labelsFor = (targets: Targets): Label[] =>
     demands
       .flatMap((demand) => targetsWhere(demand, targets, (limit) => isBelow(limit, demand.needed)).limits)
@@ -131,7 +135,9 @@ function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): Ex
   if (!leavesAChoice(pod, exclusions)) return { exclusions: [], remaining: tooSmall };
 
   const nodes = tooSmall.nodes.without(union(labels.map(({ key, value }) => view.nodes.labelled(key, value))));
-  const pools = tooSmall.pools.filter((pool) => !labels.some(({ key, value }) => own(pool.labels, key) === value));
+  const pools = tooSmall.pools.filter((pool) =>
+    exclusions.every((each) => valueMatches(asRequirement(each), own(pool.labels, each.key))),
+  );
   return { exclusions, remaining: { nodes, pools } };
 }
 

@@ -1,5 +1,5 @@
 import { filterTerm, isEmptyTerm, labelRequirements, requiredTerms, type Term } from '../../kube/index.js';
-import type { NodeIndex, NodeSet } from '../../view/index.js';
+import { NODES, type NodeIndex, type NodeSet } from '../../view/index.js';
 import { clip } from '../wording.js';
 import type { Finding, Subject } from './declarations.js';
 import { describeClaims, describeHome, describeNodes, HOSTNAME, lastingNodes, type Home } from './homes.js';
@@ -17,7 +17,7 @@ export function findConflict(subject: Subject, homes: Home[]): Finding | undefin
   const remedy = field
     ? `Change or remove the ${field}, or use another volume.`
     : 'Use volumes of one node, or split the pod.';
-  return { id: 'local-volume/conflict', text: `${text}.`, remedy, severity: 'denial' };
+  return { id: 'local-volume/conflict', text: `${text}.`, remedy, severity: 'denial', restsOn: [NODES] };
 }
 
 /** A warning if no node has all the local volumes and meets the pod's own rules today. */

@@ -1,7 +1,7 @@
 import { requiredTerms, requirementsOf, valueMatches } from '../../kube/index.js';
 import { repellingNodes } from '../../placement/index.js';
 import { own } from '../../util.js';
-import type { ResolvedVolume } from '../../view/index.js';
+import { NODES, type ResolvedVolume } from '../../view/index.js';
 import type { Binding } from '../rule.js';
 import { clip, describeRequirement, named } from '../wording.js';
 import { findConflict, findMismatch } from './conflict.js';
@@ -105,6 +105,7 @@ export function checkBoundToHome({ backings, node, view: { nodes } }: Binding<Se
       text: `the local volume of claim ${clip(home.claimName)} is on ${describeHome(home, nodes)}, not on ${node.name}.`,
       remedy: "Recreate the pod so that it is pinned, or bind it to the volume's node.",
       severity: 'denial',
+      restsOn: [NODES],
     }
   );
 }

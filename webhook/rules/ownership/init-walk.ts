@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { spend } from '../../budget.js';
 import { clip } from '../wording.js';
 import type { Finding, Subject } from './declarations.js';
 import { describeHuge, isHuge } from './walked.js';
@@ -22,6 +23,7 @@ export function initWalk({ pod, volumes, config }: Subject): Finding | undefined
   for (const container of initContainers) {
     const mounts = (container.volumeMounts ?? []).filter(({ name }) => byName.has(name));
     const paths = mounts.length > 0 ? walkedPaths(container) : [];
+    spend((mounts.length * paths.length) / 2);
     const mount = mounts.find(({ mountPath = '' }) => paths.some((path) => overlap(path, mountPath)));
     const volume = mount && byName.get(mount.name);
     if (!volume) continue;
@@ -38,6 +40,7 @@ export function initWalk({ pod, volumes, config }: Subject): Finding | undefined
 function walkedPaths(container: unknown): string[] {
   const { command = [], args = [] } = commandLine.safeParse(container).data ?? {};
   const script = [...command, ...args].join(' ').slice(0, MAX_SCRIPT_LENGTH).replaceAll('\\\n', ' ');
+  spend((script.length + command.length + args.length) / 8);
   const paths: string[] = [];
   for (const statement of script.split(/[;\n]|&&/)) {
     const all = statement.replace(/(^|\s)#.*/, '').split(/[\s"']+/);

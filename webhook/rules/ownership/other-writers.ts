@@ -1,4 +1,5 @@
 // The root of a volume says nothing of the files that someone else put below it.
+import { spend } from '../../budget.js';
 import { byName } from '../../util.js';
 import { writerOf } from '../../view/index.js';
 import { clip } from '../wording.js';
@@ -20,7 +21,9 @@ export function otherGroup(subject: Subject): Finding | undefined {
   const group = pod.spec.securityContext?.fsGroup;
   if (group === undefined) return undefined;
   for (const { claimName = '' } of walkedVolumes(subject)) {
-    const [other] = (view.writeHistory(namespace, claimName)?.pods ?? [])
+    const pods = view.writeHistory(namespace, claimName)?.pods ?? [];
+    spend(pods.length / 16);
+    const [other] = pods
       .filter(({ writer }) => writer?.regroups && !writer.groups.includes(group))
       .filter((each) => each.isRunning && !each.isTerminating)
       .filter((each) => (workload === undefined ? each.name !== pod.metadata?.name : each.workload !== workload))

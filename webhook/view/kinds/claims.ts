@@ -1,8 +1,12 @@
 import { z } from 'zod';
 import { claimAnnotations, claimSpec, ownerReferences, parseQuantity, resource, text } from '../../kube/index.js';
 import type { Labels } from '../../kube/index.js';
-import { shared } from '../../util.js';
+import { interned, shared } from '../../util.js';
 import { defineKind } from '../table.js';
+
+// Whoever writes a claim must not be able to make its record large.
+const MAX_ANNOTATIONS = 16;
+const MAX_VALUE_LENGTH = 64;
 
 const claimSchema = z.object({
   metadata: z.object({
@@ -36,12 +40,15 @@ export interface Claim {
 }
 
 export function toClaim({ metadata, spec }: z.infer<typeof claimSchema>): Claim {
-  const own = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith('stowage.dev/'));
+  const own = Object.entries(metadata.annotations ?? {})
+    .filter(([key]) => key.startsWith('stowage.dev/'))
+    .slice(0, MAX_ANNOTATIONS)
+    .map(([key, value]) => [key, interned(value.slice(0, MAX_VALUE_LENGTH))] as const);
   return {
-    name: metadata.name,
-    namespace: metadata.namespace ?? 'default',
+    name: interned(metadata.name),
+    namespace: interned(metadata.namespace ?? 'default'),
     className: metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName,
-    volumeName: spec?.volumeName || undefined,
+    volumeName: interned(spec?.volumeName || undefined),
     accessModes: shared(spec?.accessModes ?? []),
     bytes: parseQuantity(spec?.resources?.requests?.storage ?? 0),
     isBlock: spec?.volumeMode === 'Block',
@@ -57,6 +64,7 @@ export const CLAIMS = defineKind({
   ...resource('', 'PersistentVolumeClaim', 'persistentvolumeclaims'),
   isNamespaced: true,
   isApplied: true,
+  isUsableDuringRelist: true,
   verbs: ['get'],
   schema: claimSchema,
   record: toClaim,

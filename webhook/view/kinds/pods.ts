@@ -1,6 +1,6 @@
 import { hasFinished, inTreeDisk, podSchema, requiredTerms, resource, watchedPodSchema } from '../../kube/index.js';
 import { workloadOf, type Disk, type Term, type WatchedPod } from '../../kube/index.js';
-import { shared } from '../../util.js';
+import { interned, shared } from '../../util.js';
 import { PATCHED } from '../patch-record.js';
 import { defineKind } from '../table.js';
 
@@ -40,6 +40,7 @@ export interface PodRecord {
 export const SKIP = 'stowage.dev/skip';
 /** Starts the name of a sidecar of Stowage's, which gives the volumes to the pod's group in the kubelet's stead. */
 const OWN_SIDECAR = 'stowage-';
+const MAX_SKIP_LENGTH = 512;
 const NONE: readonly never[] = [];
 
 export function toPodRecord(pod: WatchedPod): PodRecord {
@@ -49,8 +50,7 @@ export function toPodRecord(pod: WatchedPod): PodRecord {
     const names = some.flatMap((volume) =>
       volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
     );
-    // A copy has no spare capacity, which adds up over 50,000 pods.
-    return names.length > 0 ? names.slice() : NONE;
+    return names.length > 0 ? names.map(interned) : NONE;
   };
   const claimNames = claimsOf(volumes);
   const inlineDisks = volumes.flatMap((volume) => inTreeDisk(volume) ?? []);
@@ -59,18 +59,18 @@ export function toPodRecord(pod: WatchedPod): PodRecord {
   const terms = requiredTerms(pod);
   return {
     name,
-    namespace,
+    namespace: interned(namespace),
     uid,
-    nodeName: nodeName || undefined,
+    nodeName: interned(nodeName || undefined),
     claimNames,
     inlineDisks: inlineDisks.length > 0 ? inlineDisks : NONE,
-    workload: workloadOf(pod, namespace),
+    workload: interned(workloadOf(pod, namespace)),
     isRunning: pod.status?.phase === 'Running',
     isTerminating: deletionTimestamp !== undefined,
     writtenClaims:
       writable?.size === claimNames.length ? claimNames : claimsOf(volumes.filter((each) => writable?.has(each.name))),
     writer,
-    skip: nodeName ? undefined : annotations?.[SKIP],
+    skip: nodeName ? undefined : interned(annotations?.[SKIP]?.slice(0, MAX_SKIP_LENGTH)),
     patched: record && terms ? { record, terms } : undefined,
   };
 }

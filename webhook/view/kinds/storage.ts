@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { spend } from '../../budget.js';
 import { driverOfProvisioner, flag, resource, text, texts, type Term } from '../../kube/index.js';
-import { byName, shared } from '../../util.js';
-import { defineKind } from '../table.js';
+import { byName, interned } from '../../util.js';
+import { defineKind, type Records } from '../table.js';
 
 const storageClassSchema = z.object({
   metadata: z.object({
@@ -49,8 +50,9 @@ function toStorageClass(object: z.infer<typeof storageClassSchema>): StorageClas
 }
 
 /** Of several defaults the newest wins, then the first by name. */
-export function pickDefaultClass(classes: Iterable<StorageClass>): StorageClass | undefined {
-  const defaults = [...classes].filter(({ isDefault }) => isDefault);
+export function findDefaultClass(view: Records): StorageClass | undefined {
+  const defaults = [...view.where(CLASSES, 'role', 'default')];
+  spend(defaults.length / 8);
   return defaults.sort((a, b) => (a.created === b.created ? byName(a, b) : a.created > b.created ? -1 : 1))[0];
 }
 
@@ -59,6 +61,7 @@ export const CLASSES = defineKind({
   isApplied: true,
   schema: storageClassSchema,
   record: toStorageClass,
+  indexes: { role: ({ isDefault }) => (isDefault ? 'default' : undefined) },
 });
 
 export const CSI_DRIVERS = defineKind({
@@ -88,10 +91,10 @@ export const ATTACHMENTS = defineKind({
     spec: z.object({ attacher: z.string(), nodeName: z.string(), source: z.object({ persistentVolumeName: text }) }),
   }),
   record: ({ metadata, spec }): Attachment => ({
-    name: metadata.name,
-    nodeName: spec.nodeName,
-    driver: shared(spec.attacher),
-    volumeName: spec.source.persistentVolumeName,
+    name: interned(metadata.name),
+    nodeName: interned(spec.nodeName),
+    driver: interned(spec.attacher),
+    volumeName: interned(spec.source.persistentVolumeName),
   }),
   indexes: { node: (attachment) => attachment.nodeName },
 });

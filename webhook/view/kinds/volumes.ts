@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { inTreeDisk, inTreeSources, isValidTerm, namesNodes, nodeSelector, parseJsonAs } from '../../kube/index.js';
 import { parseQuantity, present, requirementsOf, resource, storage, text, texts, type Disk } from '../../kube/index.js';
 import type { Term } from '../../kube/index.js';
-import { shared } from '../../util.js';
+import { interned, shared } from '../../util.js';
 import { defineKind } from '../table.js';
 
 const volumeSchema = z.object({
@@ -59,9 +59,9 @@ function toVolume({ metadata, spec, status }: z.infer<typeof volumeSchema>): Vol
   const json = declared || !isOnNode ? undefined : metadata.annotations?.['volume.alpha.kubernetes.io/node-affinity'];
   const affinity = json === undefined ? declared : readAffinityAnnotation(json);
   return {
-    name: metadata.name,
+    name: interned(metadata.name),
     type: backing ? 'csi' : (TYPES.find((type) => spec[type]) ?? 'other'),
-    disk: backing && { driver: shared(backing.driver), id: backing.id },
+    disk: backing && { driver: interned(backing.driver), id: backing.id },
     isInTree: !spec.csi,
     fsType: backing?.fsType,
     accessModes: shared(spec.accessModes ?? []),
@@ -84,6 +84,7 @@ function readAffinityAnnotation(json: string): Term[] | undefined {
 export const VOLUMES = defineKind({
   ...resource('', 'PersistentVolume', 'persistentvolumes'),
   isApplied: true,
+  isUsableDuringRelist: true,
   verbs: ['get'],
   schema: volumeSchema,
   record: toVolume,

@@ -1,0 +1,51 @@
+// One thread answers every review, so each gets a budget of work. It is counted in steps of about a microsecond and not
+// in time, so that a verdict is the same on a busy machine, and in CI.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+export const STEPS_PER_REVIEW = 50_000;
+const WARM_UP_STEPS_PER_TURN = 15_000;
+const MAX_TURNS = 40;
+
+/** Judging is synchronous, so only one review at a time draws on these. */
+const left = { steps: Infinity, warmUp: Infinity };
+
+export class OverBudget extends Error {}
+class StillWarmingUp extends OverBudget {}
+
+export function spend(steps: number): void {
+  if ((left.steps -= steps) < 0) throw new OverBudget();
+}
+
+export function stepsLeft(): number {
+  return left.steps;
+}
+
+/** Fills a cache that later reviews share. That costs this review nothing, but may take it several turns. */
+export function warmUp<T>(steps: number, fill: () => T): T {
+  const own = left.steps;
+  if (own === Infinity) return fill();
+  if (left.warmUp <= 0) throw new StillWarmingUp();
+  left.steps = STEPS_PER_REVIEW;
+  try {
+    return fill();
+  } finally {
+    left.warmUp -= steps + STEPS_PER_REVIEW - left.steps;
+    left.steps = own;
+  }
+}
+
+/** Runs `judge`, and again from the start, after other reviews have had a turn, while it is still filling caches. */
+export async function withinBudget<T>(judge: () => T): Promise<T> {
+  for (let turn = 1; ; turn++) {
+    left.steps = STEPS_PER_REVIEW;
+    left.warmUp = WARM_UP_STEPS_PER_TURN;
+    try {
+      return judge();
+    } catch (error) {
+      if (!(error instanceof StillWarmingUp) || turn === MAX_TURNS) throw error;
+    } finally {
+      left.steps = left.warmUp = Infinity;
+    }
+    await nextTurn();
+  }
+}

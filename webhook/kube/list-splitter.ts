@@ -1,0 +1,56 @@
+const [QUOTE, BACKSLASH, OPEN_MAP, CLOSE_MAP, OPEN_LIST, CLOSE_LIST] = Buffer.from('"\\{}[]');
+/** Inside the list itself, and inside its `items`. */
+const ITEMS_DEPTH = 2;
+
+/**
+ * Cuts the JSON of a Kubernetes list into its items as the bytes arrive, so that only one is in memory at a time. It only
+ * counts brackets and leaves the rest to JSON.parse, which is several times faster than a streaming parser.
+ */
+export class ListSplitter {
+  /** The text of the list, less what is between the brackets of `items`. */
+  private readonly envelope: Buffer[] = [];
+  /** The start of an item that earlier chunks left unfinished. */
+  private item: Buffer[] = [];
+  private depth = 0;
+  private isInItems = false;
+  private isInString = false;
+  /** 1 if the last chunk ended with the backslash of an escape. */
+  private toSkip = 0;
+
+  constructor(private readonly visit: (item: unknown) => void) {}
+
+  write(chunk: Buffer): void {
+    let [start, at] = [0, this.toSkip];
+    for (; at < chunk.length; at++) {
+      let byte = chunk[at];
+      if (this.isInString || byte === QUOTE) {
+        if (!this.isInString) at++;
+        while (at < chunk.length && (byte = chunk[at]) !== QUOTE) at += byte === BACKSLASH ? 2 : 1;
+        this.isInString = at >= chunk.length;
+        if (this.isInString) break;
+      } else if (byte === OPEN_MAP || byte === OPEN_LIST) {
+        if (++this.depth === ITEMS_DEPTH && byte === OPEN_LIST) {
+          this.isInItems = true;
+          this.envelope.push(chunk.subarray(start, at + 1));
+        } else if (this.isInItems && this.depth === ITEMS_DEPTH + 1) start = at;
+      } else if ((byte === CLOSE_MAP || byte === CLOSE_LIST) && --this.depth <= ITEMS_DEPTH && this.isInItems) {
+        if (this.depth === ITEMS_DEPTH) this.finishItem(chunk.subarray(start, at + 1));
+        else [start, this.isInItems] = [at, false];
+      }
+    }
+    this.toSkip = at - chunk.length;
+    if (!this.isInItems) this.envelope.push(chunk.subarray(start));
+    else if (this.depth > ITEMS_DEPTH) this.item.push(chunk.subarray(start));
+  }
+
+  /** The list without its items. Throws if it was cut off. */
+  end(): unknown {
+    return JSON.parse(Buffer.concat(this.envelope).toString());
+  }
+
+  private finishItem(last: Buffer): void {
+    const whole = this.item.length > 0 ? Buffer.concat([...this.item, last]) : last;
+    this.item = [];
+    this.visit(JSON.parse(whole.toString()));
+  }
+}
