@@ -105,7 +105,11 @@ export class Custody {
       this.say(`already belongs to group ${group}`);
     } else {
       this.update({ stage: 'walking' });
-      if (markOf(stats, group) !== 'incomplete') mark(root, 'unfinished');
+      if (markOf(stats, group) !== 'incomplete') {
+        mark(root, 'unfinished');
+        // An entry that the last process left between its chmod and its chown looks like another walk's work.
+        this.root = { ...root, takeover: { ...root.takeover, at: fstatSync(root.fd).ctimeMs } };
+      }
       this.say(`the root is usable; giving the rest to group ${group}`);
     }
   }

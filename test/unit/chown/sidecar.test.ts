@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { chown, refusing, startChown, startPaused } from './command.js';
-import { files, make, owned, ownership, scratchFolder, survey } from './tree.js';
+import { chown, refusing, startChown, startHeld, startPaused } from './command.js';
+import { files, FORMER_GROUP, make, owned, ownership, scratchFolder, survey } from './tree.js';
 
 describe('stowage chown beside an app', () => {
   it('opens every root, and clears its setgid bit, before it walks any', async () => {
@@ -59,6 +59,21 @@ describe('stowage chown beside an app', () => {
     expect((await chown(['--state', state, root])).code).toBe(0);
 
     expect(survey(root)).toEqual({ '': owned(0o2700), key: owned(0o600), old: owned(0o660), stuck: owned(0o660) });
+  });
+
+  it("does not take an entry that it left half done for another walk's, after it is killed and restarted", async () => {
+    const root = scratchFolder();
+    await chown([root], { group: FORMER_GROUP });
+    make(root, { './': 0o700, stray: 0o600 });
+    const state = join(scratchFolder(), 'state');
+    const first = await startHeld('chown', 'stray', ['--state', state, root]);
+    first.child.kill('SIGKILL');
+    await first.ended;
+    expect(ownership(root, 'stray')).toBe(owned(0o660, process.getgid()));
+
+    expect((await chown(['--state', state, root])).code).toBe(0);
+
+    expect(survey(root)).toEqual({ '': owned(0o2770), stray: owned(0o660) });
   });
 
   it('does not guess when its state file is damaged', async () => {
