@@ -3,12 +3,12 @@ import { claim, namespace, nodeTaking, pod, storageClass } from '../../support/o
 import { names } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
 
-test('202 nodes and 250 namespaces take paged lists, no request per node and one short message', async () => {
+test('502 nodes and 250 namespaces take paged lists, no request per node and one short message', async () => {
   const tenants = names(250, 'tenant');
   await lab.unregister();
   await lab.api.createAll([
     storageClass('gp3', undefined, { isDefault: true }),
-    names(202, 'node').map((name) => nodeTaking(name, 25, { type: 'm5.large' })),
+    names(502, 'node').map((name) => nodeTaking(name, 25, { type: 'm5.large' })),
     tenants.map((name) => [namespace(name), claim('data', { namespace: name })]),
     names(30).map((name) => claim(name)),
   ]);
@@ -20,16 +20,16 @@ test('202 nodes and 250 namespaces take paged lists, no request per node and one
     pagesByKind[plural] = (pagesByKind[plural] ?? 0) + 1;
   expect(pagesByKind).toEqual({
     csidrivers: 1,
-    csinodes: 3,
-    namespaces: 3,
-    nodes: 3,
-    persistentvolumeclaims: 3,
+    csinodes: 2,
+    namespaces: 1,
+    nodes: 2,
+    persistentvolumeclaims: 1,
     persistentvolumes: 1,
     pods: 1,
     storageclasses: 1,
     volumeattachments: 1,
   });
-  expect(lists.map(({ query }) => query.limit)).toEqual(lists.map(() => '100'));
+  expect(lists.map(({ query }) => query.limit)).toEqual(lists.map(() => '500'));
 
   const forTenants = await lab.proxy.requestsDuring(async () => {
     for (const name of tenants)
@@ -45,7 +45,7 @@ test('202 nodes and 250 namespaces take paged lists, no request per node and one
     '/api/v1/namespaces/default',
     '/api/v1/namespaces/default/persistentvolumeclaims',
   ]);
-  expect(denial.stderr).toContain('the 202 nodes it can run on take at most 25 (m5.large, reported by CSINode).');
+  expect(denial.stderr).toContain('the 502 nodes it can run on take at most 25 (m5.large, reported by CSINode).');
   expect(denial.stderr.trim().split('\n')).toHaveLength(1);
   expect(denial.stderr.length).toBeLessThan(450);
 });

@@ -39,11 +39,13 @@ export async function startApiProxy(cluster, credentials) {
 
   return {
     kubeconfig,
-    /** Stowage's requests while `action` runs, but for watches and its periodic look for Karpenter. */
+    /** Stowage's requests while `action` runs, but for watches and its periodic looks for Karpenter and the newest version. */
     async requestsDuring(action) {
       const start = requests.length;
       await action();
-      return requests.slice(start).filter(({ path }) => !path.startsWith('/apis/karpenter.sh'));
+      return requests
+        .slice(start)
+        .filter(({ path, query }) => !path.startsWith('/apis/karpenter.sh') && query.limit !== '1');
     },
     /** Stowage hears nothing of these resources while `action` runs. */
     async holdingBack(resources, action) {
