@@ -45,8 +45,8 @@ export function toClaim({ metadata, spec }: z.infer<typeof claimSchema>): Claim 
     .slice(0, MAX_ANNOTATIONS)
     .map(([key, value]) => [key, interned(value.slice(0, MAX_VALUE_LENGTH))] as const);
   return {
-    name: interned(metadata.name),
-    namespace: interned(metadata.namespace ?? 'default'),
+    name: metadata.name,
+    namespace: metadata.namespace ?? 'default',
     className: metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName,
     volumeName: interned(spec?.volumeName || undefined),
     accessModes: shared(spec?.accessModes ?? []),
@@ -67,6 +67,9 @@ export const CLAIMS = defineKind({
   isUsableDuringRelist: true,
   verbs: ['get'],
   schema: claimSchema,
-  record: toClaim,
+  record(object) {
+    const claim = toClaim(object);
+    return Object.assign(claim, { name: interned(claim.name), namespace: interned(claim.namespace) });
+  },
   indexes: { namespace: (claim) => claim.namespace },
 });
