@@ -4,7 +4,7 @@ const ITEMS_DEPTH = 2;
 
 /**
  * Cuts the JSON of a Kubernetes list into its items as the bytes arrive, so that only one is in memory at a time. It only
- * counts brackets and leaves the rest to JSON.parse, which is several times faster than a streaming parser.
+ * counts brackets and leaves the rest to JSON.parse, since a start-up reads over a gigabyte.
  */
 export class ListSplitter {
   /** The text of the list, less what is between the brackets of `items`. */
