@@ -39,7 +39,7 @@ export function auditSlots(view: View, config: Settings): SlotAudit {
   const mismatches: Mismatch[] = [];
   const nodes = [...view.nodes.each()].sort(byName);
   for (const node of nodes) {
-    for (const each of slotsOf(node, view, config)) {
+    for (const each of slotsOf(node, view.usage(node.name), config)) {
       const { driver, used, limit } = each;
       const which = { node: node.name, driver, instanceType: limit.instanceType?.value };
       const free = limit.max === undefined ? undefined : Math.max(limit.max - used, 0);
@@ -90,7 +90,7 @@ export interface Leftover {
 
 function findLeftovers(view: View): Leftover[] {
   const nodeNames = new Set(Array.from(view.all(ATTACHMENTS), ({ nodeName }) => nodeName));
-  const leftovers = [...nodeNames].flatMap((node) => view.usage(node, { keep: false }).leftovers);
+  const leftovers = [...nodeNames].flatMap((node) => view.usage(node).leftovers);
   return leftovers.sort(byName).map(({ name, nodeName: node, driver, volumeName: volume }) => {
     return { name, node, driver, volume, isNodeGone: view.nodes.size > 0 && !view.nodes.get(node) };
   });

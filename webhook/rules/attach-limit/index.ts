@@ -34,9 +34,11 @@ export const attachLimit: Rule<Settings> = {
       stowage_attach_slots_limit: 'Volumes that the node takes, where that is known.',
     },
     of: (node, view, config) =>
-      slotsOf(node, view, config).flatMap(({ driver, used, limit: { max } }): Series[] => {
-        const usedSeries: Series = ['stowage_attach_slots_used', { driver }, used];
-        return max === undefined ? [usedSeries] : [usedSeries, ['stowage_attach_slots_limit', { driver }, max]];
-      }),
+      slotsOf(node, view.usage(node.name, { keep: false }), config).flatMap(
+        ({ driver, used, limit: { max } }): Series[] => {
+          const usedSeries: Series = ['stowage_attach_slots_used', { driver }, used];
+          return max === undefined ? [usedSeries] : [usedSeries, ['stowage_attach_slots_limit', { driver }, max]];
+        },
+      ),
   },
 };

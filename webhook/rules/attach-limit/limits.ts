@@ -4,7 +4,7 @@ import { instanceTypeLabel, inTreePluginOf, labelsMatch, type Labels } from '../
 import type { Pool } from '../../placement/index.js';
 import { own, remember, shared } from '../../util.js';
 import { LEGACY_LIMIT_PREFIX, usedSlots, type IndexedNode, type Node, type NodeIndex } from '../../view/index.js';
-import type { NodePartition, View } from '../../view/index.js';
+import type { NodePartition, Usage } from '../../view/index.js';
 import { largestFigure, lookUp, type CatalogEntry } from './catalog/index.js';
 import { RECORD, type DeclaredLimit, type Settings } from './declarations.js';
 
@@ -151,8 +151,7 @@ export interface Slots {
 }
 
 /** The attach slots of each driver that is registered on the node or has a volume there. */
-export function slotsOf(node: IndexedNode, view: View, config: Settings): Slots[] {
-  const usage = view.usage(node.name, { keep: false });
+export function slotsOf(node: IndexedNode, usage: Usage, config: Settings): Slots[] {
   const drivers = new Set([...node.drivers.map(({ driver }) => driver), ...usage.disks.keys()]);
   return [...drivers].sort().flatMap((driver) => {
     const [used, limit] = [usedSlots(usage, driver), nodeLimit(node, config, driver)];
