@@ -3,7 +3,21 @@ import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 // Each layer may import only those after it.
-const layers = ['cli', 'server', 'controllers', 'outputs', 'engine', 'rules', 'placement', 'workloads', 'view', 'kube'];
+const layers = [
+  'cli',
+  'server',
+  'controllers',
+  'outputs',
+  'commands',
+  'sources',
+  'engine',
+  'rules',
+  'placement',
+  'workloads',
+  'view',
+  'client',
+  'kube',
+];
 
 const forbidImports = (files, ...patterns) => ({
   files,

@@ -1,7 +1,7 @@
 // Made-up clusters and manifests for bench/check.ts.
 import { dump } from 'js-yaml';
 import * as make from '../test/support/objects.js';
-import { Snapshot } from '../webhook/outputs/snapshot.js';
+import { Snapshot } from '../webhook/sources/index.js';
 
 const { EBS, ZONE, times } = make;
 const NODE_TYPES = [

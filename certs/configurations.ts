@@ -1,4 +1,5 @@
-import { pathOf, resource, type ApiClient, type Resource } from '../webhook/kube/index.js';
+import type { ApiClient } from '../webhook/client/index.js';
+import { pathOf, resource, type Resource } from '../webhook/kube/index.js';
 import type { Endpoint } from '../webhook/server/paths.js';
 
 const GROUP = 'admissionregistration.k8s.io';

@@ -1,4 +1,5 @@
-import { pathOf, type ApiClient } from '../webhook/kube/index.js';
+import type { ApiClient } from '../webhook/client/index.js';
+import { pathOf } from '../webhook/kube/index.js';
 import { PODS } from '../webhook/view/index.js';
 import { callsOf, type WebhookConfiguration } from './configurations.js';
 

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { ApiClient } from '../webhook/kube/index.js';
+import type { ApiClient } from '../webhook/client/index.js';
 import { openFiles } from './files.js';
 import { HOUR_MS, issueServing, YEAR_MS } from './issue.js';
 import { DEFAULT_SCHEDULE, type Schedule } from './renewal.js';

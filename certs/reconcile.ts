@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { hasStatus } from '../webhook/kube/index.js';
+import { hasStatus } from '../webhook/client/index.js';
 
 const LONGEST_RETRY_MS = 10_000;
 /** Keeps a tug of war, with a tool that keeps rewriting a webhook configuration, from flooding the API server. */

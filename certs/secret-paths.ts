@@ -1,15 +1,9 @@
 // The webhook configurations are the only store of the paths, so the replicas agree with each other and the API server.
 import type { Logger } from 'pino';
-import { ApiError, type ApiClient } from '../webhook/kube/index.js';
-import {
-  AcceptedPaths,
-  ENDPOINTS,
-  hideSecretPaths,
-  isSecretPath,
-  newSecretPath,
-  SECRET_PATH_LABEL,
-  type Endpoint,
-} from '../webhook/server/paths.js';
+import { ApiError, type ApiClient } from '../webhook/client/index.js';
+import { AcceptedPaths, ENDPOINTS, hideSecretPaths, isSecretPath, newSecretPath } from '../webhook/server/paths.js';
+import { SECRET_PATH_LABEL } from '../webhook/server/paths.js';
+import type { Endpoint } from '../webhook/server/paths.js';
 import { messageOf } from '../webhook/util.js';
 import { callsOf, CONFIGURATIONS, PathStore, type WebhookConfiguration } from './configurations.js';
 import { olderReplicas } from './older-replicas.js';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { ApiClient } from '../webhook/kube/index.js';
+import type { ApiClient } from '../webhook/client/index.js';
 import { keepReconciling, type Reconciler } from './reconcile.js';
 import type { Schedule } from './renewal.js';
 import { Replica } from './replica.js';

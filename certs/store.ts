@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
-import { pathOf, type ApiClient, type Resource } from '../webhook/kube/index.js';
+import type { ApiClient } from '../webhook/client/index.js';
+import { pathOf, type Resource } from '../webhook/kube/index.js';
 import { CONFIGURATIONS, type WebhookConfiguration } from './configurations.js';
 import type { SecretData } from './keyring.js';
 import { watchObject } from './watch.js';

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
-import { Reflector, WATCH_TIMING, type ApiClient, type Resource } from '../webhook/kube/index.js';
+import { Reflector, WATCH_TIMING, type ApiClient } from '../webhook/client/index.js';
+import type { Resource } from '../webhook/kube/index.js';
 
 const WATCH_SECONDS = 300;
 

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
-import { FINDING_DOCS, ruleOf } from '../webhook/rules/index.js';
+import { DEFINITIONS, ruleOf } from '../webhook/rules/index.js';
 import { groupBy } from '../webhook/util.js';
 
 export const MESSAGES_FILE = fileURLToPath(new URL('../docs/messages.md', import.meta.url));
@@ -10,7 +10,7 @@ const MARKER = '<!-- `npm run messages` writes the rest of this page. -->';
 
 export async function renderMessages(): Promise<string> {
   const [introduction] = readFileSync(MESSAGES_FILE, 'utf8').split(MARKER);
-  const findings = Object.entries(FINDING_DOCS).map(([id, doc]) => ({ id, ...doc }));
+  const findings = [...DEFINITIONS].map(([id, doc]) => ({ id, ...doc }));
   const sections = groupBy(findings, ruleOf).flatMap((ofRule) => [
     `## ${ruleOf(ofRule[0])}`,
     ...ofRule.flatMap(({ id, effect, title, example }) => [

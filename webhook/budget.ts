@@ -7,10 +7,11 @@ const WARM_UP_STEPS_PER_TURN = 15_000;
 const MAX_TURNS = 40;
 
 /** Judging is synchronous, so only one review at a time draws on these. */
-const left = { steps: Infinity, warmUp: Infinity };
+const left = { steps: Infinity, warmUp: Infinity, turns: 0 };
 
 export class OverBudget extends Error {}
-class StillWarmingUp extends OverBudget {}
+/** Only `withinBudget` may catch this. */
+export class StillWarmingUp extends Error {}
 
 export function spend(steps: number): void {
   if ((left.steps -= steps) < 0) throw new OverBudget();
@@ -24,7 +25,7 @@ export function stepsLeft(): number {
 export function warmUp<T>(steps: number, fill: () => T): T {
   const own = left.steps;
   if (own === Infinity) return fill();
-  if (left.warmUp <= 0) throw new StillWarmingUp();
+  if (left.warmUp <= 0) throw left.turns > 0 ? new StillWarmingUp() : new OverBudget();
   left.steps = STEPS_PER_REVIEW;
   try {
     return fill();
@@ -39,10 +40,11 @@ export async function withinBudget<T>(judge: () => T): Promise<T> {
   for (let turn = 1; ; turn++) {
     left.steps = STEPS_PER_REVIEW;
     left.warmUp = WARM_UP_STEPS_PER_TURN;
+    left.turns = MAX_TURNS - turn;
     try {
       return judge();
     } catch (error) {
-      if (!(error instanceof StillWarmingUp) || turn === MAX_TURNS) throw error;
+      if (!(error instanceof StillWarmingUp)) throw error;
     } finally {
       left.steps = left.warmUp = Infinity;
     }

@@ -1,5 +1,5 @@
 /** Reads a map whose keys users choose: `constructor` is a valid label. */
-export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+export function getOwn<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return map && Object.hasOwn(map, key) ? map[key] : undefined;
 }
 
@@ -47,8 +47,17 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): Gro
   return [...groups.values()];
 }
 
+/** The largest group comes first, and ties keep their order. */
+export function largestGroups<T>(items: readonly T[], keyOf: (item: T) => unknown): Group<T>[] {
+  return groupBy(items, keyOf).sort((a, b) => b.length - a.length);
+}
+
+export function compareText(a: string, b: string): number {
+  return a === b ? 0 : a < b ? -1 : 1;
+}
+
 export function byName(a: { name: string }, b: { name: string }): number {
-  return a.name < b.name ? -1 : 1;
+  return compareText(a.name, b.name);
 }
 
 /** A Map or a WeakMap. */

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { issueServing } from '../../certs/issue.js';
 import { times } from '../../test/support/objects.js';
 import { startStowage } from '../../test/support/stowage.js';
-import { trim } from '../../webhook/engine/index.js';
+import { trim } from '../../webhook/sources/index.js';
 import { asTheChartRunsIt } from '../../test/support/container.js';
 import { resourcesOf } from './cluster.js';
 import { memoryMiB } from './load.js';

@@ -4,7 +4,7 @@ import { describe, it } from 'vitest';
 import { parse } from 'yaml';
 import { ephemerals, namespace, pod } from '../support/objects.js';
 import { repository, run } from '../support/run.js';
-import { documents, folderOf, SMALL_CLUSTER } from '../unit/cli/support.js';
+import { documents, folderOf, SMALL_CLUSTER } from '../support/commands.js';
 
 const { inputs, runs } = parse(readFileSync('action.yml', 'utf8'));
 const HOSTILE = '-a $(touch ran); b.yaml';

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { SecretPaths } from '../../certs/secret-paths.js';
-import { ApiClient } from '../../webhook/kube/index.js';
-import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
+import { ApiClient } from '../../webhook/client/index.js';
+import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 import { isSecretPath } from '../../webhook/server/paths.js';
 import { startCluster } from '../support/cluster.js';
 import { agentFor, postJson } from '../support/https.js';

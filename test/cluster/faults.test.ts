@@ -1,7 +1,8 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { ApiClient } from '../../webhook/kube/index.js';
-import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
-import { CLAIMS, LiveCluster, NODES } from '../../webhook/view/index.js';
+import { ApiClient } from '../../webhook/client/index.js';
+import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
+import { LiveCluster } from '../../webhook/sources/live-cluster.js';
+import { CLAIMS, NODES } from '../../webhook/view/index.js';
 import { startCluster } from '../support/cluster.js';
 import { refuseWith, startFaultyProxy } from '../support/faulty-proxy.js';
 import { agentFor, postJson } from '../support/https.js';
@@ -147,8 +148,8 @@ describe('through a faulty connection', () => {
       if (held || !isWatch || !path.endsWith('/nodes')) return false;
       return (held = res).write(`${JSON.stringify({ type: 'ADDED', object })}\n`) || true;
     };
-    await eventually(() => live.doubtAbout([NODES]));
-    expect(live.doubtAbout([NODES])).toBe('Node odd cannot be read');
+    await eventually(() => live.view.doubtAbout([NODES]));
+    expect(live.view.doubtAbout([NODES]).reason).toBe('Node odd cannot be read');
     expect(await webhook.admit(toDeny)).toMatchObject({ allowed: true, ids: ['stowage/stale-view'] });
     // The relist does not find it.
     held.end(`${expired}\n`);
@@ -192,7 +193,7 @@ describe('through a faulty connection', () => {
     await eventually(() => live.view.nodes.get('born-meanwhile'));
     [isHeld, newestExpired] = [false, Number(metadata.resourceVersion) - 1];
 
-    await eventually(() => live.doubtAbout([NODES]) === undefined);
+    await eventually(() => live.view.doubtAbout([NODES]) === undefined);
     await eventually(() => proxy.requests.filter(({ path, isWatch }) => isWatch && path.endsWith('/nodes')).length > 4);
     expect(listsOf('nodes').filter(({ query }) => !query.has('continue'))).toHaveLength(1);
     expect(['z-doomed', 'born-meanwhile', 'b'].map((name) => !!live.view.nodes.get(name))).toEqual([false, true, true]);

@@ -8,7 +8,7 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { afterAll, describe, it, vi } from 'vitest';
 import { HOUR_MS, issueAuthority, issueServing } from '../../certs/issue.js';
-import { withSource } from '../../webhook/cli/source.js';
+import { withSource } from '../../webhook/sources/index.js';
 import { pod } from '../support/objects.js';
 import { outputOf, run } from '../support/run.js';
 import { STOWAGE } from '../support/stowage.js';

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ApiClient } from '../../webhook/kube/index.js';
-import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
+import { ApiClient } from '../../webhook/client/index.js';
+import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 import { outputOf, repository, run, type Outcome, type RunOptions } from './run.js';
 
 const script = join(repository, 'test/lab/cluster');

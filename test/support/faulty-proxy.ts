@@ -4,7 +4,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { loadKubeconfig } from '../../webhook/kube/kubeconfig.js';
+import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 
 /**
  * Stands between Stowage and a real API server. Set `fault` to a function of a request and its response: it returns

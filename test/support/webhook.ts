@@ -15,7 +15,8 @@ export function fill(view, objects) {
   return view;
 }
 
-export const viewOf = (objects, config?) => fill(new WritableView(config), [namespace('default'), objects]);
+export const viewOf = (objects, config = parseConfig()) =>
+  fill(new WritableView(config), [namespace('default'), objects]);
 
 /** A CREATE, or an UPDATE if `oldObject` is given. */
 export function reviewOf(object, overrides = {}) {

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { FINDING_DOCS, RULES } from '../../webhook/rules/index.js';
+import { DEFINITIONS, RULES } from '../../webhook/rules/index.js';
 import { KINDS } from '../../webhook/view/index.js';
-import { ADAPTERS, GO_BETWEENS, TEMPLATE_HOLDERS } from '../../webhook/workloads/index.js';
+import { ADAPTERS, INTERMEDIATE_OWNERS, TEMPLATE_HOLDERS } from '../../webhook/workloads/index.js';
 import { parseObjects } from '../support/manifests.js';
 import { repository } from '../support/run.js';
 
@@ -32,7 +32,7 @@ test('no import leads in a circle, not even one of types', () => {
 test('no source outside webhook/rules names a rule or a finding', () => {
   // Some are plain words too, so a name counts only as a whole string or a folder, and "claim" only before a slash.
   const names = RULES.map(({ name }) => (name === 'claim' ? 'claim(?=/)' : name)).join('|');
-  const pattern = new RegExp(`['"\`/](${names})['"\`/]|${Object.keys(FINDING_DOCS).join('|')}`);
+  const pattern = new RegExp(`['"\`/](${names})['"\`/]|${[...DEFINITIONS.keys()].join('|')}`);
   const naming = sources.filter((file) => pattern.test(read(file)));
   expect(naming).toContain('webhook/rules/index.ts');
   expect(naming.filter((file) => !file.startsWith('webhook/rules/'))).toEqual([]);
@@ -68,7 +68,7 @@ describe('the shipped manifests follow the registries', () => {
     );
     const needed = [
       ...KINDS.flatMap((kind) => each(['list', 'watch', ...(kind.verbs ?? [])], kind)),
-      ...[...GO_BETWEENS, ...TEMPLATE_HOLDERS].flatMap((kind) => each(['get'], kind)),
+      ...[...INTERMEDIATE_OWNERS, ...TEMPLATE_HOLDERS].flatMap((kind) => each(['get'], kind)),
       'create /pods/eviction',
       'list /resourcequotas',
       'patch /persistentvolumes/status',
@@ -101,7 +101,9 @@ describe('the shipped manifests follow the registries', () => {
 
   test('the reader role lists what the commands read, and can change nothing', () => {
     const { rules } = objects.find(({ metadata }) => metadata.name === 'stowage-reader');
-    const listed = [...KINDS, ...ADAPTERS, ...GO_BETWEENS, ...TEMPLATE_HOLDERS].flatMap((kind) => each(['list'], kind));
+    const listed = [...KINDS, ...ADAPTERS, ...INTERMEDIATE_OWNERS, ...TEMPLATE_HOLDERS].flatMap((kind) =>
+      each(['list'], kind),
+    );
     const forTheConfig = ['get apps/deployments', 'list admissionregistration.k8s.io/validatingwebhookconfigurations'];
     expect(expand(rules, 'verbs').sort()).toEqual([...new Set(listed), ...forTheConfig].sort());
   });

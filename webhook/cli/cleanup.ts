@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ApiClient } from '../client/index.js';
+import type { KubeconfigOptions } from '../client/kubeconfig.js';
 import { cleanCsiNodes } from '../controllers/cleanup.js';
 import { installedReportApis, publishReports } from '../controllers/policy-reports.js';
-import { pathOf, type ApiClient } from '../kube/index.js';
-import type { KubeconfigOptions } from '../kube/kubeconfig.js';
+import { pathOf } from '../kube/index.js';
 import { print } from '../outputs/terminal.js';
 import { count, named } from '../rules/index.js';
+import { connect } from '../sources/index.js';
 import { DEPLOYMENT } from '../workloads/built-in.js';
-import { connect } from './source.js';
 
 /** Helm does not wait for its deletions before it runs a hook. */
 const WAIT_FOR_DELETION_SECONDS = 20;

@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { typeOf } from '../kube/index.js';
+import { readEntries } from '../sources/index.js';
 import { messageOf } from '../util.js';
-import { readEntries } from './input/objects.js';
 import { serve } from './serve.js';
 
 const EXAMPLES = fileURLToPath(new URL('../../../examples/', import.meta.url));

@@ -1,83 +1,18 @@
-import { Explainer, Inventory, type Explanation } from '../engine/index.js';
-import { apiVersionOf, objectKey, type ObjectReference, type Resource } from '../kube/index.js';
-import type { Basis } from '../outputs/basis.js';
+import { explainTarget, type ExplainOptions } from '../commands/explain/index.js';
 import { formatExplanation } from '../outputs/explain.js';
-import { painter, print, toJson } from '../outputs/terminal.js';
-import { quote } from '../rules/index.js';
-import { CLAIMS, NODES, PODS } from '../view/index.js';
-import { allAdapters, type WorkloadSettings } from '../workloads/index.js';
-import { readAround } from './explain-live.js';
-import { warnOfGap, withSource, type SourceOptions } from './source.js';
+import { painter, print, toJson, warn } from '../outputs/terminal.js';
 
-export interface ExplainOptions extends SourceOptions {
-  namespace?: string;
-  output: 'text' | 'json';
-}
+export type ExplainFlags = ExplainOptions & { output: 'text' | 'json' };
 
-const SHORT_NAMES = new Map(
-  Object.entries({
-    po: 'pod',
-    pvc: 'persistentvolumeclaim',
-    claim: 'persistentvolumeclaim',
-    no: 'node',
-    deploy: 'deployment',
-    rs: 'replicaset',
-    sts: 'statefulset',
-    ds: 'daemonset',
-    rc: 'replicationcontroller',
-    cj: 'cronjob',
-    dc: 'deploymentconfig',
-    lws: 'leaderworkerset',
-    es: 'elasticsearch',
-    knp: 'kafkanodepool',
-    vm: 'virtualmachine',
-  }),
-);
-
-export async function explain(target: string, name: string | undefined, options: ExplainOptions): Promise<void> {
-  const { basis, ...explanation } = await explainTarget(name === undefined ? target : `${target}/${name}`, options);
-  const exitCode = explanation.accounts.some(({ cause }) => cause) ? 1 : 0;
+export async function explain(target: string, name: string | undefined, flags: ExplainFlags): Promise<void> {
+  const { basis, ...found } = await explainTarget(name === undefined ? target : `${target}/${name}`, {
+    ...flags,
+    warn,
+  });
+  const { accounts } = found;
+  const exitCode = accounts.some(({ cause }) => cause) ? 1 : accounts.some(({ notChecked }) => notChecked) ? 2 : 0;
   await print(
-    options.output === 'json'
-      ? [toJson({ exitCode, basis, ...explanation })]
-      : formatExplanation(explanation, basis, painter()),
+    flags.output === 'json' ? [toJson({ exitCode, basis, ...found })] : formatExplanation(found, basis, painter()),
   );
   process.exitCode = exitCode;
-}
-
-export async function explainTarget(
-  target: string,
-  options: Omit<ExplainOptions, 'output'>,
-): Promise<Explanation & { basis: Basis }> {
-  const [, word = '', name = ''] = /^([^/]+)\/([^/]+)$/.exec(target) ?? [];
-  if (!name) throw new Error(`expected KIND/NAME, such as pod/db-0, and not ${quote(target)}`);
-  return withSource(options, async (source) => {
-    const { config, basis, live } = source;
-    const type = kindNamed(word, config);
-    const namespace = type === NODES ? undefined : (options.namespace ?? live?.client.namespace ?? 'default');
-    const subject: ObjectReference = { apiVersion: apiVersionOf(type), kind: type.kind, namespace, name };
-    const inventory = new Inventory(config);
-    inventory.shares.onGap = warnOfGap;
-    const cluster = await (live
-      ? readAround(subject, type, { ...source, live }, inventory)
-      : source.read(inventory.add, []));
-    const explanation = await new Explainer(inventory.beside(cluster), inventory, config).explain(subject);
-    if (explanation) return { ...explanation, basis };
-    const hint = live ? '' : ' A snapshot keeps only the workloads and the unfinished pods that have volumes.';
-    throw new Error(`found no ${type.kind} ${objectKey(subject)}.${hint}`);
-  });
-}
-
-/** As kubectl takes it: a kind, its plural or its short name, and then perhaps its group. */
-function kindNamed(word: string, config: WorkloadSettings): Resource {
-  const [, first = '', group] = /^([^.]*)(?:\.(.*))?$/.exec(word.toLowerCase()) ?? [];
-  const name = SHORT_NAMES.get(first) ?? first;
-  const kinds: Resource[] = [PODS, CLAIMS, NODES, ...allAdapters(config)];
-  const found = kinds.find(
-    (each) => [each.kind.toLowerCase(), each.plural].includes(name) && (group ?? each.group) === each.group,
-  );
-  if (found) return found;
-  throw new Error(
-    `cannot explain a ${quote(word)}. Use any of: ${[...new Set(kinds.map(({ kind }) => kind.toLowerCase()))].join(', ')}`,
-  );
 }

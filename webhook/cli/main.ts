@@ -2,15 +2,15 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { printableLines } from '../rules/wording.js';
+import type { SelfTestOptions } from '../server/self-test.js';
 import { messageOf } from '../util.js';
-import type { CheckOptions } from './check.js';
+import type { CheckFlags } from './check.js';
 import type { ChownOptions } from './chown.js';
 import type { CleanupOptions } from './cleanup.js';
-import type { ExplainOptions } from './explain.js';
-import type { ReportOptions } from './report.js';
-import type { SelfTestOptions } from './self-test.js';
+import type { ExplainFlags } from './explain.js';
+import type { ReportFlags } from './report.js';
 import type { ServeOptions } from './serve.js';
-import type { SnapshotOptions } from './snapshot.js';
+import type { SnapshotFlags } from './snapshot.js';
 
 const EXIT_COULD_NOT_RUN = 2;
 
@@ -92,9 +92,7 @@ withSourceAndConfig(program.command('check').description('judge manifests as the
   .option('--stdin-name <path>', "the file that standard input stands for, or a rendered chart's folder")
   .option('--strict', 'fail on warnings too')
   .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
-  .action(async (paths: string[], options: CheckOptions) =>
-    (await import('./check.js')).check(paths, options, version),
-  );
+  .action(async (paths: string[], options: CheckFlags) => (await import('./check.js')).check(paths, options, version));
 
 withSourceAndConfig(program.command('explain').description('say why a pod, a workload, a claim or a node is stuck'))
   .argument('<kind/name>', 'such as pod/db-0, statefulset/db, pvc/data or node/a')
@@ -102,7 +100,7 @@ withSourceAndConfig(program.command('explain').description('say why a pod, a wor
   .option('-n, --namespace <name>', "its namespace (default: the context's, else default)")
   .addOption(outputOption('text', 'json'))
   .addHelpText('after', '\nExits 0 if storage holds nothing back, 1 if it names a cause, and 2 if it could not check.')
-  .action(async (target: string, name: string | undefined, options: ExplainOptions) =>
+  .action(async (target: string, name: string | undefined, options: ExplainFlags) =>
     (await import('./explain.js')).explain(target, name, options),
   );
 
@@ -115,11 +113,11 @@ withSourceAndConfig(program.command('report').description("audit the cluster's s
       'namespace',
     ]),
   )
-  .action(async (options: ReportOptions) => (await import('./report.js')).report(options));
+  .action(async (options: ReportFlags) => (await import('./report.js')).report(options));
 
 withKubeconfig(program.command('snapshot').description('print what the rules read of the cluster, for --cluster'))
   .addOption(outputOption('yaml', 'json'))
-  .action(async (options: SnapshotOptions) => (await import('./snapshot.js')).snapshot(options));
+  .action(async (options: SnapshotFlags) => (await import('./snapshot.js')).snapshot(options));
 
 withKubeconfig(
   program.command('cleanup').description('after an uninstall, lift the caps and remove the policy reports'),
@@ -132,7 +130,9 @@ withKubeconfig(program.command('self-test', { hidden: true }).description('prove
   .option('-n, --namespace <name>', 'a namespace that Stowage reviews', 'default')
   .option('--image <image>', "the pod's image, which is never pulled", 'stowage')
   .option('--timeout <seconds>', 'how long to keep trying', seconds, 30)
-  .action(async (name: string, options: SelfTestOptions) => (await import('./self-test.js')).selfTest(name, options));
+  .action(async (name: string, options: SelfTestOptions) =>
+    (await import('../server/self-test.js')).selfTest(name, options),
+  );
 
 try {
   await program.parseAsync();

@@ -4,10 +4,10 @@ import { openCertificates } from '../../certs/open.js';
 import { SecretPaths } from '../../certs/secret-paths.js';
 import type { CertificateSource } from '../../certs/source.js';
 import { CsiNodeController } from '../controllers/csi-nodes.js';
-import { Evictor } from '../controllers/evictor.js';
 import { StuckPodEvictor } from '../controllers/stuck-pods.js';
+import { WaitingPodEvictor } from '../controllers/waiting-pods.js';
 import { WriteHistoryKeeper } from '../controllers/write-histories.js';
-import { Engine, type AppliedFinding, type Config } from '../engine/index.js';
+import { Engine, type AppliedFinding, type Cluster, type Config } from '../engine/index.js';
 import { ShapeError, type ObjectReference } from '../kube/index.js';
 import { EventRecorder } from '../outputs/events.js';
 import { formatFinding } from '../outputs/messages.js';
@@ -15,11 +15,11 @@ import { Metrics } from '../outputs/metrics.js';
 import { createObserver } from '../outputs/observer.js';
 import { createApp } from '../server/app.js';
 import { startServing } from '../server/lifecycle.js';
-import { EVENTS, KINDS, LiveCluster, type Cluster } from '../view/index.js';
-import { loadClusterFile } from './cluster-file.js';
-import { loadConfig } from './config-file.js';
+import { readClusterFile } from '../sources/cluster-file.js';
+import { loadConfig } from '../sources/config-file.js';
+import { connect, kindsForReviews, type SourceOptions } from '../sources/index.js';
+import { LiveCluster } from '../sources/live-cluster.js';
 import { keepHeapSmall, warnWhenHeapIsNearlyFull } from './heap.js';
-import { connect, type SourceOptions } from './source.js';
 
 /** Past this much unwritten log, lines are dropped: a stuck reader must not stop reviews or fill the memory. */
 const MAX_LOG_BACKLOG_BYTES = 8 * 1024 * 1024;
@@ -77,11 +77,11 @@ function createLog(): Logger {
 }
 
 async function openCluster(options: SourceOptions, config: Config, log: Logger): Promise<Cluster> {
-  if (options.cluster !== undefined) return loadClusterFile(options.cluster, config);
+  if (options.cluster !== undefined)
+    return { view: (await readClusterFile(options.cluster)).load(config, (message) => log.warn(message)) };
   keepHeapSmall();
   warnWhenHeapIsNearlyFull(log);
-  const kinds = KINDS.filter((kind) => kind !== EVENTS || config.learn.slowVolumes);
-  return new LiveCluster(await connect(options), log, {}, kinds, config);
+  return new LiveCluster(await connect(options), log, {}, kindsForReviews(config), config);
 }
 
 function keepSecretPaths(options: ServeOptions, live: LiveCluster | undefined, log: Logger): SecretPaths | undefined {
@@ -110,7 +110,11 @@ function startBackgroundWork(cluster: LiveCluster, config: Config, metrics: Metr
     log.info({ nodes: cluster.view.nodes.size }, 'the cluster view is synced');
     const options = { cluster, config, log, onFinding };
     const csiNodes = new CsiNodeController(options);
-    const others = [new Evictor(options), new StuckPodEvictor(options, csiNodes), new WriteHistoryKeeper(options)];
+    const others = [
+      new WaitingPodEvictor(options),
+      new StuckPodEvictor(options, csiNodes),
+      new WriteHistoryKeeper(options),
+    ];
     for (const controller of [csiNodes, ...others]) void controller.run();
   });
   return events;

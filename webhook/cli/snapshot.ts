@@ -1,26 +1,19 @@
-import { namespaceIfTooLarge } from '../engine/index.js';
-import type { KubeconfigOptions } from '../kube/kubeconfig.js';
-import { Snapshot } from '../outputs/snapshot.js';
-import { print } from '../outputs/terminal.js';
+import type { KubeconfigOptions } from '../client/kubeconfig.js';
+import { print, warn } from '../outputs/terminal.js';
+import { describeGap, Snapshot, withSource } from '../sources/index.js';
 import { KINDS } from '../view/index.js';
-import { allAdapters, CUSTOM_GO_BETWEENS } from '../workloads/index.js';
-import { warnOfGap, withSource } from './source.js';
+import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS } from '../workloads/index.js';
 
-export interface SnapshotOptions extends KubeconfigOptions {
+export interface SnapshotFlags extends KubeconfigOptions {
   output: 'yaml' | 'json';
 }
 
 /** Prints nothing until the whole cluster is read, so that a failure never leaves half a snapshot. */
-export async function snapshot(options: SnapshotOptions): Promise<void> {
-  const lines = await withSource(options, async ({ config, basis, live }) => {
-    const [list, takenAt] = [new Snapshot(options.output, config), new Date().toISOString()];
-    const overfull = new Set<string>();
-    await live?.visit([...KINDS, ...allAdapters(config), ...CUSTOM_GO_BETWEENS], (object) => {
-      const namespace = namespaceIfTooLarge(object);
-      if (namespace === undefined) list.add(object);
-      else overfull.add(namespace);
-    });
-    for (const namespace of overfull) warnOfGap(namespace);
+export async function snapshot(flags: SnapshotFlags): Promise<void> {
+  const lines = await withSource({ ...flags, warn }, async ({ config, basis, live }) => {
+    const [list, takenAt] = [new Snapshot(flags.output, config), new Date().toISOString()];
+    await live?.visit([...KINDS, ...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS], (object) => list.add(object));
+    for (const namespace of list.overfull) warn(describeGap(namespace));
     return list.lines({ cluster: basis.cluster, takenAt, unread: [...(live?.unread ?? [])], webhook: live?.webhook });
   });
   await print(lines);

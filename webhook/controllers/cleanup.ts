@@ -1,7 +1,8 @@
 // Takes back what Stowage wrote to the cluster and Helm does not know of.
 import { isDeepStrictEqual } from 'node:util';
-import { checkShape, hasStatus, pages, pathOf, type ApiClient } from '../kube/index.js';
-import { RULES } from '../rules/index.js';
+import { hasStatus, pages, type ApiClient } from '../client/index.js';
+import { checkShape, pathOf } from '../kube/index.js';
+import { withoutCaps } from '../rules/index.js';
 import { CSI_NODES, csiNodeSchema, type CsiNodeObject } from '../view/index.js';
 import { readCsiNode, writeCsiNode } from './csi-nodes.js';
 
@@ -13,12 +14,8 @@ export interface CleanedNodes {
   stillCapped: string[];
 }
 
-function withoutTraces(stored: CsiNodeObject): CsiNodeObject {
-  return RULES.reduce((csiNode, rule) => rule.csiNode?.withoutTraces(csiNode) ?? csiNode, stored);
-}
-
 function hasTraces(csiNode: CsiNodeObject): boolean {
-  return !isDeepStrictEqual(withoutTraces(csiNode).metadata.annotations, csiNode.metadata.annotations ?? {});
+  return !isDeepStrictEqual(withoutCaps(csiNode).metadata.annotations, csiNode.metadata.annotations ?? {});
 }
 
 export async function cleanCsiNodes(client: ApiClient): Promise<CleanedNodes> {
@@ -39,7 +36,7 @@ async function clean(client: ApiClient, name: string): Promise<keyof CleanedNode
   for (let tries = 1; ; tries++) {
     try {
       const stored = await readCsiNode(client, name);
-      await writeCsiNode(client, stored, withoutTraces(stored));
+      await writeCsiNode(client, stored, withoutCaps(stored));
       return 'cleaned';
     } catch (error) {
       // The record of the cap stays with it, so that `report` and `explain` can still name it.

@@ -1,12 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import { applyMode, csiNodeHooks } from '../engine/index.js';
-import { checkShape, hasStatus, pathOf, type ApiClient } from '../kube/index.js';
+import { hasStatus, type ApiClient } from '../client/index.js';
+import { modeOf } from '../engine/index.js';
+import { checkShape, pathOf, referenceOf } from '../kube/index.js';
+import { attachLimit, createLearner, outdatedCaps } from '../rules/index.js';
 import type { CsiNodeUpdate, Finding, Learner } from '../rules/index.js';
 import { messageOf } from '../util.js';
 import { ATTACHMENTS, CSI_NODES, csiNodeSchema, NODES, type CsiNodeObject } from '../view/index.js';
-import type { ControllerOptions } from './options.js';
+import { report, sweepEvery, type ControllerOptions } from './options.js';
 
 const SWEEP_EVERY_MS = 2_000;
 const MAX_NODES_PER_SWEEP = 50;
@@ -33,52 +34,39 @@ export async function writeCsiNode(
 }
 
 /**
- * Stores what the rules learn of a node on its CSINode, where replicas, restarts and snapshots all find it and no tenant
+ * Stores what Stowage learns of a node on its CSINode, where replicas, restarts and snapshots all find it and no tenant
  * can write, and keeps its caps in line. Every replica may do this at once.
  */
 export class CsiNodeController {
-  private learners: Learner[] | undefined;
+  private learner?: Learner;
   private readonly recent = new LRUCache<string, true>({ max: MAX_NODES_PER_SWEEP * 10, ttl: SAME_NODE_AFTER_MS });
   private readonly immutable = new LRUCache<string, true>({ max: 10_000, ttl: ASK_AGAIN_AFTER_MS });
 
   constructor(private readonly options: ControllerOptions) {}
 
-  async run(): Promise<never> {
+  run(): Promise<never> {
     const { cluster, log } = this.options;
-    cluster.view.changes.on('attachment', (before, after) => {
-      for (const learner of this.currentLearners()) learner.observe(before, after);
-    });
-    for (;;) {
-      await sleep(SWEEP_EVERY_MS);
-      await this.sweep().catch((err: unknown) => log.error({ err }, 'internal error in a sweep'));
-    }
+    cluster.view.table(ATTACHMENTS).listeners.push((before, after) => this.currentLearner()?.observe(before, after));
+    return sweepEvery(SWEEP_EVERY_MS, this, log);
   }
 
   /** A relist shows changes out of order, so what was measured before it is dropped. */
-  private currentLearners(): Learner[] {
+  private currentLearner(): Learner | undefined {
     const { cluster, config } = this.options;
-    this.learners =
-      cluster.doubtAbout([ATTACHMENTS, CSI_NODES]) === undefined
-        ? (this.learners ??
-          csiNodeHooks(config).map(([hooks, mode]) => hooks.learner(cluster.view, config, mode !== 'off')))
-        : undefined;
-    return this.learners ?? [];
+    if (cluster.view.doubtAbout([ATTACHMENTS, CSI_NODES])) return (this.learner = undefined);
+    return (this.learner ??= createLearner(cluster.view, config, modeOf(attachLimit, config) !== 'off'));
   }
 
-  private async sweep(): Promise<void> {
-    await this.store(
-      'learned',
-      this.currentLearners().flatMap((learner) => learner.updates()),
-    );
+  async sweep(): Promise<void> {
+    await this.store('learned', this.currentLearner()?.updates() ?? []);
     if (this.options.cluster.staleness() === undefined) await this.store('caps', this.dueCaps());
   }
 
   /** The changes of caps that are still to be made, and that the API server is not known to refuse. */
   dueCaps(): CsiNodeUpdate[] {
     const { cluster, config } = this.options;
-    return csiNodeHooks(config)
-      .flatMap(([hooks, mode]) => hooks.outdated(cluster.view, config, mode === 'enforce'))
-      .filter(({ nodeName }) => !this.immutable.has(nodeName));
+    const updates = outdatedCaps(cluster.view, config, modeOf(attachLimit, config) === 'enforce');
+    return updates.filter(({ nodeName }) => !this.immutable.has(nodeName));
   }
 
   private async store(what: 'learned' | 'caps', updates: CsiNodeUpdate[]): Promise<void> {
@@ -93,7 +81,7 @@ export class CsiNodeController {
             { node, id: update.finding?.id },
             update.finding?.text ?? `updated a CSINode's ${what === 'caps' ? what : 'learned limits'}`,
           );
-          this.report(node, update.finding);
+          this.recordEvent(node, update.finding);
         }
       } catch (error) {
         if (hasStatus(error, 409)) continue;
@@ -115,13 +103,12 @@ export class CsiNodeController {
     );
     for (const { nodeName, ifImmutable } of updates) {
       this.immutable.set(nodeName, true);
-      this.report(nodeName, ifImmutable);
+      this.recordEvent(nodeName, ifImmutable);
     }
   }
 
-  private report(name: string, finding: Finding | undefined): void {
+  private recordEvent(name: string, finding: Finding | undefined): void {
     // The kubelet gives a Node's Events its name as the UID, and `kubectl describe` looks for both.
-    if (finding)
-      this.options.onFinding({ apiVersion: 'v1', kind: NODES.kind, name, uid: name }, applyMode(finding, 'warn'));
+    if (finding) report(this.options, { ...referenceOf(NODES, name), uid: name }, finding);
   }
 }

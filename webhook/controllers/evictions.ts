@@ -1,21 +1,25 @@
 // What all of Stowage's evictions have in common.
 import { z } from 'zod';
-import { activeRules, whyNotCovered, type Scope } from '../engine/index.js';
+import type { ApiClient, RawObject } from '../client/index.js';
+import { activeRules, whyNotCovered, type Config, type LiveRecords } from '../engine/index.js';
 import { parseQuantity, pathOf, quantity, readShape, resource, timeOf, timestamp, typeOf } from '../kube/index.js';
-import type { ApiClient, Labels, ObjectReference, RawObject } from '../kube/index.js';
-import type { Rule } from '../rules/index.js';
+import type { Labels, ObjectReference } from '../kube/index.js';
+import type { Context, Rule } from '../rules/index.js';
+import type { LiveCluster } from '../sources/live-cluster.js';
 import { NAMESPACES, PODS, type PodRecord } from '../view/index.js';
 import { findAdapter, type Adapter } from '../workloads/index.js';
 
 const QUOTAS = resource('', 'ResourceQuota', 'resourcequotas');
 
 /** Stowage evicts no pod that the webhook is not called for, or that skips the rule. */
-export function enforcedRules(
-  scope: Pick<Scope, 'namespace' | 'view' | 'config'>,
-  { skip, labels }: { skip?: string; labels?: Labels },
-): Rule[] {
-  if (whyNotCovered(scope.namespace, labels, scope.view, scope.config) !== undefined) return [];
-  return activeRules(scope, skip).flatMap(([rule, mode]) => (mode === 'enforce' ? rule : []));
+export function enforcedRules(context: Context<Config>, { skip, labels }: { skip?: string; labels?: Labels }): Rule[] {
+  if (whyNotCovered(context.namespace, labels, context.view, context.config) !== undefined) return [];
+  return activeRules(context, skip).flatMap(([rule, mode]) => (mode === 'enforce' ? rule : []));
+}
+
+/** Reads the pod's claims and namespace live. Fork the view with the result. */
+export function readEvidence(cluster: LiveCluster, { namespace, claimNames }: PodRecord): Promise<LiveRecords> {
+  return cluster.reader().evidence({ namespace, claimNames, withNamespace: true }, cluster.view);
 }
 
 /** The controller as it is now, or a clause that says why it would not replace an evicted pod. */
@@ -39,7 +43,10 @@ const quotas = z.object({
 });
 
 /** Whether the namespace may refuse the pod's replacement: its Pod Security level is newer than the pod, or it is over a quota. */
-export async function hasTightened(client: ApiClient, { namespace, createdAt = 0 }: PodRecord): Promise<boolean> {
+export async function mayRefuseReplacement(
+  client: ApiClient,
+  { namespace, createdAt = 0 }: PodRecord,
+): Promise<boolean> {
   const { managedFields } = readShape(
     podSecurityWrites,
     await client.request('GET', pathOf(NAMESPACES, namespace)),

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { AppliedFinding, Config } from '../engine/index.js';
+import { applyMode, type AppliedFinding, type Config } from '../engine/index.js';
 import type { ObjectReference } from '../kube/index.js';
-import type { LiveCluster } from '../view/index.js';
+import type { Finding } from '../rules/index.js';
+import type { LiveCluster } from '../sources/live-cluster.js';
 
 export interface ControllerOptions {
   cluster: LiveCluster;
@@ -9,4 +11,16 @@ export interface ControllerOptions {
   log: Logger;
   /** Told of what a controller did or could not do, with the object that the Event belongs on. */
   onFinding: (about: ObjectReference, finding: AppliedFinding) => void;
+}
+
+export function report({ onFinding }: ControllerOptions, about: ObjectReference, finding: Finding): void {
+  onFinding(about, applyMode(finding, 'enforce', about));
+}
+
+/** A sweep that fails does not end the controller. */
+export async function sweepEvery(ms: number, controller: { sweep(): Promise<void> }, log: Logger): Promise<never> {
+  for (;;) {
+    await sleep(ms);
+    await controller.sweep().catch((err: unknown) => log.error({ err }, 'internal error in a sweep'));
+  }
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hasStatus, objectKey, pages, pathOf, servedAmong, type ApiClient, type Resource } from '../kube/index.js';
+import { hasStatus, pages, servedAmong, type ApiClient } from '../client/index.js';
+import { objectKey, pathOf, type Resource } from '../kube/index.js';
 import { REPORT_APIS, REPORT_LABELS, REPORT_NAME, type Report, type ReportApi } from '../outputs/policy-reports.js';
 import { messageOf } from '../util.js';
 

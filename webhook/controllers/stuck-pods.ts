@@ -1,15 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { applyMode, confirm, subjectOf } from '../engine/index.js';
-import { controllerOf, hasStatus, pathOf, present, readShape, storedPodSchema } from '../kube/index.js';
-import type { RawObject, StoredPod } from '../kube/index.js';
-import { RULES, type MovePlan, type Rule, type StuckPodHooks } from '../rules/index.js';
+import { hasStatus, type RawObject } from '../client/index.js';
+import { forkWith, podSubject } from '../engine/index.js';
+import { controllerOf, pathOf, present, readShape, storedPodSchema, type StoredPod } from '../kube/index.js';
+import { attachLimit, findRefusedPods, isSettling, noteEviction, planMoves, type MovePlan } from '../rules/index.js';
 import { messageOf, remember } from '../util.js';
 import { ATTACHMENTS, CLAIMS, PODS, SKIP, type CsiNodeObject, type PodRecord, type View } from '../view/index.js';
-import { conductOf, replacesAtNoCost } from '../workloads/index.js';
+import { behaviourOf, replacesAtNoCost } from '../workloads/index.js';
 import { readCsiNode, writeCsiNode, type CsiNodeController } from './csi-nodes.js';
-import { enforcedRules, evict, hasTightened, readController } from './evictions.js';
-import type { ControllerOptions } from './options.js';
+import { enforcedRules, evict, mayRefuseReplacement, readController, readEvidence } from './evictions.js';
+import { report, sweepEvery, type ControllerOptions } from './options.js';
 
 const SWEEP_EVERY_MS = 4_000;
 /** How long a pod that could not be evicted is left alone. */
@@ -29,9 +28,7 @@ function hasStarted(pod: RawObject): boolean {
 
 /** The evictions from one node in one sweep. */
 interface Round {
-  rule: Rule;
-  hooks: StuckPodHooks<object>;
-  plan: MovePlan<object>;
+  place: MovePlan;
   nodeName: string;
   pods: PodRecord[];
   /** Read before the first eviction. */
@@ -39,7 +36,7 @@ interface Round {
 }
 
 /**
- * Evicts pods that cannot start on their node, where a rule knows of a better one. Each eviction is noted on the CSINode
+ * Evicts pods that cannot start on their node, where another has room. Each eviction is noted on the CSINode
  * first. That write lets only one replica go on, and tells any later one not to evict the replacement too.
  */
 export class StuckPodEvictor {
@@ -52,31 +49,22 @@ export class StuckPodEvictor {
     private readonly csiNodes: CsiNodeController,
   ) {}
 
-  async run(): Promise<never> {
-    const { cluster, log } = this.options;
-    for (;;) {
-      await sleep(SWEEP_EVERY_MS);
-      if ((cluster.staleness() ?? cluster.doubtAbout([ATTACHMENTS])) !== undefined) continue;
-      await this.sweep().catch((err: unknown) => log.error({ err }, 'internal error in a sweep'));
-    }
+  run(): Promise<never> {
+    return sweepEvery(SWEEP_EVERY_MS, this, this.options.log);
   }
 
-  private async sweep(): Promise<void> {
+  async sweep(): Promise<void> {
     const { cluster, config, log } = this.options;
-    for (const rule of RULES) {
-      const hooks = rule.stuckPods;
-      if (!hooks) continue;
-      const plan = hooks.plan(cluster.view);
-      const found = hooks.find(cluster.view, config);
-      // A pod gets one eviction, and before the cap is stored its replacement could come straight back.
-      const uncapped = new Set(found.length > 0 ? this.csiNodes.dueCaps().map(({ nodeName }) => nodeName) : []);
-      for (const { nodeName, pods } of found.filter((each) => !uncapped.has(each.nodeName))) {
-        await this.evictFromNode({ rule, hooks, plan, nodeName, pods }).catch((error: unknown) => {
-          // Another replica came first, or a pod has moved on: the next sweep looks again.
-          if (hasStatus(error, 404, 409)) return;
-          log.warn({ node: nodeName, problem: messageOf(error) }, 'could not evict a stuck pod');
-        });
-      }
+    if (cluster.staleness() !== undefined || cluster.view.doubtAbout([ATTACHMENTS])) return;
+    const [place, found] = [planMoves(cluster.view), findRefusedPods(cluster.view, config)];
+    // A pod gets one eviction, and before the cap is stored its replacement could come straight back.
+    const uncapped = new Set(found.length > 0 ? this.csiNodes.dueCaps().map(({ nodeName }) => nodeName) : []);
+    for (const { nodeName, pods } of found.filter((each) => !uncapped.has(each.nodeName))) {
+      await this.evictFromNode({ place, nodeName, pods }).catch((error: unknown) => {
+        // Another replica came first, or a pod has moved on: the next sweep looks again.
+        if (hasStatus(error, 404, 409)) return;
+        log.warn({ node: nodeName, problem: messageOf(error) }, 'could not evict a stuck pod');
+      });
     }
   }
 
@@ -84,20 +72,19 @@ export class StuckPodEvictor {
     const { cluster, config } = this.options;
     for (const record of round.pods) {
       if ((this.notBefore.get(record) ?? 0) > performance.now()) continue;
-      if (cluster.doubtAbout([PODS, CLAIMS], record.namespace) !== undefined) continue;
+      if (cluster.view.doubtAbout([PODS, CLAIMS], record.namespace)) continue;
       const pod = await this.specOf(record);
-      if (!pod || !conductOf(pod)?.replacesEvicted || !this.isEnforced(round.rule, pod, cluster.view)) continue;
-      const subject = subjectOf({ namespace: record.namespace, view: cluster.view, config }, pod);
-      const finding = round.plan.place({ ...subject, pod });
+      if (!pod || !behaviourOf(pod)?.replacesEvicted || !this.isEnforced(pod, cluster.view)) continue;
+      const finding = round.place(podSubject({ namespace: record.namespace, view: cluster.view, config }, pod));
       if (!finding || record.isTerminating) continue;
       if (!round.csiNode) {
         round.csiNode = await readCsiNode(cluster.client, round.nodeName);
-        if (round.hooks.isSettling(round.csiNode, cluster.view.now())) return;
+        if (isSettling(round.csiNode, cluster.view.now())) return;
       }
       try {
         const controller = controllerOf(pod);
         if (controller && (await this.evictIfConfirmed(record, round, round.csiNode)))
-          this.options.onFinding({ ...controller, namespace: record.namespace }, applyMode(finding, 'enforce'));
+          report(this.options, { ...controller, namespace: record.namespace }, finding);
       } catch (error) {
         if (hasStatus(error, 404, 409)) throw error;
         this.options.log.warn({ node: round.nodeName, problem: messageOf(error) }, 'could not evict a stuck pod');
@@ -123,28 +110,28 @@ export class StuckPodEvictor {
     return raw?.metadata.uid === uid ? raw : undefined;
   }
 
-  private isEnforced(rule: Rule, { metadata }: StoredPod, view: View): boolean {
+  private isEnforced({ metadata }: StoredPod, view: View): boolean {
     const { namespace = '', labels, annotations } = metadata ?? {};
-    const scope = { namespace, view, config: this.options.config };
-    return enforcedRules(scope, { labels, skip: annotations?.[SKIP] }).includes(rule);
+    const context = { namespace, view, config: this.options.config };
+    return enforcedRules(context, { labels, skip: annotations?.[SKIP] }).includes(attachLimit);
   }
 
   private async evictIfConfirmed(record: PodRecord, round: Round, csiNode: CsiNodeObject): Promise<boolean> {
     const { cluster, config } = this.options;
-    const { namespace, claimNames } = record;
-    const noted = round.hooks.noteEviction(csiNode, record, round.pods, cluster.view.now());
+    const { namespace } = record;
+    const noted = noteEviction(csiNode, record, round.pods, cluster.view.now());
     const raw = noted && (await this.read(record));
     if (!noted || !raw || hasStarted(raw)) return false;
     const pod = readShape(storedPodSchema, raw);
     const reference = controllerOf(pod);
     const controller = reference && (await readController(cluster.client, { ...reference, namespace }));
     if (typeof controller !== 'object' || !replacesAtNoCost(controller.object, pod)) return false;
-    if (await hasTightened(cluster.client, record)) return false;
+    if (await mayRefuseReplacement(cluster.client, record)) return false;
 
-    const view = await confirm(cluster.view, cluster.reader(), { namespace, claimNames, withNamespace: true });
-    const isStillStuck = round.hooks.find(view, config).some(({ pods }) => pods.includes(record));
-    const hasPlace = round.hooks.plan(view).place({ ...subjectOf({ namespace, view, config }, pod), pod });
-    if (!isStillStuck || !hasPlace || !this.isEnforced(round.rule, pod, view)) return false;
+    const view = forkWith(cluster.view, await readEvidence(cluster, record));
+    const isStillStuck = findRefusedPods(view, config).some(({ pods }) => pods.includes(record));
+    const hasPlace = planMoves(view)(podSubject({ namespace, view, config }, pod));
+    if (!isStillStuck || !hasPlace || !this.isEnforced(pod, view)) return false;
     if (pod.metadata?.deletionTimestamp !== undefined) return false;
     round.csiNode = await writeCsiNode(cluster.client, csiNode, noted);
     // A ReplicaSet does not wait for the old pod, and while that is there the scheduler finds the volume on its node.

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { hasStatus } from '../client/index.js';
 import { activeRules } from '../engine/index.js';
-import { hasStatus, pathOf, readShape, text } from '../kube/index.js';
+import { pathOf, readShape, text } from '../kube/index.js';
+import { ownership, unsavedWriters, WRITERS } from '../rules/index.js';
 import { messageOf } from '../util.js';
-import { CLAIMS, FINISHED_PODS, followClaim, formatWriters, PODS, VOLUMES, WRITERS } from '../view/index.js';
-import type { Volume } from '../view/index.js';
+import { claimKeysOf, CLAIMS, FINISHED_PODS, followClaim, PODS, VOLUMES } from '../view/index.js';
+import type { FinishedPod, PodRecord, Volume } from '../view/index.js';
 import type { ControllerOptions } from './options.js';
 
 const SWEEP_EVERY_MS = 500;
@@ -23,27 +25,38 @@ const storedVolume = z.object({
 export class WriteHistoryKeeper {
   /** The claims whose pods or volume have changed. They go before the backlog of a first start. */
   private readonly changed = new Set<string>();
-  private backlog: string[] = [];
+  private readonly backlog: string[];
 
-  constructor(private readonly options: ControllerOptions) {}
-
-  async run(): Promise<never> {
-    const { cluster, log } = this.options;
-    cluster.view.changes.on('claimUse', (key) => cluster.view.get(CLAIMS, key) && this.changed.add(key));
-    const keys = [...cluster.view.table(CLAIMS).keys()];
+  constructor(private readonly options: ControllerOptions) {
+    const { view } = options.cluster;
+    const note = (key: string | undefined): unknown => key && view.get(CLAIMS, key) && this.changed.add(key);
+    view.table(CLAIMS).listeners.push((_, __, key) => note(key));
+    view.table(VOLUMES).listeners.push((_, after) => note(after?.claimKey));
+    for (const kind of [PODS, FINISHED_PODS])
+      view
+        .table<PodRecord | FinishedPod>(kind)
+        .listeners.push((before, after = before) => after && claimKeysOf(after).forEach(note));
+    const keys = [...view.table(CLAIMS).keys()];
     // Replicas that start together would otherwise race for every volume.
     this.backlog = keys.splice(Math.floor(Math.random() * keys.length)).concat(keys);
+  }
+
+  async run(): Promise<never> {
     for (;;) {
       await sleep(SWEEP_EVERY_MS);
-      if ((cluster.staleness() ?? cluster.doubtAbout([PODS, FINISHED_PODS])) !== undefined) continue;
       await this.sweep().catch((error: unknown) => {
-        log.warn({ problem: messageOf(error) }, "could not store a volume's writers; a restart would forget them");
+        this.options.log.warn(
+          { problem: messageOf(error) },
+          "could not store a volume's writers; a restart would forget them",
+        );
         return sleep(PAUSE_AFTER_FAILURE_MS);
       });
     }
   }
 
-  private async sweep(): Promise<void> {
+  async sweep(): Promise<void> {
+    const { cluster } = this.options;
+    if (cluster.staleness() !== undefined || cluster.view.doubtAbout([PODS, FINISHED_PODS])) return;
     for (let looks = 0, writes = 0; looks < MAX_LOOKS_PER_SWEEP && writes < MAX_WRITES_PER_SWEEP; looks++) {
       const [key = this.backlog.pop()] = this.changed;
       if (key === undefined) return;
@@ -63,24 +76,19 @@ export class WriteHistoryKeeper {
     const { cluster, config } = this.options;
     const { view } = cluster;
     const claim = view.get(CLAIMS, key);
-    // An ephemeral volume has no next pod.
-    if (!claim || claim.podUid !== undefined) return undefined;
+    if (!claim || view.doubtAbout([PODS, FINISHED_PODS], claim.namespace)) return undefined;
+    const isOn = activeRules({ namespace: claim.namespace, view, config }).some(([rule]) => rule === ownership);
     const backing = followClaim(view, claim);
-    const isRead = activeRules({ namespace: claim.namespace, view, config }).some(([rule]) =>
-      rule.readsWriteHistory?.({ backing, view }),
-    );
-    const history = isRead && backing.volume && view.writeHistory(claim, backing.volume);
-    if (!history || !backing.volume || formatWriters(history) === backing.volume.writers) return undefined;
-    const isComplete = cluster.doubtAbout([PODS, FINISHED_PODS], claim.namespace) === undefined;
-    return isComplete ? [backing.volume, formatWriters(history)] : undefined;
+    const annotation = isOn ? unsavedWriters(backing, view) : undefined;
+    return backing.volume && annotation ? [backing.volume, annotation] : undefined;
   }
 
-  private async store({ name, writers }: Volume, annotation: string): Promise<void> {
+  private async store({ name, annotations: known }: Volume, annotation: string): Promise<void> {
     const { client } = this.options.cluster;
     const path = pathOf(VOLUMES, name);
     const { resourceVersion, annotations } = readShape(storedVolume, await client.request('GET', path)).metadata;
     // Another replica came first. The watch will show its write, and the claim is then looked at again.
-    if (annotations?.[WRITERS] !== writers) return;
+    if (annotations?.[WRITERS] !== known?.[WRITERS]) return;
     await client.request('PATCH', `${path}/status`, {
       body: { metadata: { resourceVersion, annotations: { [WRITERS]: annotation } } },
       contentType: 'application/merge-patch+json',

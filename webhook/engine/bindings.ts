@@ -1,13 +1,16 @@
 import { once } from 'node:events';
 import { z } from 'zod';
-import { objectKey, readShape } from '../kube/index.js';
-import { ATTACHMENTS, backingsOf, countUsage, hasVolumes, PODS, type Attachment, type Cluster } from '../view/index.js';
-import type { LiveReader, PodRecord, Usage, WritableView } from '../view/index.js';
-import { confirm, confirming, requireFreshView } from './confirm.js';
-import { activeRules, applyMode, clusterMode, guarded, isSupported, type Scope } from './modes.js';
+import { objectKey, readShape, referenceOf } from '../kube/index.js';
+import { ATTACHMENTS, backingsOf, countUsage, hasVolumes, PODS } from '../view/index.js';
+import type { Attachment, PodRecord, WritableView } from '../view/index.js';
+import type { Cluster, LiveRecords, Reader } from './cluster.js';
+import { confirming, forkWith, requireFreshView } from './confirm.js';
+import { judge } from './judge.js';
+import { activeRules } from './modes.js';
 import type { AdmissionRequest } from './request.js';
 import { Reservations, type Reservation } from './reservations.js';
-import { overallEffect, type AppliedFinding, type Verdict } from './verdict.js';
+import type { JudgeSettings } from './scope.js';
+import { isUnchecked, overallEffect, type Verdict } from './verdict.js';
 
 /** The scheduler learns of a pod from the same watch, so the view is rarely more than a moment behind it. */
 const WAIT_FOR_POD_MS = 1_000;
@@ -28,21 +31,6 @@ interface Attempt {
   dryRun: boolean;
 }
 
-/** What the rules say of a pod on a node, given the slots that are taken there. */
-export function judgeBinding(pod: PodRecord, nodeName: string, usage: Usage, scope: Scope): AppliedFinding[] {
-  const { view, config } = scope;
-  const node = view.nodes.get(nodeName);
-  if (!node) return [];
-  const binding = { backings: backingsOf(view, pod), node, usage, view, config };
-  return activeRules(scope).flatMap(([rule, mode]) => {
-    const finding = guarded(scope, () => rule.binding?.(binding));
-    const isSkipped = (): boolean => !activeRules(scope, pod.skip).some(([each]) => each === rule);
-    if (!finding || (!finding.isAboutNode && isSkipped()) || !isSupported(finding, scope)) return [];
-    // Only the cluster-wide mode patches CSINodes, and without that the scheduler would offer the same node for ever.
-    return applyMode(finding, finding.isAboutNode && clusterMode(rule, config) !== 'enforce' ? 'warn' : mode);
-  });
-}
-
 /** Judges bindings, and counts those that it allowed until the view shows them. */
 export class BindingGuard {
   private readonly view: WritableView;
@@ -50,33 +38,38 @@ export class BindingGuard {
   /** The reads that are under way, by node. */
   private readonly readings = new Map<string, Promise<Gone>>();
 
-  constructor(private readonly cluster: Cluster) {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly settings: JudgeSettings,
+  ) {
     this.view = cluster.view;
     this.reservations = new Reservations(this.view);
   }
 
-  async review({ object, dryRun = false }: AdmissionRequest, scope: Scope): Promise<Verdict> {
-    if (!activeRules(scope).some(([rule]) => 'binding' in rule)) return { findings: [] };
+  async review({ object, dryRun = false, ...request }: AdmissionRequest): Promise<Verdict> {
+    const namespace = request.namespace || 'default';
+    const rules = activeRules({ view: this.view, namespace, config: this.settings.config });
+    if (!rules.some(([{ checks }]) => checks.some((check) => 'binding' in check))) return { findings: [] };
     const { metadata, target } = readShape(bindingSchema, object);
-    requireFreshView(this.cluster, scope.namespace);
-    const pod = await this.findPod(scope.namespace, metadata);
+    requireFreshView(this.cluster, namespace);
+    const pod = await this.findPod(namespace, metadata);
     // The API server refuses to bind a pod that has a node or is being deleted.
     if (!pod || pod.nodeName || pod.isTerminating || !hasVolumes(pod)) return { findings: [] };
 
     const attempt = { pod, nodeName: target.name, dryRun };
-    if (!this.cluster.reader) return this.checkAndReserve(attempt, scope);
+    if (!this.cluster.reader) return this.checkAndReserve(attempt);
     // The scheduler binds only once every claim is bound, so an unbound one means that the view is behind.
     if (backingsOf(this.view, pod).every(({ claimName, volume }) => claimName === undefined || volume)) {
-      const verdict = this.checkAndReserve(attempt, scope);
-      if (verdict.findings.length === 0) return verdict;
+      const verdict = this.checkAndReserve(attempt);
+      if (verdict.findings.every(isUnchecked)) return verdict;
     }
     try {
       const reader = this.cluster.reader();
-      const [view, gone] = await Promise.all([
-        confirm(this.view, reader, { namespace: pod.namespace, claimNames: pod.claimNames, withNamespace: false }),
-        confirming(this.goneFrom(target.name, reader)),
-      ]);
-      return this.checkAndReserve(attempt, { ...scope, view }, gone);
+      const evidence = reader.evidence({ namespace, claimNames: pod.claimNames, withNamespace: false }, this.view);
+      return this.checkAndReserve(
+        attempt,
+        ...(await confirming(Promise.all([evidence, this.goneFrom(target.name, reader)]))),
+      );
     } catch (error) {
       // The binding goes ahead unchecked, and will take its slots.
       if (!dryRun) this.reservations.hold(pod, target.name);
@@ -85,21 +78,22 @@ export class BindingGuard {
   }
 
   /** Synchronous, so that no other binding can take the slot between the check and the reservation. */
-  private checkAndReserve({ pod, nodeName, dryRun }: Attempt, scope: Scope, gone: Gone = new Set()): Verdict {
-    const reserved = this.reservations
-      .on(nodeName)
-      .flatMap((other) => (objectKey(other.pod) === objectKey(pod) ? [] : other.pod));
-    const pods = [...this.view.where(PODS, 'node', nodeName)].filter((each) => !gone.has(each));
-    const attachments = [...this.view.where(ATTACHMENTS, 'node', nodeName)].filter((each) => !gone.has(each));
-    const verdict = {
-      findings: judgeBinding(pod, nodeName, countUsage(scope.view, [...pods, ...reserved], attachments), scope),
-    };
-    if (overallEffect(verdict) !== 'denied' && !dryRun) this.reservations.hold(pod, nodeName, scope.view);
+  private checkAndReserve({ pod, nodeName, dryRun }: Attempt, read?: LiveRecords, gone: Gone = new Set()): Verdict {
+    const view = forkWith(this.view, read);
+    for (const record of gone) {
+      const table = view.table<unknown>('claimNames' in record ? PODS : ATTACHMENTS);
+      if (table.get(objectKey(record)) === record) table.delete(objectKey(record));
+    }
+    for (const other of this.reservations.on(nodeName))
+      if (objectKey(other.pod) !== objectKey(pod)) view.assume(other.pod, nodeName);
+    const object = referenceOf(PODS, pod.name, pod.namespace);
+    const verdict = judge({ type: 'binding', object, pod, nodeName }, view, this.settings);
+    if (overallEffect(verdict) !== 'denied' && !dryRun) this.reservations.hold(pod, nodeName, view);
     return verdict;
   }
 
   /** A burst for one full node shares its reads. One list each would run past the deadline, and let the burst in. */
-  private goneFrom(nodeName: string, reader: LiveReader): Promise<Gone> {
+  private goneFrom(nodeName: string, reader: Reader): Promise<Gone> {
     const reading =
       this.readings.get(nodeName) ?? this.findGone(nodeName, reader).finally(() => this.readings.delete(nodeName));
     this.readings.set(nodeName, reading);
@@ -107,7 +101,7 @@ export class BindingGuard {
   }
 
   /** Only what was known before the reads began can be found gone: anything newer may have missed them. */
-  private async findGone(nodeName: string, reader: LiveReader): Promise<Gone> {
+  private async findGone(nodeName: string, reader: Reader): Promise<Gone> {
     const settling = await this.reservations.settled(nodeName);
     const knownPods = [...this.view.where(PODS, 'node', nodeName)];
     const knownAttachments = [...this.view.where(ATTACHMENTS, 'node', nodeName)];
@@ -124,7 +118,7 @@ export class BindingGuard {
   }
 
   /** The list of a node's pods comes from the API server's cache, which may not have a new binding yet. */
-  private async dropIfFailed(reservation: Reservation, reader: LiveReader): Promise<void> {
+  private async dropIfFailed(reservation: Reservation, reader: Reader): Promise<void> {
     const { namespace, name, uid } = reservation.pod;
     const live = await reader.get(PODS, name, namespace);
     const exists = live !== undefined && live.uid === uid;

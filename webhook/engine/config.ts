@@ -1,15 +1,18 @@
 import type { z } from 'zod';
 import { formatPath } from '../kube/index.js';
 import { POOL_SETTINGS, type PoolSettings } from '../placement/index.js';
-import { FINDING_DOCS, RULES } from '../rules/index.js';
+import { IGNORABLE_IDS, RULES, type LimitSettings } from '../rules/index.js';
 import { learnSetting, listOf, modeName, oneOf, section, type LearnSettings, type Mode } from '../settings.js';
 import { byName } from '../util.js';
+import type { ViewSettings } from '../view/index.js';
 import { workloadsSetting, type WorkloadSettings } from '../workloads/index.js';
 import { coverageFrom, type Coverage } from './coverage.js';
 
-/** It holds each rule's settings too, which only that rule knows the type of. */
-export interface Config extends PoolSettings, WorkloadSettings, LearnSettings, Coverage {
+/** It has each rule's settings too, though its type names only those that a controller needs. */
+export interface Config extends PoolSettings, WorkloadSettings, LearnSettings, Coverage, ViewSettings, LimitSettings {
   mode: Mode;
+  /** From `check --mode`. */
+  forcedMode?: Mode;
   rules: Partial<Record<string, Mode>>;
   ignore: string[];
   /** Stowage's own image. */
@@ -19,7 +22,7 @@ export interface Config extends PoolSettings, WorkloadSettings, LearnSettings, C
 const configFile = section({
   mode: modeName.default('enforce'),
   rules: section(Object.fromEntries(RULES.map(({ name }) => [name, modeName.optional()]))).default({}),
-  ignore: listOf(oneOf(Object.keys(FINDING_DOCS) as [string, ...string[]])),
+  ignore: listOf(oneOf(IGNORABLE_IDS as [string, ...string[]])),
   ...POOL_SETTINGS,
   workloads: workloadsSetting,
   learn: learnSetting,
@@ -30,7 +33,8 @@ const configFile = section({
 export function parseConfig(file?: unknown, env: NodeJS.ProcessEnv = {}): Config {
   const { data, error } = configFile.safeParse(file ?? {});
   if (error) throw new Error(error.issues.flatMap(describeIssue).join('\n'));
-  const common: Config = { ...data, image: env.STOWAGE_IMAGE || undefined, ...coverageFrom(env) };
+  const podFacts = RULES.flatMap(({ podFact }) => podFact ?? []);
+  const common: Config = { limits: [], ...data, podFacts, image: env.STOWAGE_IMAGE || undefined, ...coverageFrom(env) };
   return RULES.reduce((config, rule) => ({ ...config, ...rule.config?.fromEnvironment?.(config, env) }), common);
 }
 

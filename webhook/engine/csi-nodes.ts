@@ -1,37 +1,43 @@
 import jsonPatch from 'fast-json-patch';
 import { checkShape, type Labels } from '../kube/index.js';
-import { RULES, type CsiNodeHooks } from '../rules/index.js';
-import type { Mode } from '../settings.js';
-import { csiNodeSchema, NODES, type Cluster } from '../view/index.js';
+import { RULES, type CsiNodeWrite, type Rule } from '../rules/index.js';
+import { csiNodeSchema, NODES } from '../view/index.js';
+import type { Cluster } from './cluster.js';
 import type { Config } from './config.js';
-import { applyMode, clusterMode, guarded, type Scope } from './modes.js';
+import { modeOf } from './modes.js';
 import type { AdmissionRequest } from './request.js';
+import type { Scope } from './scope.js';
 import type { Verdict } from './verdict.js';
 
-/** Each rule's hooks for CSINodes, which have no namespace and so follow the cluster-wide mode. */
-export function csiNodeHooks(config: Config): [CsiNodeHooks<Config>, Mode][] {
-  return RULES.flatMap((rule): [CsiNodeHooks<Config>, Mode][] =>
-    rule.csiNode ? [[rule.csiNode, clusterMode(rule, config)]] : [],
-  );
+/** A CSINode has no namespace, and so follows the cluster-wide mode. */
+function rulesForCsiNodes(config: Config): Rule[] {
+  return RULES.filter((rule) => rule.csiNode && modeOf(rule, config) !== 'off');
 }
 
-export async function mutateCsiNode(request: AdmissionRequest, cluster: Cluster, scope: Scope): Promise<Verdict> {
-  const { config } = scope;
-  const active = csiNodeHooks(config).filter(([, mode]) => mode !== 'off');
-  if (active.length === 0) return { findings: [] };
-  const original = checkShape(csiNodeSchema, request.object);
-  const stored = request.operation === 'UPDATE' ? checkShape(csiNodeSchema, request.oldObject) : undefined;
-  const labelsMatter = active.some(([hooks]) => hooks.readsLabels(config));
-  const labels = await nodeLabels(original.metadata.name, cluster, labelsMatter);
-
-  let incoming = original;
-  const findings = active.flatMap(([hooks, mode]) => {
-    const { csiNode = incoming, finding } =
-      guarded(scope, () => hooks.mutate({ incoming, stored, labels }, config, mode === 'enforce')) ?? {};
-    incoming = csiNode;
-    return finding ? applyMode({ ...finding, severity: 'patch' }, mode) : [];
+export function mutateCsiNode(write: CsiNodeWrite, scope: Scope): Verdict {
+  const { config } = scope.context;
+  let { incoming } = write;
+  const findings = rulesForCsiNodes(config).flatMap((rule) => {
+    const mode = modeOf(rule, config);
+    const mutated = scope.guarded(() => rule.csiNode?.mutate({ ...write, incoming }, config, mode === 'enforce'));
+    incoming = mutated?.csiNode ?? incoming;
+    return mutated?.finding ? scope.apply(mutated.finding, mode) : [];
   });
-  return { findings, patch: jsonPatch.compare(original, incoming) };
+  return { findings, patch: jsonPatch.compare(write.incoming, incoming) };
+}
+
+/** Undefined if no rule looks at CSINodes. */
+export async function readCsiNodeWrite(
+  request: AdmissionRequest,
+  cluster: Cluster,
+  config: Config,
+): Promise<CsiNodeWrite | undefined> {
+  const rules = rulesForCsiNodes(config);
+  if (rules.length === 0) return undefined;
+  const incoming = checkShape(csiNodeSchema, request.object);
+  const stored = request.operation === 'UPDATE' ? checkShape(csiNodeSchema, request.oldObject) : undefined;
+  const labelsMatter = rules.some((rule) => rule.csiNode?.readsLabels(config));
+  return { incoming, stored, labels: await nodeLabels(incoming.metadata.name, cluster, labelsMatter) };
 }
 
 /** A driver registers seconds after its node is labelled, and its entry may be immutable, so labels that matter are read live. */

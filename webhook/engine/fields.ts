@@ -1,31 +1,34 @@
-// Where in the applied object a finding's cause is.
-import { formatPath } from '../kube/index.js';
-import type { PodToPlace } from '../placement/index.js';
-import type { Finding, Rule } from '../rules/index.js';
-import type { Fields, Path } from '../workloads/index.js';
+// From a field of a workload's pod to the field of the workload.
+import { formatPath, type ObjectReference, type Path, type Pod } from '../kube/index.js';
+import { getOwn } from '../util.js';
+import type { Workload } from '../workloads/index.js';
+import { withRemedy, type AppliedFinding } from './verdict.js';
 
-/** The finding with its field. `fields` are those of the workload that the pod comes from, if it does. */
-export function located<F extends Finding>(finding: F, rule: Rule, { pod, volumes }: PodToPlace, fields?: Fields): F {
-  const stated = finding.field ?? rule.field;
-  if (stated) return { ...finding, field: fields ? withinWorkload(stated, fields) : stated };
-  const [claimName] = finding.claims ?? [];
-  const entry = claimName === undefined ? undefined : volumes.find((each) => each.claimName === claimName)?.entry;
-  if (fields) return { ...finding, field: (entry && fields.byVolume.get(entry.name)) ?? fields.volumes };
-  return {
-    ...finding,
-    field: ['spec', 'volumes', ...(entry ? [pod.spec.volumes?.findIndex(({ name }) => name === entry.name) ?? 0] : [])],
-  };
+export function moveIntoWorkload(finding: AppliedFinding, pod: Pod, workload: Workload): void {
+  const move = (field: Path): Path => pathInWorkload(field, pod, workload);
+  finding.field = move(finding.field);
+  finding.edits = workload.isGuess ? undefined : finding.edits?.map((edit) => ({ ...edit, field: move(edit.field) }));
+  if (workload.isGuess) finding.certainty = 'likely';
 }
 
-function withinWorkload([root, part, ...rest]: Path, fields: Fields): Path {
-  if (root === 'replicas' || root === 'strategy') return fields[root] ?? fields.podSpec;
-  const moved = part === 'securityContext' || part === 'affinity' ? fields[part] : undefined;
-  return moved ?? [...fields.podSpec, part ?? '', ...rest];
+function pathInWorkload(path: Path, pod: Pod, { fields, borrowsTemplate }: Workload): Path {
+  const [root, ...rest] = path;
+  if (root === 'replicas' || root === 'strategy') return [...(fields[root] ?? fields.podSpec), ...rest];
+  if (borrowsTemplate) return fields.podSpec;
+  if (rest[0] === 'volumes')
+    return fields.byVolume.get(pod.spec.volumes?.[Number(rest[1])]?.name ?? '') ?? fields.volumes;
+  for (const [index, part] of path.entries()) {
+    const moved = getOwn(fields.moved, String(part));
+    if (moved) return [...moved, ...path.slice(index + 1)];
+  }
+  return root === 'spec' ? [...fields.podSpec, ...rest] : [...fields.podSpec.slice(0, -1), ...path];
 }
 
 /** Whoever applies an operator's resource never sees its pod, and so is told which of its own fields to change. */
-export function namingField<F extends Finding>(finding: F): F {
-  if (!finding.field || finding.severity === 'patch') return finding;
-  const field = formatPath(finding.field);
-  return { ...finding, remedy: `${finding.remedy ?? ''} The field to change is ${field}.`.trimStart() };
+export function namingField(finding: AppliedFinding, resource: ObjectReference): AppliedFinding {
+  if (finding.object !== resource || finding.field.length === 0 || finding.severity === 'patch') return finding;
+  return withRemedy(
+    finding,
+    `${finding.remedy ?? ''} The field to change is ${formatPath(finding.field)}.`.trimStart(),
+  );
 }

@@ -1,14 +1,15 @@
-import { isGated, type Pod } from '../kube/index.js';
-import type { Finding } from '../rules/index.js';
-import { conductOf } from '../workloads/index.js';
-import { applyMode, type Scope } from './modes.js';
+import { isGated, isWaitingToStart, type ObjectReference, type Pod, type StoredPod } from '../kube/index.js';
+import { holdsPodBack, type Finding } from '../rules/index.js';
+import { behaviourOf } from '../workloads/index.js';
+import { patchBetween } from './patch.js';
 import { PodReview, type Draft } from './pod-review.js';
-import { patchBetween } from './reapply.js';
+import type { Scope } from './scope.js';
 import { requireRoomForRecord } from './size-limits.js';
+import { downgraded, type AppliedFinding } from './verdict.js';
 
 export function mutatePod(before: Pod, scope: Scope): Draft {
   const review = new PodReview(scope, before);
-  const findings = review.mutate(false);
+  const findings = review.mutate();
   const after = review.pod;
   if (after === before) return { findings, reviews: [review] };
   requireRoomForRecord(after);
@@ -17,15 +18,38 @@ export function mutatePod(before: Pod, scope: Scope): Draft {
 
 export function validatePod(pod: Pod, scope: Scope): Draft {
   const review = new PodReview(scope, pod);
-  const { denials, warnings } = review.validate();
-  const applied = denials.map(([denial, mode]) => applyMode(denial, mode, { excuse: excusePod(pod, denial) }));
-  return { findings: [...applied, ...warnings], reviews: [review] };
+  const warnings = review.validate();
+  const denials = review.denials.map((denial) => downgraded(denial, downgradeReason(pod, denial)));
+  return { findings: [...denials, ...warnings], reviews: [review] };
 }
 
 /** Why a pod that cannot run is admitted, if it is. */
-function excusePod(pod: Pod, { restsOnLabels }: Finding): string | undefined {
-  const controller = conductOf(pod);
+function downgradeReason(pod: Pod, { restsOnLabels }: Finding): string | undefined {
+  const controller = behaviourOf(pod);
   // A controller backs off for minutes after a refusal, where the scheduler would see a new label at once.
   if (isGated(pod) || (controller && restsOnLabels)) return 'this pod cannot run as things stand';
   return controller && !controller.carriesOnAfterRefusal ? 'this pod can never run' : undefined;
+}
+
+export interface StoredPodFacts {
+  pod: StoredPod;
+  /** What its user applied, if that is not the pod. */
+  owner?: ObjectReference;
+  /** The findings of its owners, such as that their replicas share a claim. */
+  ofOwners?: readonly AppliedFinding[];
+}
+
+/** Runs the checks of admission on a pod that exists, and those that need its status. */
+export function diagnosePod({ pod, ofOwners = [] }: StoredPodFacts, scope: Scope): Draft {
+  const review = new PodReview(scope, pod, { toPlace: pod.spec.nodeName ? 0 : 1 });
+  const subject = { ...review.subject, pod };
+  const holdsBack = (scope.holdsBack = (finding: AppliedFinding): boolean => holdsPodBack(finding, subject));
+  const warnings = review.validate();
+  const observed = [
+    ...review.run((check) => check.storedPod?.(subject)),
+    ...(isWaitingToStart(pod) ? review.run((check) => check.waitingPod?.(subject)) : []),
+    ...ofOwners.filter(({ isAboutReplicas }) => isAboutReplicas),
+  ];
+  const diagnoses = observed.map((each) => ({ ...each, holdsBack: holdsBack(each), isDiagnosis: true }));
+  return { findings: [...review.denials, ...warnings, ...diagnoses] };
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { checkShape, integer } from '../kube/index.js';
-import type { Cluster } from '../view/index.js';
 import { ADAPTERS, type Adapter } from '../workloads/index.js';
-import { confirming, requireReadableSize } from './confirm.js';
-import { activeRules, type Scope } from './modes.js';
+import type { Cluster } from './cluster.js';
+import type { Config } from './config.js';
+import { confirming } from './confirm.js';
+import { activeRules } from './modes.js';
 import type { AdmissionRequest } from './request.js';
-import type { Verdict } from './verdict.js';
-import { validateWorkload } from './workloads.js';
+import type { WorkloadWrite } from './workloads.js';
 
 const scaleSchema = z.object({ spec: z.object({ replicas: integer }).optional() });
 
@@ -18,24 +18,18 @@ export function scaledKind({ subResource, resource }: AdmissionRequest): Adapter
   );
 }
 
-/** Judges a workload as it will be after a scale-up. A Scale has only the count, so the workload is read live. */
-export async function validateScale(
+/** The workload as it will be after a scale-up. A Scale has only the count, so the workload is read live. */
+export async function readScaleUp(
   request: AdmissionRequest,
   adapter: Adapter,
   cluster: Cluster,
-  scope: Scope,
-): Promise<Verdict | undefined> {
+  config: Config,
+): Promise<WorkloadWrite | undefined> {
   const countIn = (scale: unknown): number => checkShape(scaleSchema, scale).spec?.replicas ?? 0;
-  const replicas = countIn(request.object);
-  if (replicas <= countIn(request.oldObject) || !cluster.reader || activeRules(scope).length === 0) return undefined;
-  const version = request.resource?.version;
-  const stored = await confirming(cluster.reader().find(adapter, request.name ?? '', scope.namespace, version));
-  if (stored === undefined) return undefined;
-  requireReadableSize(stored);
-  const { spec } = stored as { spec?: object };
-  return validateWorkload(
-    { adapter, object: { ...stored, spec: { ...spec, replicas } }, mustBeAdmitted: true },
-    cluster,
-    scope,
-  );
+  const [replicas, namespace] = [countIn(request.object), request.namespace || 'default'];
+  const isJudged = activeRules({ view: cluster.view, namespace, config }).length > 0;
+  if (replicas <= countIn(request.oldObject) || !cluster.reader || !isJudged) return undefined;
+  const read = cluster.reader().find(adapter, request.name ?? '', namespace, request.resource?.version);
+  const stored: { spec?: object } | undefined = await confirming(read);
+  return stored && { adapter, manifest: { ...stored, spec: { ...stored.spec, replicas } }, mustBeAdmitted: true };
 }

@@ -1,5 +1,5 @@
 import { spend } from '../budget.js';
-import { allContainers, requiredTerms, requirementsOf, type Pod } from '../kube/index.js';
+import { allContainers, hasTooManyValues, MAX_VALUES, requiredTerms, requirementsOf, type Pod } from '../kube/index.js';
 import { tooLarge } from '../rules/index.js';
 
 /** Kubernetes' own limit on all annotations of an object. */
@@ -8,6 +8,11 @@ const STEPS_PER_POD = 30;
 
 function within(limit: number, size: number, what: string): void {
   if (size > limit) throw tooLarge(`the pod has ${size} ${what}, and Stowage reads at most ${limit}`, 'Use fewer.');
+}
+
+export function requireReadableSize(...objects: unknown[]): void {
+  if (objects.some(hasTooManyValues))
+    throw tooLarge(`its lists and maps have more than ${MAX_VALUES} items`, 'Make it smaller.');
 }
 
 /** Throws if the pod is so large that judging it could hold up other reviews. Else charges for its size. */

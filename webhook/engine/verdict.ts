@@ -1,17 +1,31 @@
 import type { Operation } from 'fast-json-patch';
-import type { Pod } from '../kube/index.js';
-import type { Finding } from '../rules/index.js';
-import { groupBy } from '../util.js';
+import type { ObjectReference, Pod } from '../kube/index.js';
+import { DEFINITIONS, type Definition, type Finding, type Severity, type Step } from '../rules/index.js';
+import type { Mode } from '../settings.js';
 
 /** What the mode makes of a finding. `will-patch` is a patch that the pods of a workload will get. */
 export type Effect = 'denied' | 'patched' | 'will-patch' | 'warned' | 'would-deny' | 'would-patch' | 'unchecked';
 
-export interface AppliedFinding extends Finding {
-  effect: Effect;
-}
+/** A finding as the engine hands it on: joined with its definition, and with nothing left to look up or guess. */
+export type AppliedFinding = Definition &
+  Finding & {
+    effect: Effect;
+    object: ObjectReference;
+    steps: Step[];
+    /** The pod that it was found in. For a workload, that is one of its future pods. */
+    foundIn?: Pod;
+    /** It comes from a `workload` hook, and so concerns each of the workload's pods. */
+    isAboutReplicas?: boolean;
+    /** It is a reason that the subject is stuck. */
+    holdsBack?: boolean;
+    /** It is shown only if it is the cause. */
+    isDiagnosis?: boolean;
+  };
 
 export interface Verdict {
   findings: AppliedFinding[];
+  /** Why an object that exists is stuck, if storage is why. It is not among the findings. */
+  cause?: AppliedFinding;
   patch?: Operation[];
   /** A pod before and after its patch. For a workload, this is one of its future pods. */
   change?: { before: Pod; after: Pod };
@@ -21,7 +35,7 @@ export interface Verdict {
 
 const BY_WEIGHT = ['denied', 'unchecked', 'patched', 'would-deny', 'would-patch', 'warned'] as const;
 
-/** The verdict in one word: the weightiest effect of its findings. */
+/** The verdict in one word: the most serious effect of its findings. */
 export function overallEffect({ findings, isUnchecked }: Verdict): (typeof BY_WEIGHT)[number] | 'allowed' {
   const has = (effect: Effect): boolean =>
     (effect === 'unchecked' && isUnchecked) || findings.some((each) => each.effect === effect);
@@ -32,9 +46,34 @@ export function isWarning({ effect }: AppliedFinding): boolean {
   return effect !== 'denied' && effect !== 'patched' && effect !== 'will-patch';
 }
 
-/** The first finding with an ID speaks for all that are about the same thing. */
-export function distinctFindings(findings: AppliedFinding[]): AppliedFinding[] {
-  return groupBy(findings, ({ id, about, severity }) => [id, severity, severity === 'denial' || about]).map(
-    ([first]) => first,
-  );
+export function isDenial({ severity }: AppliedFinding): boolean {
+  return severity === 'denial';
+}
+
+export function isUnchecked({ effect }: AppliedFinding): boolean {
+  return effect === 'unchecked';
+}
+
+/** Joins a finding with its definition. `object` is the subject, which stands unless the finding names another. */
+export function applyMode(finding: Finding & Partial<Definition>, mode: Mode, object: ObjectReference): AppliedFinding {
+  const definition = DEFINITIONS.get(finding.id);
+  if (!definition) throw new Error(`${finding.id} is not defined`);
+  const { severity = definition.severity, remedy } = finding;
+  const effect = effectOf(severity, mode);
+  return { ...definition, object, steps: remedy ? [{ text: remedy }] : [], ...finding, effect };
+}
+
+function effectOf(severity: Severity, mode: Mode): Effect {
+  if (severity === 'patch') return mode === 'enforce' ? 'patched' : 'would-patch';
+  if (severity === 'denial') return mode === 'enforce' ? 'denied' : 'would-deny';
+  return severity === 'unchecked' ? severity : 'warned';
+}
+
+/** Turns a denial into a warning, if there is a reason, such as "this pod can never run". */
+export function downgraded(denial: AppliedFinding, reason: string | undefined): AppliedFinding {
+  return reason === undefined ? denial : { ...denial, effect: 'warned', text: `${reason}: ${denial.text}` };
+}
+
+export function withRemedy(finding: AppliedFinding, remedy: string): AppliedFinding {
+  return { ...finding, remedy, steps: [{ text: remedy }] };
 }

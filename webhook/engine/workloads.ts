@@ -1,14 +1,12 @@
 import { STEPS_PER_REVIEW, stepsLeft } from '../budget.js';
-import { checkShape, isSameType, typeOf, workloadKey } from '../kube/index.js';
+import { workloadKey } from '../kube/index.js';
 import { named } from '../rules/index.js';
-import { PODS, type Cluster } from '../view/index.js';
-import { ordinalsWithClaims, podOfOrdinal, readWorkloads, TEMPLATE_HOLDERS } from '../workloads/index.js';
-import type { Adapter, Workload } from '../workloads/index.js';
-import { confirming, judgeConfirmed } from './confirm.js';
+import { PODS } from '../view/index.js';
+import { ordinalsWithClaims, podOfOrdinal, readWorkloads, type Adapter, type Workload } from '../workloads/index.js';
 import { namingField } from './fields.js';
-import { applyMode, type Scope } from './modes.js';
-import { PodReview, type Draft, type Raised } from './pod-review.js';
-import { distinctFindings, type AppliedFinding, type Verdict } from './verdict.js';
+import { PodReview, type Draft } from './pod-review.js';
+import type { Scope } from './scope.js';
+import { downgraded, withRemedy, type AppliedFinding, type Verdict } from './verdict.js';
 
 // Bounds on judging ordinals one by one. One that is left out counts as able to run.
 const MAX_ORDINALS = 100;
@@ -22,7 +20,7 @@ const MOVE_REPLICAS =
 interface PodSet extends Pick<Verdict, 'change'> {
   review: PodReview;
   size: number;
-  denials: Raised[];
+  denials: AppliedFinding[];
   others: AppliedFinding[];
   /** Only its present claims are in the way: with new ones from the templates it could run. */
   needsNewClaims?: boolean;
@@ -30,39 +28,27 @@ interface PodSet extends Pick<Verdict, 'change'> {
 
 export interface WorkloadWrite {
   adapter: Adapter;
-  object: unknown;
+  manifest: unknown;
   /** Only for an update. */
-  oldObject?: unknown;
+  old?: unknown;
+  /** The object that holds its pod template, if that is another. */
+  referredTo?: unknown;
   mustBeAdmitted?: boolean;
-}
-
-export async function validateWorkload(
-  write: WorkloadWrite,
-  cluster: Cluster,
-  scope: Scope,
-): Promise<Verdict | undefined> {
-  const { adapter, object } = write;
-  const reference = adapter.refersTo?.(checkShape(adapter.schema, object));
-  const holder = reference && TEMPLATE_HOLDERS.find((kind) => isSameType(kind, typeOf(reference)));
-  const referredTo =
-    holder &&
-    (await confirming(
-      Promise.resolve((cluster.reader?.() ?? cluster).find?.(holder, reference.name, scope.namespace)),
-    ));
-  const workloads = readWorkloads(adapter, object, referredTo);
-  if (workloads.some(({ isBeingDeleted }) => isBeingDeleted)) return undefined;
-  const verdict = await judgeConfirmed(cluster, scope, (current) => judgeWorkloads(workloads, write, current));
-  return adapter.isCustom ? { ...verdict, findings: verdict.findings.map(namingField) } : verdict;
+  /** For one that exists. */
+  hasPods?: boolean;
 }
 
 /** Judges the pods that an object will have, patched as they will be. */
-function judgeWorkloads(workloads: Workload[], write: WorkloadWrite, scope: Scope): Draft {
+export function judgeWorkloads(write: WorkloadWrite, scope: Scope): Draft {
+  const workloads = readWorkloads(write.adapter, write.manifest, write.referredTo);
+  if (workloads.some(({ isBeingDeleted }) => isBeingDeleted)) return { findings: [] };
   const sets = judgeAll(workloads, scope);
   const failing = failingOf(sets);
-  const excuse = failing.length > 0 ? excuseWorkloads(workloads, failing, write, scope) : undefined;
-  const denials = failing.flatMap((set) => set.denials).map(([denial, mode]) => applyMode(denial, mode, { excuse }));
+  const reason = failing.length > 0 ? downgradeReason(workloads, failing, write, scope) : undefined;
+  const denials = failing.flatMap((set) => set.denials).map((denial) => downgraded(denial, reason));
+  const findings = [...denials, ...warnOfOldClaims(sets), ...sets.flatMap(({ others }) => others)];
   return {
-    findings: distinctFindings([...denials, ...warnOfOldClaims(sets), ...sets.flatMap(({ others }) => others)]),
+    findings: write.adapter.isCustom ? findings.map((each) => namingField(each, scope.object)) : findings,
     change: sets.find(({ change }) => change)?.change,
     reviews: sets.map(({ review }) => review),
   };
@@ -72,10 +58,10 @@ function judgeWorkloads(workloads: Workload[], write: WorkloadWrite, scope: Scop
 function warnOfOldClaims(sets: PodSet[]): AppliedFinding[] {
   const held = sets.filter(({ needsNewClaims }) => needsNewClaims);
   const names = held.map(({ review }) => review.pod.metadata?.name ?? '');
-  const excuse = `${named('pod', names, 1)} cannot run with ${held.length === 1 ? 'its' : 'their'} present claims`;
+  const reason = `${named('pod', names, 1)} cannot run with ${held.length === 1 ? 'its' : 'their'} present claims`;
   return held
     .flatMap(({ denials }) => denials)
-    .map(([denial, mode]) => applyMode({ ...denial, remedy: MOVE_REPLICAS, field: undefined }, mode, { excuse }));
+    .map((denial) => downgraded(withRemedy({ ...denial, field: [] }, MOVE_REPLICAS), reason));
 }
 
 function judgeAll(workloads: Workload[], scope: Scope): PodSet[] {
@@ -85,35 +71,33 @@ function judgeAll(workloads: Workload[], scope: Scope): PodSet[] {
 
 /** One set stands for all the pods that come from the templates alone. Each ordinal that has claims is a set of its own. */
 function judgePodSets(workload: Workload, scope: Scope, stopAt: number): PodSet[] {
-  const { owner, replicas, fields } = workload;
-  const { view, namespace } = scope;
+  const { owner, replicas } = workload;
+  const { view, namespace } = scope.context;
   const key = workloadKey(namespace, owner);
   const total = replicas ?? 1;
   const newPods = Math.max((replicas ?? 0) - view.where(PODS, 'placedReplicaOf', key).size, 0);
-  const judge = (ordinal: number, size: number, toPlace?: number): PodSet => {
+  const judgeSet = (ordinal: number, size: number, toPlace?: number): PodSet => {
     const { pod, templates } = podOfOrdinal(workload, ordinal, view, namespace);
     toPlace ??= view.get(PODS, pod.metadata?.name ?? '', namespace)?.nodeName ? 0 : 1;
-    const review = new PodReview(scope, pod, {
-      toPlace,
-      toCreate: Math.min(size, toPlace),
-      workload: key,
-      templates,
-      fields,
-    });
-    const patches = workload.runsElsewhere ? [] : review.mutate(true);
-    const { denials, warnings } = review.validate();
+    const circumstances = { toPlace, toCreate: Math.min(size, toPlace), workload: key, templates };
+    const review = new PodReview(scope, pod, circumstances, workload);
+    const others = [...(workload.runsElsewhere ? [] : review.mutate()), ...review.validate()];
     const change = review.pod === pod ? undefined : { before: pod, after: review.pod };
-    return { review, size, denials, others: [...patches, ...warnings], change };
+    return { review, size, denials: review.denials, others, change };
   };
 
   const { existing, fresh } = ordinalsWithClaims(workload, view, namespace);
-  const alike = judge(fresh, total - existing.length, newPods);
+  const alike = judgeSet(fresh, total - existing.length, newPods);
   const ordinals = existing
     .slice(0, alike.review.isJudged ? MAX_ORDINALS : 0)
-    .flatMap((ordinal) => (stepsLeft() > stopAt ? judge(ordinal, 1) : []))
+    .flatMap((ordinal) => (stepsLeft() > stopAt ? judgeSet(ordinal, 1) : []))
     .map((set): PodSet => ({ ...set, needsNewClaims: set.denials.length > 0 && alike.denials.length === 0 }));
-  const runnable = ordinals.flatMap(({ review, denials }) => (denials.length === 0 ? review : []));
-  const together = alike.denials.length === 0 ? alike.review.validateReplicas(workload, runnable) : [];
+  const runnable = ordinals.flatMap(({ review, denials }) => (denials.length === 0 ? review.subject : []));
+  const found =
+    alike.denials.length > 0
+      ? []
+      : alike.review.run((check) => check.workload?.(alike.review.subject, workload, runnable));
+  const together = found.map((finding) => ({ ...finding, isAboutReplicas: true }));
   // When every ordinal keeps its claims, the pod from the templates is there only to ask whether the pods fit together.
   return alike.size > 0 || ordinals.length === 0 || ordinals.some(({ needsNewClaims }) => needsNewClaims)
     ? [{ ...alike, others: [...alike.others, ...together] }, ...ordinals]
@@ -134,7 +118,7 @@ function allPodsFail(workloads: Workload[], failing: PodSet[]): boolean {
 }
 
 /** Why the object is admitted although some of its pods can never run, if it is. */
-function excuseWorkloads(
+function downgradeReason(
   workloads: Workload[],
   failing: PodSet[],
   write: WorkloadWrite,
@@ -153,13 +137,13 @@ function excuseWorkloads(
     return `${workloads.length > 1 ? 'some of its' : 'its new'} pods can never run`;
   }
   if (write.mustBeAdmitted || any('mustBeAdmitted')) return allFail;
-  if (write.oldObject === undefined) return undefined;
+  if (write.old === undefined) return undefined;
 
-  const before = readWorkloads(write.adapter, write.oldObject);
+  const before = readWorkloads(write.adapter, write.old);
   if (countPods(workloads) < countPods(before)) return allFail;
   const failedBefore = failingOf(judgeAll(before, scope));
   const causesOf = (sets: PodSet[]): string[] =>
-    sets.flatMap(({ denials }) => denials.map(([{ id, about = '' }]) => `${id} ${about}`));
+    sets.flatMap(({ denials }) => denials.map(({ id, about = '' }) => `${id} ${about}`));
   const known = new Set(allPodsFail(before, failedBefore) ? causesOf(failedBefore) : []);
   return causesOf(failing).every((cause) => known.has(cause)) ? allFail : undefined;
 }

@@ -1,13 +1,11 @@
-// kubeconfig.ts and yaml.ts are left out, so that only the commands that need their libraries load them.
+// yaml.ts is left out, so that only the commands that need its library load it.
 
 export * from './affinity.js';
-export * from './client.js';
-export * from './discovery.js';
 export * from './fields.js';
 export * from './in-tree.js';
 export * from './pod.js';
+export * from './pod-status.js';
 export * from './quantity.js';
-export * from './reflector.js';
 export * from './resource.js';
 export * from './selectors.js';
 export * from './shape.js';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { flag, integer, inTreeSources, labels, labelSelector, nodeSelector, ownerReferences } from './fields.js';
-import { ownKeysAnd, present, quantity, storage, text, texts, timestamp, type OwnerReference } from './fields.js';
+import { ownKeysAnd, present, quantity, storage, text, texts, timestamp } from './fields.js';
+import type { OwnerReference } from './fields.js';
 import { typeOf, type ObjectReference } from './resource.js';
 
 export const claimAnnotations = ownKeysAnd(
@@ -222,6 +223,23 @@ export type Container = z.infer<typeof container>;
 export type VolumeMount = z.infer<typeof volumeMount>;
 export type Toleration = z.infer<typeof toleration>;
 
+/** Kubernetes names the claim of an ephemeral volume after its pod. */
+export function claimNameOf(
+  entry: z.infer<typeof storageVolume>,
+  { metadata }: Pick<Pod, 'metadata'>,
+): string | undefined {
+  return entry.ephemeral ? `${metadata?.name ?? ''}-${entry.name}` : entry.persistentVolumeClaim?.claimName;
+}
+
+/** Whether several nodes can have such a volume at once. */
+export function isMultiNode({ accessModes = [] }: { accessModes?: readonly string[] } = {}): boolean {
+  return accessModes.some(isMultiNodeMode);
+}
+
+export function isMultiNodeMode(mode: string): boolean {
+  return mode.endsWith('Many');
+}
+
 export function allContainers({ spec }: Pod): Container[] {
   return [...(spec.initContainers ?? []), ...(spec.containers ?? [])];
 }
@@ -251,10 +269,6 @@ function namesUnder(pod: Pod, ...lists: ('volumeMounts' | 'volumeDevices')[]): S
   return names;
 }
 
-export function hasFinished({ status }: Pick<Pod, 'status'>): boolean {
-  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
-}
-
 export function controllerOf({ metadata }: Pick<Pod, 'metadata'>): OwnerReference | undefined {
   return metadata?.ownerReferences?.find(({ controller }) => controller);
 }
@@ -263,6 +277,12 @@ export function controllerOf({ metadata }: Pick<Pod, 'metadata'>): OwnerReferenc
 export function workloadKey(namespace: string, owner: ObjectReference): string {
   const { group } = typeOf(owner);
   return `${namespace}/${owner.kind}/${owner.name}${group.includes('.') ? `/${group}` : ''}`;
+}
+
+/** The parts of a `workloadKey`. `group` is absent for a built-in kind. */
+export function parseWorkloadKey(key = ''): { namespace: string; kind: string; name: string; group?: string } {
+  const [namespace = '', kind = '', name = '', group] = key.split('/');
+  return { namespace, kind, name, group };
 }
 
 export function workloadOf(pod: Pick<Pod, 'metadata'>, namespace: string): string | undefined {
@@ -280,4 +300,8 @@ export function workloadOf(pod: Pick<Pod, 'metadata'>, namespace: string): strin
 /** Whoever lifts a gate may first add tolerations and selectors. */
 export function isGated({ spec }: Pod): boolean {
   return (spec.schedulingGates ?? []).length > 0;
+}
+
+export function usesStockScheduler({ spec }: { spec: { schedulerName?: string } }): boolean {
+  return (spec.schedulerName || 'default-scheduler') === 'default-scheduler';
 }

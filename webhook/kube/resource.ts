@@ -14,6 +14,9 @@ export function resource(group: string, kind: string, plural: string): Resource 
   return { group, kind, plural };
 }
 
+/** The path of a field, such as `['spec', 'volumes', 0]`. The empty path is the whole object. */
+export type Path = readonly PropertyKey[];
+
 /** An object of which only the type is known to be sound. */
 export interface KubeObject {
   apiVersion: string;
@@ -57,4 +60,8 @@ export function pathOf(type: Resource, name?: string, namespace?: string, versio
 
 export function objectKey({ namespace, name }: { namespace?: string; name?: string }): string {
   return namespace ? `${namespace}/${name ?? ''}` : (name ?? '');
+}
+
+export function referenceOf(type: GroupKind, name = '', namespace?: string): ObjectReference {
+  return { apiVersion: apiVersionOf(type), kind: type.kind, namespace, name };
 }

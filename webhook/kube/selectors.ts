@@ -1,5 +1,5 @@
 import { spend } from '../budget.js';
-import { own } from '../util.js';
+import { getOwn } from '../util.js';
 import type { Labels, LabelSelector, Requirement, Term } from './fields.js';
 
 export const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
@@ -81,7 +81,7 @@ export function canAllHold(requirements: readonly Requirement[]): boolean {
 }
 
 export function labelsMatch(selector: Labels, labels: Labels): boolean {
-  return Object.entries(selector).every(([key, value]) => own(labels, key) === value);
+  return Object.entries(selector).every(([key, value]) => getOwn(labels, key) === value);
 }
 
 export function labelRequirements(labels: Labels): Requirement[] {
@@ -93,7 +93,7 @@ export function selectorRequirements({ matchLabels = {}, matchExpressions = [] }
 }
 
 export function allMatch(requirements: readonly Requirement[], labels: Labels | undefined): boolean {
-  return requirements.every((requirement) => valueMatches(requirement, own(labels, requirement.key)));
+  return requirements.every((requirement) => valueMatches(requirement, getOwn(labels, requirement.key)));
 }
 
 /** Lists of terms, each of which must be met. */

@@ -6,7 +6,7 @@ export const CORDONED = 'node.kubernetes.io/unschedulable';
 export const NOT_READY = 'node.kubernetes.io/not-ready';
 export const UNREACHABLE = 'node.kubernetes.io/unreachable';
 
-const PASSING_KEYS = [
+const TEMPORARY_KEYS = [
   /^node\.(cloudprovider\.)?kubernetes\.io\//,
   /^(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler$/,
   /^(startup|status|ignore)-taint\.cluster-autoscaler\.kubernetes\.io\//,
@@ -19,8 +19,8 @@ const PASSING_KEYS = [
 ];
 
 /** Whether a controller sets this taint for a while: the node is starting, draining or unwell. */
-export function isPassingTaint(key: string): boolean {
-  return PASSING_KEYS.some((pattern) => pattern.test(key));
+export function isTemporaryTaint(key: string): boolean {
+  return TEMPORARY_KEYS.some((pattern) => pattern.test(key));
 }
 
 /** Whether the taint keeps a pod with these tolerations from being scheduled. */

@@ -1,14 +1,5 @@
 import { age, clip } from '../rules/index.js';
-
-/** What a command's verdict rests on. */
-export interface Basis {
-  /** The kubeconfig's name for it. Unknown for a file that is no snapshot of version 2. */
-  cluster?: string;
-  /** The date of the snapshot. */
-  takenAt?: string;
-  /** Where the config came from, as a phrase. */
-  config: string;
-}
+import type { Basis } from '../sources/index.js';
 
 export function describeBasis({ cluster, takenAt, config }: Basis): string {
   const snapshot =

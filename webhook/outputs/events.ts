@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
+import type { ApiClient } from '../client/index.js';
 import type { AppliedFinding, Effect } from '../engine/index.js';
-import { pathOf, typeOf, type ApiClient } from '../kube/index.js';
-import type { ObjectReference } from '../kube/index.js';
+import { pathOf, typeOf, type ObjectReference } from '../kube/index.js';
 import { messageOf } from '../util.js';
 import { EVENTS } from '../view/index.js';
 import { ownerChain, type FindObject } from '../workloads/index.js';
-import { formatFinding } from './messages.js';
+import { formatFinding, type Shown } from './messages.js';
 
 const DEFAULT_LIMITS = {
   /** The same finding on the same workload is recorded once in this time. */
@@ -42,7 +42,7 @@ export interface RecorderOptions extends Partial<typeof DEFAULT_LIMITS> {
 /** Writes findings as Events, for users whose tools show no admission warnings. No review ever waits for it. */
 export class EventRecorder {
   private readonly options: RecorderOptions & typeof DEFAULT_LIMITS;
-  private readonly queue: { subject: ObjectReference; finding: AppliedFinding; staysOnSubject: boolean }[] = [];
+  private readonly queue: { subject: ObjectReference; finding: Shown; staysOnSubject: boolean }[] = [];
   private readonly recorded: LRUCache<string, true>;
   private isDraining = false;
   private lastProblem?: string;
@@ -62,15 +62,15 @@ export class EventRecorder {
       this.queue.filter((each) => each.subject.namespace === subject.namespace).length >= maxQueuedPerNamespace;
     // A pod's author writes its owner reference, and no real object has such a name.
     if (isFull || JSON.stringify(subject).length > MAX_REFERENCE_LENGTH) return this.options.count?.('dropped');
-    if (!this.isNews(subject, finding)) return;
+    if (!this.isFirstTime(subject, finding)) return;
     const { id, text, remedy, severity, effect } = finding;
-    // Copies, since a part of a string keeps the whole alive.
+    // A slice of a string keeps the whole string in memory, so the queue gets copies.
     this.queue.push({ subject, finding: structuredClone({ id, text, remedy, severity, effect }), staysOnSubject });
     if (!this.isDraining) void this.drain();
   }
 
-  private isNews({ namespace = '', kind, name, uid = '' }: ObjectReference, finding: AppliedFinding): boolean {
-    // An eviction is a deed, not a repeated finding: each of a workload's pods gets its own Event.
+  private isFirstTime({ namespace = '', kind, name, uid = '' }: ObjectReference, finding: Shown): boolean {
+    // Never deduplicate evictions.
     if (finding.severity === 'eviction') return true;
     // Every refused creation has a new UID. Any other object that was recreated needs Events of its own.
     const key = [namespace, kind, name, finding.effect === 'denied' ? '' : uid, finding.id, finding.effect].join(' ');
@@ -85,7 +85,7 @@ export class EventRecorder {
     for (let next = this.queue.shift(); next; next = this.queue.shift()) {
       try {
         const owner = next.staysOnSubject ? undefined : await this.ownerOf(next.subject);
-        if (!owner || this.isNews(owner, next.finding)) await this.send(owner ?? next.subject, next.finding);
+        if (!owner || this.isFirstTime(owner, next.finding)) await this.send(owner ?? next.subject, next.finding);
       } catch (error) {
         count?.('failed');
         const problem = messageOf(error);
@@ -107,7 +107,7 @@ export class EventRecorder {
     return (await ownerChain(subject, find)).slice(1).at(-1);
   }
 
-  private async send(subject: ObjectReference, finding: AppliedFinding): Promise<void> {
+  private async send(subject: ObjectReference, finding: Shown): Promise<void> {
     const { apiVersion, kind, name, namespace, uid } = subject;
     const { client, instance, count } = this.options;
     const now = new Date().toISOString();

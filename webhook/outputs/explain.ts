@@ -1,7 +1,9 @@
-import type { Account, Cause, Explanation } from '../engine/index.js';
+import type { Account, Cause, Explanation, Message } from '../commands/explain/accounts.js';
 import { objectKey, type ObjectReference } from '../kube/index.js';
-import { count, someOf, type Line } from '../rules/index.js';
-import { describeBasis, type Basis } from './basis.js';
+import { count, someOf } from '../rules/index.js';
+import type { Basis } from '../sources/index.js';
+import { describeBasis } from './basis.js';
+import type { Line } from './layout.js';
 import { paintLines, type Paint } from './terminal.js';
 
 export function formatExplanation({ subject, accounts }: Explanation, basis: Basis, paint: Paint): string[] {
@@ -11,14 +13,15 @@ export function formatExplanation({ subject, accounts }: Explanation, basis: Bas
 }
 
 function describeAccount(account: Account, subject: ObjectReference, othersAreStuck: boolean): Line[] {
-  const { pods, state, owner, cause, otherwise, evidence, changes, also } = account;
+  const { pods, state, owner, cause, notChecked, otherwise, evidence, changes, also } = account;
   const who = pods[0] === undefined ? `${subject.kind} ${objectKey(subject)}` : `Pod ${pods[0]}`;
   const others = pods.slice(1).map((pod) => pod.slice(pod.indexOf('/') + 1));
-  const cleared = pods.length === 0 && othersAreStuck ? '' : ' Storage does not hold it back.';
+  const cleared = notChecked || (pods.length === 0 && othersAreStuck) ? '' : ' Storage does not hold it back.';
   return [
     cause
       ? { text: `${who} ${state}: ${cause.text} [${cause.id}]`, style: 'red' }
       : { text: `${who} ${state}.${cleared}${otherwise ? ` ${otherwise}` : ''}`, style: 'bold' },
+    ...(notChecked ? [describeFailure(notChecked)] : []),
     ...evidence.map((line) => `  ${line}`),
     ...(others.length > 0 ? [`The same holds for ${count(others.length, 'other pod')}: ${someOf(others, 5)}.`] : []),
     ...(owner && owner !== `${subject.kind}/${subject.name}` ? [`Made by: ${owner}.`] : []),
@@ -28,6 +31,10 @@ function describeAccount(account: Account, subject: ObjectReference, othersAreSt
       : changes.map((change) => `Stowage changed: ${change}`)),
     ...also.map(({ id, text }): Line => ({ text: `Also: ${text} [${id}]`, style: 'yellow' })),
   ];
+}
+
+function describeFailure({ id, text, remedy = '' }: Message): Line {
+  return { text: `${text.replace(/^n/, 'N')} ${remedy} [${id}]`, style: 'yellow' };
 }
 
 function describeSteps({ steps }: Cause): Line[] {

@@ -5,8 +5,10 @@ import { ruleOf, shorten, withoutRunnerCommands } from '../rules/index.js';
 const MAX_WARNING_LENGTH = 256;
 const MAX_DENIAL_LENGTH = 1024;
 
+export type Shown = Pick<AppliedFinding, 'id' | 'text' | 'remedy' | 'severity' | 'effect'>;
+
 /** One line: the rule, what is wrong, the remedy and the ID. */
-export function formatFinding(finding: AppliedFinding): string {
+export function formatFinding(finding: Shown): string {
   return line([headline(finding), finding.remedy ?? ''].join(' ').trimEnd(), finding, MAX_DENIAL_LENGTH);
 }
 
@@ -26,12 +28,12 @@ export function warningsOf({ findings }: Verdict): string[] {
   });
 }
 
-function headline({ effect, text }: AppliedFinding): string {
+function headline({ effect, text }: Shown): string {
   return effect === 'would-deny' ? `would deny: ${text}` : effect === 'would-patch' ? `would patch: ${text}` : text;
 }
 
 /** A control character in a user's text would make the API server drop the warning, or would drive a terminal. */
-function line(text: string, { id }: AppliedFinding, maxLength: number): string {
+function line(text: string, { id }: Shown, maxLength: number): string {
   const [prefix, suffix] = [`${ruleOf({ id })}: `, ` [${id}]`];
   const fitted = shorten(withoutRunnerCommands(text), maxLength - prefix.length - suffix.length);
   return prefix + fitted.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, '?') + suffix;

@@ -2,10 +2,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { BINDINGS, isJudgedKind, overallEffect, scaledKind } from '../engine/index.js';
-import type { AnsweredReview, Config } from '../engine/index.js';
+import type { AnsweredReview, Cluster, Config } from '../engine/index.js';
 import { isSameType } from '../kube/index.js';
 import { ruleOf, RULES } from '../rules/index.js';
-import { CSI_NODES, type Cluster, type View } from '../view/index.js';
+import { CSI_NODES, type View } from '../view/index.js';
 
 const NODES_PER_TURN = 100;
 

@@ -1,9 +1,9 @@
 // An audit as the reports that Policy Reporter and the like show. They hold no time, so that one changes only with its content.
 import { dump } from 'js-yaml';
-import { AUDITS, type Audit } from '../engine/index.js';
+import type { Audit, ObjectFinding } from '../commands/report.js';
 import { apiVersionOf, resource, type ObjectReference, type Resource } from '../kube/index.js';
 import { UNAMBIGUOUS_YAML } from '../kube/yaml.js';
-import { shorten, printable, ruleOf } from '../rules/index.js';
+import { printable, ruleOf, shorten } from '../rules/index.js';
 import { groupBy } from '../util.js';
 
 export const REPORT_NAME = 'stowage';
@@ -40,13 +40,7 @@ export interface Report {
   results: object[];
 }
 
-interface Result {
-  object: ObjectReference;
-  id: string;
-  text: string;
-  remedy?: string;
-  result: 'fail' | 'warn' | 'error';
-}
+type Result = ObjectFinding & { result: 'fail' | 'warn' | 'error' };
 
 const FATES = { denied: 'fail', 'never-runs': 'fail', 'not-checked': 'error' } as const;
 const SEVERITIES = { fail: 'high', warn: 'medium', error: 'low' };
@@ -65,10 +59,7 @@ export function policyReports(audit: Audit, api: ReportApi): Report[] {
         ? []
         : [{ ...each, object: podAt(each.pod), result: FATES[each.outcome] }],
     ),
-    ...[...audit.warnings, ...AUDITS.flatMap((each) => each.findings(audit))].map((each): Result => ({
-      ...each,
-      result: 'warn',
-    })),
+    ...[...audit.warnings, ...audit.ofNodesAndVolumes].map((each): Result => ({ ...each, result: 'warn' })),
   ];
   return groupBy(results, ({ object }) => object.namespace ?? '').map((group) => {
     const { namespace } = group[0].object;
@@ -84,13 +75,8 @@ export function policyReports(audit: Audit, api: ReportApi): Report[] {
   });
 }
 
-function describeResult({
-  object: { apiVersion, kind, namespace, name },
-  id,
-  text,
-  remedy = '',
-  result,
-}: Result): object {
+function describeResult({ object, id, text, remedy = '', result }: Result): object {
+  const { apiVersion, kind, namespace, name } = object;
   return {
     source: 'stowage',
     category: 'Storage',

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
-import type { Line, Style } from '../rules/layout.js';
-import { printable, printableLines } from '../rules/wording.js';
+import { printable, printableLines } from '../rules/index.js';
+import type { Line, Style } from './layout.js';
 
 /** Makes any text a safe part of one line, in a style if the output is a terminal. */
 export type Paint = (text: string, style?: Style) => string;

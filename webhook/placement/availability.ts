@@ -51,8 +51,8 @@ export function repellingNodes(subject: PodToPlace): Repelling {
   const startupTaints = AUTOSCALERS.flatMap((autoscaler) => autoscaler.startupTaints?.(view) ?? []);
   for (const { value: taint, nodes } of view.nodes.tainted()) {
     if (!repels(taint, tolerations)) continue;
-    const passes = taint.passing || startupTaints.includes(taint.key);
-    const cause = taint.key === CORDONED ? 'cordoned' : passes ? 'notReady' : 'tainted';
+    const isTemporary = taint.isTemporary || startupTaints.includes(taint.key);
+    const cause = taint.key === CORDONED ? 'cordoned' : isTemporary ? 'notReady' : 'tainted';
     repelling[cause] = repelling[cause].or(nodes);
   }
   return repelling;

@@ -1,8 +1,10 @@
 // cluster-autoscaler, and the machine groups that it can grow.
 import { labelRequirements } from '../kube/index.js';
-import { AUTOSCALER_LEASES, AUTOSCALER_STATUS, CLUSTER_API_GROUPS, isSystemNamespace } from '../view/index.js';
-import { isTrustedStatus, OPENSHIFT_MACHINE_SETS, ownClusters, UNNAMED_CLUSTER } from '../view/index.js';
-import type { AutoscalerLease, MachineGroup, View } from '../view/index.js';
+import { CLUSTER_API_GROUPS, OPENSHIFT_MACHINE_SETS, ownClusters, UNNAMED_CLUSTER } from '../view/index.js';
+import type { MachineGroup, View } from '../view/index.js';
+import { AUTOSCALER_LEASES, AUTOSCALER_STATUS, isSystemNamespace } from '../view/kinds/autoscaler-status.js';
+import { isTrustedStatus } from '../view/kinds/autoscaler-status.js';
+import type { AutoscalerLease } from '../view/kinds/autoscaler-status.js';
 import { anyPrefixedLabel, poolOf, poolsOfKind, unseenPool, type Autoscaler, type PoolFacts } from './pool.js';
 
 const STATUS = "cluster-autoscaler's status";

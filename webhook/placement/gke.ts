@@ -1,15 +1,13 @@
-import { INSTANCE_TYPE_LABELS, labelRequirements, requiredTerms, requirementsOf } from '../kube/index.js';
-import { controllerOf, type Pod } from '../kube/index.js';
-import { own, remember } from '../util.js';
-import { COMPUTE_CLASSES, type ComputeClass, type NodeIndex, type View } from '../view/index.js';
-import { DEFAULT_COMPUTE_CLASS, NAMESPACES, NON_DAEMON_SET_COMPUTE_CLASS } from '../view/index.js';
+import { controllerOf, INSTANCE_TYPE_LABELS, labelRequirements, requiredTerms, requirementsOf } from '../kube/index.js';
+import type { Pod } from '../kube/index.js';
+import { getOwn } from '../util.js';
+import { COMPUTE_CLASSES, DEFAULT_COMPUTE_CLASS, NAMESPACES, NON_DAEMON_SET_COMPUTE_CLASS } from '../view/index.js';
+import type { ComputeClass, View } from '../view/index.js';
 import { anyLabel, poolOf, poolsOfKind, unseenPool, type Autoscaler, type Pool, type PoolFacts } from './pool.js';
 
 const CLASS = 'cloud.google.com/compute-class';
 const NODE_POOL = 'cloud.google.com/gke-nodepool';
 const SIGNS_OF_GKE = [NODE_POOL, 'cloud.google.com/gke-provisioning', 'cloud.google.com/gke-os-distribution'];
-
-const guesses = new WeakMap<NodeIndex, Pool>();
 
 const poolsIn = poolsOfKind(COMPUTE_CLASSES, (computeClass) => [factsOf(computeClass)]);
 
@@ -17,15 +15,13 @@ export const gke: Autoscaler = {
   kinds: [COMPUTE_CLASSES],
   pools: (view) => poolsIn(view),
   guess: (view) =>
-    SIGNS_OF_GKE.some((key) => view.nodes.hasLabel(key))
-      ? remember(guesses, view.nodes, () => autoProvisioning(view))
-      : undefined,
+    SIGNS_OF_GKE.some((key) => !view.nodes.labelled(key).isEmpty) ? view.memo(autoProvisioning, view) : undefined,
   tolerations: (pod) => (selectsClass(pod) ? [{ key: CLASS, operator: 'Exists' }] : []),
 };
 
 function selectsClass(pod: Pod): boolean {
   const requirements = requiredTerms(pod)?.flatMap(requirementsOf) ?? [];
-  return own(pod.spec.nodeSelector, CLASS) !== undefined || requirements.some(({ key }) => key === CLASS);
+  return getOwn(pod.spec.nodeSelector, CLASS) !== undefined || requirements.some(({ key }) => key === CLASS);
 }
 
 /** The pod with the selector that GKE will add for its namespace. One that has a UID is past that step. */

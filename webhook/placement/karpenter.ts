@@ -1,5 +1,5 @@
 import { labelRequirements } from '../kube/index.js';
-import { own } from '../util.js';
+import { getOwn } from '../util.js';
 import { NODE_POOL_LABEL, NODE_POOLS, troubleOf, type NodePool, type View } from '../view/index.js';
 import { anyPrefixedLabel, poolsOfKind, type Autoscaler, type PoolFacts } from './pool.js';
 
@@ -26,7 +26,7 @@ export const karpenter: Autoscaler = {
     ),
   startupTaints: (view) =>
     [...view.all(NODE_POOLS)].flatMap(({ startupTaints }) => startupTaints.map(({ key }) => key)),
-  refusesNamedNodes: ({ labels }) => OWNER_LABELS.some((key) => own(labels, key)),
+  refusesNamedNodes: ({ labels }) => OWNER_LABELS.some((key) => getOwn(labels, key)),
   // Before 1.5 it adds no node for a pod whose preference names one. It also tries only a pod's heaviest preference.
   misreadsPreference: (view, podHasPreferences) =>
     [...view.all(NODE_POOLS)].some(({ isRecent }) => podHasPreferences || !isRecent),

@@ -1,7 +1,8 @@
 import { spend, warmUp } from '../budget.js';
-import { canAllHold, isEmptyTerm, isInstanceTypeKey, labelRequirements, namesNodes, usualKey } from '../kube/index.js';
-import { valueMatches, type Constraints, type Labels, type Pod, type Requirement, type Taint } from '../kube/index.js';
-import { withUsualValues, type Term, type Toleration } from '../kube/index.js';
+import type { Labels, Pod, Requirement, Taint, Term, Toleration } from '../kube/index.js';
+import { canAllHold, isEmptyTerm, isInstanceTypeKey, labelRequirements, namesNodes } from '../kube/selectors.js';
+import { usualKey, valueMatches, withUsualValues } from '../kube/selectors.js';
+import type { Constraints } from '../kube/selectors.js';
 import { remember } from '../util.js';
 import type { AutoscalerSettings, Kind, Node, View } from '../view/index.js';
 import { constraintsOnType, isTypeKey, typeCouldMeet } from './instance-types.js';
@@ -103,11 +104,10 @@ export function poolsOfKind<R extends object>(
   kind: Kind<R>,
   factsOf: (record: R) => PoolFacts[],
 ): (view: View, records?: Iterable<R>) => Pool[] {
-  const known = new WeakMap<R, Pool[]>();
   const make = (record: R): Pool[] => warmUp(5, () => factsOf(record).map(poolOf));
   return (view, records = view.all(kind)) => {
     const pools: Pool[] = [];
-    for (const record of records) pools.push(...remember(known, record, make));
+    for (const record of records) pools.push(...view.memo(make, record));
     return pools;
   };
 }
@@ -130,10 +130,10 @@ function namedTypes(constraints: Constraints): string[] | undefined {
 }
 
 /** So that what is worked out for a narrowed pool, such as its limit, is kept for the next pod that asks the same. */
-const narrowings = new WeakMap<Pool, Map<string, readonly Pool[]>>();
+const newNarrowings = (): Map<string, readonly Pool[]> => new Map();
 
 /** The pools, or those of their instance types, that could meet every constraint. */
-export function narrowPools(pools: readonly Pool[], constraints: Constraints): Pool[] {
+export function narrowPools(pools: readonly Pool[], constraints: Constraints, view: View): Pool[] {
   const matching = pools.filter((pool) => constraints.every((terms) => mayMatch(pool, terms)));
   if (matching.length === 0) return matching;
   const onType = constraintsOnType(constraints);
@@ -142,7 +142,7 @@ export function narrowPools(pools: readonly Pool[], constraints: Constraints): P
     spend(0.25 + (pool.byType?.length ?? 0) / 32);
     if (onType.length === 0) return pool.byType ?? [pool];
     if (id.length > MAX_REMEMBERED_LENGTH) return narrowByType(pool, onType, namedTypes(constraints));
-    const known = remember(narrowings, pool, () => new Map<string, readonly Pool[]>());
+    const known = view.memo(newNarrowings, pool);
     if (!known.has(id) && known.size >= MAX_NARROWINGS_PER_POOL) known.clear();
     return remember(known, id, () => warmUp(2, () => narrowByType(pool, onType, namedTypes(constraints))));
   });

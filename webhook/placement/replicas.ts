@@ -4,7 +4,7 @@ import { allMatch, isNodeScopedKey, selectorRequirements } from '../kube/index.j
 import type { PodToPlace } from './availability.js';
 
 /** The topology keys of which no two replicas may have the same value. */
-export function keysThatPart({ pod, namespace }: PodToPlace): string[] {
+export function antiAffinityKeys({ pod, namespace }: PodToPlace): string[] {
   const terms = pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
   spend(terms.length);
   return terms.flatMap(({ topologyKey, labelSelector, namespaces = [], ...rest }) => {

@@ -1,17 +1,8 @@
-import { isPassingTaint, ownConstraints, repels, type Constraints, type Pod } from '../kube/index.js';
-import { objectKey, OUTSIDE_ANY_ZONE, type Term } from '../kube/index.js';
-import { remember } from '../util.js';
-import {
-  bindingTerms,
-  CLASSES,
-  CSI_DRIVERS,
-  NO_NODES,
-  NODES,
-  VOLUMES,
-  type Kind,
-  type NodeSet,
-} from '../view/index.js';
-import type { Backing, ResolvedVolume, View } from '../view/index.js';
+import { isTemporaryTaint, objectKey, OUTSIDE_ANY_ZONE, ownConstraints, repels } from '../kube/index.js';
+import type { Constraints, Term } from '../kube/index.js';
+import { usesStockScheduler, type Pod } from '../kube/pod.js';
+import { bindingTerms, CLASSES, CSI_DRIVERS, NO_NODES, NODES, VOLUMES } from '../view/index.js';
+import type { Backing, Kind, NodeSet, ResolvedVolume, View } from '../view/index.js';
 import { allPools, AUTOSCALERS, type PoolSettings } from './autoscalers.js';
 import { repellingNodes, tolerationsOf, type PodToPlace, type Repelling } from './availability.js';
 import { withDefaultComputeClass } from './gke.js';
@@ -34,14 +25,12 @@ export interface Placement {
   repelling: Repelling;
 }
 
-type Subject = PodToPlace & { config: PoolSettings };
-
-/** Several rules in a row ask about the same subject, which lasts no longer than one run of them. */
-let latest: { subject: Subject; placement: Placement } | undefined;
+type Subject = PodToPlace & { config: PoolSettings; placed?: { subject: object; placement: Placement } };
 
 export function findPlacement(subject: Subject): Placement {
-  if (latest?.subject !== subject) latest = { subject, placement: workOutPlacement(subject) };
-  return latest.placement;
+  // A changed copy of a subject carries the original's placement, which is not its own.
+  if (subject.placed?.subject !== subject) subject.placed = { subject, placement: workOutPlacement(subject) };
+  return subject.placed.placement;
 }
 
 function workOutPlacement(subject: Subject): Placement {
@@ -50,16 +39,15 @@ function workOutPlacement(subject: Subject): Placement {
   const tolerations = tolerationsOf(subject);
   const own = ownConstraints(withDefaultComputeClass(pod, subject.namespace, view));
   const ofVolumes = [...volumeConstraints(subject).keys()];
-  const narrow = (nodes: NodeSet, terms: readonly Term[]): NodeSet => nodes.and(view.nodes.matching(terms));
-  const candidates = nodeName ? view.nodes.named(nodeName) : spreadConstraints(pod).reduce(narrow, view.nodes.all);
-  const selected = own.reduce(narrow, candidates);
-  const reachable = ofVolumes.reduce(narrow, selected);
+  const candidates = nodeName ? view.nodes.named(nodeName) : view.nodes.meeting(spreadConstraints(pod));
+  const selected = view.nodes.meeting(own, candidates);
+  const reachable = view.nodes.meeting(ofVolumes, selected);
   const repelling = repellingNodes(subject);
 
   const isTolerated = ({ taints }: Pool): boolean =>
-    taints.every((taint) => !repels(taint, tolerations) || isPassingTaint(taint.key));
+    taints.every((taint) => !repels(taint, tolerations) || isTemporaryTaint(taint.key));
   const tolerated = nodeName ? [] : allPools(view, config).filter(isTolerated);
-  const pools = narrowPools(tolerated, [...own, ...ofVolumes]);
+  const pools = narrowPools(tolerated, [...own, ...ofVolumes], view);
   const driverless = lackingRequiredDrivers(subject, reachable);
   const unlabelled = ofVolumes
     .reduce((nodes, terms) => nodes.and(view.nodes.matchingOnceLabelled(terms)), selected.without(reachable))
@@ -111,13 +99,13 @@ export function volumeConstraints({ pod, volumes, view }: PodToPlace): Map<reado
       : topologies && willBeProvisioned(resolved, view) && topologies;
     if (terms && !constraints.has(terms)) constraints.set(terms, claim.name);
     const zones = zonesOf(resolved, pod);
-    const allowed = zones && remember(withZonelessNodes, zones, () => [...zones, OUTSIDE_ANY_ZONE]);
+    const allowed = zones && view.memo(withZonelessNodes, zones);
     if (allowed && !constraints.has(allowed)) constraints.set(allowed, claim.name);
   }
   return constraints;
 }
 
-const withZonelessNodes = new WeakMap<readonly Term[], readonly Term[]>();
+const withZonelessNodes = (zones: readonly Term[]): readonly Term[] => [...zones, OUTSIDE_ANY_ZONE];
 
 /** Only the scheduler reads a volume's zone labels, and not those of an ephemeral one. */
 export function zonesOf({ volume, entry }: ResolvedVolume, pod: Pod): readonly Term[] | undefined {
@@ -142,8 +130,4 @@ function chosenNodes({ pod, volumes, view }: PodToPlace): NodeSet | undefined {
     chosen = (chosen ?? view.nodes.all).and(view.nodes.named(claim.selectedNode));
   }
   return chosen;
-}
-
-function usesStockScheduler({ spec }: Pod): boolean {
-  return (spec.schedulerName || 'default-scheduler') === 'default-scheduler';
 }

@@ -2,37 +2,17 @@
 import { OverBudget } from '../budget.js';
 import { ShapeError } from '../kube/index.js';
 import { messageOf } from '../util.js';
-import { documented, type FindingOf } from './rule.js';
+import type { Doubt } from '../view/index.js';
+import { define, type FindingOf, type Location } from './finding.js';
 
 export const GENERAL_FINDINGS = {
-  'stowage/bad-annotation': documented.warning(
-    'A Stowage annotation or label has a bad value',
-    'the namespace\'s label stowage.dev/mode is "of", and is ignored. Use one of: enforce, warn, off.',
-  ),
-  'stowage/stale-view': documented.unchecked(
-    'Not checked: the cluster view is out of date',
-    "not checked: the cluster view is out of date (no news of nodes for over 45 s). See Stowage's log.",
-  ),
-  'stowage/unconfirmed': documented.unchecked(
-    'Not checked: the verdict could not be confirmed with the API server',
-    "not checked: could not confirm with the API server (no answer within 2 s). Try again, or see Stowage's log.",
-  ),
-  'stowage/unreadable': documented.unchecked(
-    'Not checked: a field has the wrong type',
-    'not checked: spec.nodeName: expected string, received number. Correct that field.',
-  ),
-  'stowage/too-large': documented.unchecked(
-    'Not checked: the object is past a size limit',
-    'not checked: the pod has 5001 volumes, and Stowage reads at most 5000. Use fewer.',
-  ),
-  'stowage/unknown-caller': documented.unchecked(
-    'Not checked: the caller is not recognised as the API server',
-    "not checked: the caller is not recognised as the API server, since it did not use the webhook's secret path. See Stowage's log.",
-  ),
-  'stowage/internal-error': documented.unchecked(
-    'Not checked: Stowage failed',
-    'not checked: internal error (out of range). Please report this.',
-  ),
+  'stowage/bad-annotation': define.warning('A Stowage annotation or label has a bad value'),
+  'stowage/stale-view': define.unchecked('Not checked: the cluster view is out of date or incomplete'),
+  'stowage/unconfirmed': define.unchecked('Not checked: the verdict could not be confirmed with the API server'),
+  'stowage/unreadable': define.unchecked('Not checked: a field has the wrong type'),
+  'stowage/too-large': define.unchecked('Not checked: the object is past a size limit'),
+  'stowage/unknown-caller': define.unchecked('Not checked: the caller is not recognised as the API server'),
+  'stowage/internal-error': define.unchecked('Not checked: Stowage failed'),
 };
 
 type GeneralFinding = FindingOf<keyof typeof GENERAL_FINDINGS>;
@@ -43,7 +23,7 @@ export class CannotCheck extends Error {
 
   constructor(id: GeneralFinding['id'], reason: string, remedy: string) {
     super(reason);
-    this.finding = { id, text: `not checked: ${reason}.`, remedy };
+    this.finding = { id, text: `not checked: ${reason}.`, remedy, field: [] };
   }
 }
 
@@ -56,8 +36,9 @@ export const UNKNOWN_CALLER = new CannotCheck(
   "See Stowage's log.",
 ).finding;
 
-export function staleView(staleness: string): CannotCheck {
-  return new CannotCheck('stowage/stale-view', `the cluster view is out of date (${staleness})`, "See Stowage's log.");
+export function staleView({ reason, remedy }: Pick<Doubt, 'reason' | 'remedy'>): CannotCheck {
+  const said = remedy ? reason : `the cluster view is out of date (${reason})`;
+  return new CannotCheck('stowage/stale-view', said, remedy ?? "See Stowage's log.");
 }
 
 export function unconfirmed(error: unknown): CannotCheck {
@@ -82,7 +63,6 @@ export function findingOfError(error: unknown): GeneralFinding {
   return new CannotCheck('stowage/internal-error', reason, 'Please report this.').finding;
 }
 
-/** `key` is the label or annotation. */
-export function badSetting(key: string, text: string, remedy: string): GeneralFinding {
-  return { id: 'stowage/bad-annotation', about: key, text, remedy };
+export function badSetting(where: Location, text: string, remedy: string): GeneralFinding {
+  return { id: 'stowage/bad-annotation', about: String(where.field.at(-1)), text, remedy, ...where };
 }

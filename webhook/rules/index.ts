@@ -1,24 +1,46 @@
 import { byName } from '../util.js';
 import { attachLimit } from './attach-limit/index.js';
 import { claim } from './claim/index.js';
+import type { Definition } from './finding.js';
 import { GENERAL_FINDINGS } from './general.js';
 import { localVolume } from './local-volume/index.js';
 import { ownership } from './ownership/index.js';
-import type { FindingDoc, Rule } from './rule.js';
+import type { Rule } from './rule.js';
 import { sharing } from './sharing/index.js';
+import { stuck } from './stuck/index.js';
 import { topology } from './topology/index.js';
+import { ruleOf } from './wording.js';
 
 export * from './general.js';
-export * from './holds.js';
-export * from './layout.js';
-export * from './rule.js';
-export * from './wording.js';
+export * from './kit.js';
+export { holdsPodBack } from './stuck/blocking.js';
+export { attachmentsOf } from './stuck/holders.js';
+export { isUnreachable } from './stuck/down-node.js';
+// The controllers keep these rules' state in the cluster.
+export { outdatedCaps, withoutCaps } from './attach-limit/cap.js';
+export type { LimitSettings } from './attach-limit/declarations.js';
+export { attachLimit } from './attach-limit/index.js';
+export { createLearner, type CsiNodeUpdate, type Learner } from './attach-limit/learning.js';
+export { findRefusedPods, isSettling, noteEviction, planMoves, type MovePlan } from './attach-limit/refused-pods.js';
+export { NEARLY_FULL } from './attach-limit/audit-sections.js';
+export { ownership } from './ownership/index.js';
+export { unsavedWriters } from './ownership/write-history.js';
+export { WRITERS } from './ownership/writer-record.js';
 
-/** In the order in which they see a pod, each with the patches of those before it, and the more specific first. */
+/** The rules that have a mode. Each sees a pod with the patches of those before it. */
 export const RULES: readonly Rule[] = [localVolume, topology, claim, sharing, attachLimit, ownership];
 
-export const FINDING_DOCS = Object.fromEntries(
-  [...RULES.toSorted(byName).map(({ findings }) => findings), GENERAL_FINDINGS].flatMap(Object.entries<FindingDoc>),
-);
+/** `stuck` cannot be turned off. It looks only at objects that exist, so no review calls it. */
+export const ALL_RULES: readonly Rule[] = [...RULES, stuck];
 
-export const HOLDS = new Map(RULES.flatMap(({ holds }) => Object.entries(holds)));
+function definitionsOf({ findings, checks }: Rule): [string, Definition][] {
+  return [findings, ...checks.map((check) => check.findings)].flatMap((each) => Object.entries(each ?? {}));
+}
+
+export const DEFINITIONS: ReadonlyMap<string, Definition> = new Map([
+  ...ALL_RULES.toSorted(byName).flatMap(definitionsOf),
+  ...Object.entries(GENERAL_FINDINGS),
+]);
+
+/** What the config's `ignore` may list. */
+export const IGNORABLE_IDS = [...DEFINITIONS.keys()].filter((id) => ruleOf({ id }) !== stuck.name);

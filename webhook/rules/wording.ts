@@ -1,4 +1,4 @@
-import type { Requirement } from '../kube/index.js';
+import type { PodVolume, Requirement } from '../kube/index.js';
 
 const MAX_NAME_LENGTH = 80;
 const PLAIN_NAME = /^(?!:)[\w./:@+=#~-]*$/;
@@ -39,6 +39,13 @@ export function someOf(names: Iterable<string>, shown = 2): string {
 export function named(noun: string, names: Iterable<string>, shown?: number): string {
   const distinct = new Set(names);
   return `${noun}${distinct.size === 1 ? '' : 's'} ${someOf(distinct, shown)}`;
+}
+
+/** An ephemeral volume's claim may have no name yet, and an inline disk has no claim. */
+export function describeClaim({ claimName, entry }: { claimName?: string; entry?: PodVolume }): string {
+  return entry && (entry.ephemeral ?? claimName === undefined)
+    ? `volume ${clip(entry.name)}`
+    : `claim ${clip(claimName ?? '')}`;
 }
 
 /** "topology.kubernetes.io/zone=a or b", or "cores Gt 4". */

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { applyMode } from '../engine/index.js';
 import { UNKNOWN_CALLER } from '../rules/index.js';
 import { toAdmissionReview } from './review.js';
 
@@ -13,5 +14,6 @@ const UID = /"uid"\s*:\s*"([\w-]{1,64})"/;
 export async function answerToUnknownCaller(req: IncomingMessage): Promise<object> {
   let head = '';
   for await (const chunk of req as AsyncIterable<Buffer>) head += chunk.toString('latin1', 0, HEAD_BYTES - head.length);
-  return toAdmissionReview(UID.exec(head)?.[1] ?? '', { findings: [{ ...UNKNOWN_CALLER, effect: 'unchecked' }] });
+  const findings = [applyMode(UNKNOWN_CALLER, 'warn', { kind: '', name: '' })];
+  return toAdmissionReview(UID.exec(head)?.[1] ?? '', { findings });
 }

@@ -1,9 +1,9 @@
-import { inTreeDisk, type ClaimTemplate, type Disk, type Pod, type PodVolume } from '../kube/index.js';
+import { claimNameOf, inTreeDisk, type ClaimTemplate, type Disk, type Pod, type PodVolume } from '../kube/index.js';
+import type { Records } from './kind.js';
 import { CLAIMS, toClaim, type Claim } from './kinds/claims.js';
 import type { PodRecord } from './kinds/pods.js';
 import { CLASSES, findDefaultClass, type StorageClass } from './kinds/storage.js';
 import { VOLUMES, type Volume } from './kinds/volumes.js';
-import type { Records } from './table.js';
 
 /** A claim followed to what stands behind it. */
 export interface Backing {
@@ -41,8 +41,7 @@ export function resolveVolumes(
 ): ResolvedVolume[] {
   const resolved: ResolvedVolume[] = [];
   for (const entry of pod.spec.volumes ?? []) {
-    const { ephemeral, persistentVolumeClaim } = entry;
-    const claimName = ephemeral ? `${pod.metadata?.name ?? ''}-${entry.name}` : persistentVolumeClaim?.claimName;
+    const [{ ephemeral }, claimName] = [entry, claimNameOf(entry, pod)];
     if (claimName === undefined) {
       const disk = inTreeDisk(entry);
       if (disk) resolved.push({ entry, isPlanned: false, disk });

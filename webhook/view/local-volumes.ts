@@ -1,6 +1,8 @@
 import { isEmptyTerm, namesNodes, requirementsOf, type Requirement, type Term } from '../kube/index.js';
+import type { Backing } from './backings.js';
 import type { Volume } from './kinds/volumes.js';
 import type { NodeIndex } from './node-index.js';
+import type { NodeSet } from './node-set.js';
 
 /** Whether a volume's affinity names single nodes. A zonal disk's does not. */
 export function isLocal({ affinity = [], type, annotation }: Volume, nodes: NodeIndex): boolean {
@@ -32,4 +34,12 @@ export function bindingTerms(volume: Volume, nodes: NodeIndex): readonly Term[] 
   const terms = affinity.filter((term) => !isEmptyTerm(term));
   const byLabel = terms.map(({ matchExpressions }) => ({ matchExpressions }));
   return byLabel.length === 0 || byLabel.some(isEmptyTerm) ? undefined : byLabel;
+}
+
+/** Those of the nodes from which all these volumes can be reached, whether they are local or not. */
+export function reachOf(backings: readonly Backing[], nodes: NodeIndex, among?: NodeSet): NodeSet {
+  return nodes.meeting(
+    backings.map(({ volume }) => volume && bindingTerms(volume, nodes)),
+    among,
+  );
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { spend, warmUp } from '../budget.js';
-import { isEmptyTerm, isPassingTaint, valueMatches, type Requirement, type Taint, type Term } from '../kube/index.js';
+import { isEmptyTerm, isTemporaryTaint, valueMatches, type Requirement, type Taint, type Term } from '../kube/index.js';
 import { remember } from '../util.js';
 import type { Node } from './kinds/nodes.js';
 import { NodeGroups, NodeSet, Partition, type NodeGroup } from './node-set.js';
@@ -24,68 +24,81 @@ export const SETTLE_MS = 10 * 60_000;
 
 export const NO_NODES = new NodeSet();
 
+export type Classifier<T, Config> = (node: IndexedNode, config: Config, driver: string) => T;
+
 /** The cluster's nodes, by label, by taint and by whatever a rule asks, kept current one node at a time. */
 export class NodeIndex {
-  readonly all = new NodeSet();
+  readonly all: NodeSet;
+  // In a fork, these three have only the nodes that it added or changed.
   private readonly byName = new Map<string, IndexedNode>();
   private readonly byBit: (IndexedNode | undefined)[] = [];
-  private readonly freeBits: number[] = [];
   private readonly labels = new Map<string, LabelIndex>();
-  private readonly taints = new NodeGroups<Taint & { passing: boolean }>((taint) => JSON.stringify(taint));
-  private readonly drivers = new NodeGroups<string>(String);
+  /** The nodes of the base that this fork has changed or removed. */
+  private readonly replaced = new NodeSet();
+  private readonly freeBits: number[] = [];
+  private nextBit: number;
+  private readonly taints: NodeGroups<Taint & { isTemporary: boolean }>;
+  private readonly drivers: NodeGroups<string>;
   /** Those that were unsettled when that was last asked, or have changed since. */
-  private readonly lately = new Set<IndexedNode>();
-  private readonly partitions = new LRUCache<string, { owner: object; partition: NodePartition<unknown> }>({
-    max: MAX_PARTITIONS,
-  });
+  private readonly maybeUnsettled: NodeSet;
+  /** By classifier, and then by driver. */
+  private readonly partitions = new Map<object, LRUCache<string, { config: unknown; of: NodePartition<unknown> }>>();
   /** The nodes that meet a `Gt` or `Lt`, which all the ordinals of a StatefulSet ask for. Any change forgets them. */
   private comparisons = new WeakMap<Requirement, NodeSet>();
 
+  constructor(private readonly base?: NodeIndex) {
+    this.all = (base?.all ?? NO_NODES).copy();
+    this.maybeUnsettled = (base?.maybeUnsettled ?? NO_NODES).copy();
+    this.nextBit = base?.nextBit ?? 0;
+    this.taints = new NodeGroups((taint) => JSON.stringify(taint), base?.taints);
+    this.drivers = new NodeGroups(String, base?.drivers);
+  }
+
   get size(): number {
-    return this.byName.size;
+    return this.base ? this.all.size : this.byName.size;
   }
 
   get(name: string): IndexedNode | undefined {
-    return this.byName.get(name);
+    const inBase = this.base?.get(name);
+    return inBase && !this.replaced.has(inBase.bit) ? inBase : this.byName.get(name);
   }
 
   *each(nodes: NodeSet = this.all): Generator<IndexedNode, void> {
     for (let bit = nodes.next(0); bit >= 0; bit = nodes.next(bit + 1)) {
       spend(0.25);
-      yield this.byBit[bit] as IndexedNode;
+      yield this.at(bit);
     }
   }
 
   set(record: Node): void {
     this.delete(record.name);
-    const node = { ...record, bit: this.freeBits.pop() ?? this.byBit.length };
+    const node = { ...record, bit: this.freeBits.pop() ?? this.nextBit++ };
     this.byName.set(node.name, node);
     this.byBit[node.bit] = node;
     this.reindex(node, 'add');
   }
 
   delete(name: string): void {
-    const node = this.byName.get(name);
+    const node = this.get(name);
     if (!node) return;
     this.reindex(node, 'delete');
-    this.byName.delete(name);
+    if (!this.byName.delete(name)) this.replaced.add(node.bit);
     this.byBit[node.bit] = undefined;
     this.freeBits.push(node.bit);
   }
 
   named(name: string): NodeSet {
     const nodes = new NodeSet();
-    const node = this.byName.get(name);
+    const node = this.get(name);
     if (node) nodes.add(node.bit);
     return nodes;
   }
 
-  labelled(key: string, value: string): NodeSet {
-    return this.labels.get(key)?.values.get(value) ?? NO_NODES;
-  }
-
-  hasLabel(key: string): boolean {
-    return this.labels.has(key);
+  /** Without a value, the nodes that have the label at all. */
+  labelled(key: string, value?: string): NodeSet {
+    const label = this.labels.get(key);
+    const own = (value === undefined ? label?.present : label?.values.get(value)) ?? NO_NODES;
+    return this.base ? this.base.labelled(key, value).without(this.replaced).or(own) : own;
   }
 
   withDriver(driver: string): NodeSet {
@@ -94,12 +107,10 @@ export class NodeIndex {
 
   /** The nodes whose drivers may still be starting or restarting at this time, which never goes back. */
   unsettled(now: number): NodeSet {
-    const nodes = new NodeSet();
-    for (const node of this.lately) {
-      if (now - (node.unsettledAt ?? 0) < SETTLE_MS) nodes.add(node.bit);
-      else this.lately.delete(node);
-    }
-    return nodes;
+    const { maybeUnsettled: nodes } = this;
+    for (let bit = nodes.next(0); bit >= 0; bit = nodes.next(bit + 1))
+      if (now - (this.at(bit).unsettledAt ?? 0) >= SETTLE_MS) nodes.delete(bit);
+    return nodes.copy();
   }
 
   /** The nodes that match any of the terms. */
@@ -107,28 +118,45 @@ export class NodeIndex {
     return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term)));
   }
 
-  /** Those, and the nodes that fail only for labels that they lack, and may yet be given. */
+  /** Those of the nodes that meet every list of terms. An absent list allows any node. */
+  meeting(constraints: readonly (readonly Term[] | undefined)[], among: NodeSet = this.all): NodeSet {
+    return constraints.reduce((nodes, terms) => (terms ? nodes.and(this.matching(terms)) : nodes), among);
+  }
+
+  /** The nodes that match any of the terms, and the nodes that fail only for labels that they lack, and may yet be given. */
   matchingOnceLabelled(terms: readonly Term[]): NodeSet {
     return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term, true)));
   }
 
-  /** The nodes by taint. A passing taint's value is left out: it is often a time, different on every node. */
-  tainted(): Iterable<NodeGroup<Taint & { passing: boolean }>> {
+  /** The nodes by taint. A temporary taint's value is left out: it is often a time, different on every node. */
+  tainted(): Iterable<NodeGroup<Taint & { isTemporary: boolean }>> {
     return this.taints;
   }
 
-  /** Groups the nodes by `classify`, which must be the same function whenever `owner` and `name` are the same. */
-  partition<T>(owner: object, name: string, classify: (node: IndexedNode) => T): NodePartition<T> {
-    const known = this.partitions.get(name);
-    if (known?.owner === owner) return known.partition as NodePartition<T>;
-    const partition = new Partition<IndexedNode, T>(classify);
-    warmUp(this.size * STEPS_TO_CLASSIFY, () => this.byName.forEach((node) => partition.add(node)));
-    this.partitions.set(name, { owner, partition: partition as NodePartition<unknown> });
+  /** Groups the nodes by `classify`. The result is kept by that function and the driver, so do not pass a new closure. */
+  partition<T, Config = undefined>(classify: Classifier<T, Config>, config?: Config, driver = ''): NodePartition<T> {
+    const byDriver = remember(this.partitions, classify, () => new LRUCache({ max: MAX_PARTITIONS }));
+    const known = byDriver.get(driver);
+    if (known && known.config === config) return known.of as NodePartition<T>;
+    const inBase = this.base?.partition(classify, config, driver);
+    const partition = new Partition((node: IndexedNode) => classify(node, config as Config, driver), inBase);
+    for (const node of this.base?.each(this.replaced) ?? []) partition.delete(node);
+    warmUp(this.byName.size * STEPS_TO_CLASSIFY, () => this.byName.forEach((node) => partition.add(node)));
+    byDriver.set(driver, { config, of: partition as NodePartition<unknown> });
     return partition;
   }
 
-  forgetPartition(name: string): void {
-    this.partitions.delete(name);
+  /** The nodes that pass a test, which is kept like a partition. */
+  passing<Config = undefined>(test: Classifier<boolean, Config>, config?: Config): NodeSet {
+    return this.partition(test, config).groups.get(true) ?? NO_NODES;
+  }
+
+  forgetDriver(driver: string): void {
+    for (const byDriver of this.partitions.values()) byDriver.delete(driver);
+  }
+
+  private at(bit: number): IndexedNode {
+    return (this.byBit[bit] ?? this.base?.at(bit)) as IndexedNode;
   }
 
   private matchingTerm({ matchExpressions = [], matchFields = [] }: Term, orUnlabelled = false): NodeSet {
@@ -145,25 +173,24 @@ export class NodeIndex {
 
   private matchingLabel(requirement: Requirement): NodeSet {
     const { key, operator, values = [] } = requirement;
-    const label = this.labels.get(key);
     if (operator === 'Gt' || operator === 'Lt') {
       return remember(this.comparisons, requirement, () => {
         const matching = new NodeSet();
-        for (const { bit, labels } of this.each(label?.present ?? NO_NODES)) {
+        for (const { bit, labels } of this.each(this.labelled(key))) {
           if (valueMatches(requirement, labels[key])) matching.add(bit);
         }
         return matching;
       });
     }
     const isByValue = operator === 'In' || operator === 'NotIn';
-    const having = isByValue ? union(values.map((value) => this.labelled(key, value))) : (label?.present ?? NO_NODES);
+    const having = isByValue ? union(values.map((value) => this.labelled(key, value))) : this.labelled(key);
     return operator === 'In' || operator === 'Exists' ? having : this.all.without(having);
   }
 
   private reindex(node: IndexedNode, change: 'add' | 'delete'): void {
     const { bit } = node;
     this.all[change](bit);
-    this.lately[change](node);
+    this.maybeUnsettled[change](bit);
     for (const [key, value] of Object.entries(node.labels)) {
       const label = this.labels.get(key) ?? { present: new NodeSet(), values: new NodeGroups<string>(String) };
       label.present[change](bit);
@@ -172,11 +199,11 @@ export class NodeIndex {
       else this.labels.delete(key);
     }
     for (const { key, value, effect } of node.taints) {
-      const passing = isPassingTaint(key);
-      this.taints[change](bit, { key, value: passing ? undefined : value, effect, passing });
+      const isTemporary = isTemporaryTaint(key);
+      this.taints[change](bit, { key, value: isTemporary ? undefined : value, effect, isTemporary });
     }
     for (const { driver } of node.drivers) this.drivers[change](bit, driver);
-    for (const { partition } of this.partitions.values()) partition[change](node);
+    for (const byDriver of this.partitions.values()) for (const { of } of byDriver.values()) of[change](node);
     this.comparisons = new WeakMap();
   }
 }

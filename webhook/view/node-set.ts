@@ -9,6 +9,10 @@ const STEPS_PER_OPERATION = 0.5;
 export class NodeSet {
   constructor(private readonly words: number[] = []) {}
 
+  copy(): NodeSet {
+    return new NodeSet(this.words.slice());
+  }
+
   add(bit: number): void {
     const index = bit >> 5;
     while (this.words.length <= index) this.words.push(0);
@@ -97,7 +101,13 @@ export interface NodeGroup<T> {
 export class NodeGroups<T> {
   private readonly groups = new Map<string, NodeGroup<T>>();
 
-  constructor(private readonly identify: (value: T) => string) {}
+  /** With a base, it starts as a copy of that. */
+  constructor(
+    private readonly identify: (value: T) => string,
+    base?: NodeGroups<T>,
+  ) {
+    for (const [id, { value, nodes }] of base?.groups ?? []) this.groups.set(id, { value, nodes: nodes.copy() });
+  }
 
   add(bit: number, value: T): NodeGroup<T> {
     const id = this.identify(value);
@@ -129,13 +139,18 @@ export class NodeGroups<T> {
 
 /** Every node in exactly one group, by a value computed from it. */
 export class Partition<N extends { bit: number }, T> {
-  readonly groups = new NodeGroups<T>((value) => JSON.stringify(value));
+  readonly groups: NodeGroups<T>;
   private readonly values = new Map<number, T>();
 
-  constructor(private readonly classify: (node: N) => T) {}
+  constructor(
+    private readonly classify: (node: N) => T,
+    private readonly base?: Partition<N, T>,
+  ) {
+    this.groups = new NodeGroups((value) => JSON.stringify(value), base?.groups);
+  }
 
-  of({ bit }: N): T {
-    return this.values.get(bit) as T;
+  of(node: N): T {
+    return (this.values.get(node.bit) ?? this.base?.of(node)) as T;
   }
 
   add(node: N): void {

@@ -48,7 +48,13 @@ export class Shares<Kind> {
   onGap?: (namespace: string) => void;
   private readonly used = new Map<string, number>();
 
-  constructor(readonly bytesEach: number = getHeapStatistics().heap_size_limit / 8) {}
+  /** A fork starts with the gaps of its base. */
+  constructor(
+    readonly bytesEach: number = getHeapStatistics().heap_size_limit / 8,
+    base?: Shares<Kind>,
+  ) {
+    for (const [namespace, gaps] of base?.gaps ?? []) this.gaps.set(namespace, new Map(gaps));
+  }
 
   usedBy(namespace: string): number {
     return this.used.get(namespace) ?? 0;

@@ -1,9 +1,10 @@
 import { spend } from '../budget.js';
+import { objectKey } from '../kube/index.js';
 import { backingsOf, disksByDriver, unseenVolumeId } from './backings.js';
+import type { Records } from './kind.js';
 import type { Attachment } from './kinds/attachments.js';
 import type { PodRecord } from './kinds/pods.js';
 import { VOLUMES } from './kinds/volumes.js';
-import type { Records } from './table.js';
 
 /** With its claim and its attachment, none of which is likely to be in the processor's cache. */
 const STEPS_PER_VOLUME = 3;
@@ -16,7 +17,7 @@ export interface Usage {
   disks: ReadonlyMap<string, ReadonlySet<string>>;
   /** Attachments whose volume no pod on the node uses. */
   leftovers: readonly Attachment[];
-  /** Every claim was bound to a known volume, so only a change of pods or attachments can alter the count. */
+  /** Each claim and its volume name each other, so no other volume or class can alter the count. */
   isSettled: boolean;
 }
 
@@ -32,7 +33,7 @@ export function countUsage(view: Records, pods: Iterable<PodRecord>, attachments
   spend(backings.length * STEPS_PER_VOLUME);
   const disks = disksByDriver(backings);
   const leftovers: Attachment[] = [];
-  let isSettled = backings.every(({ claimName, volume }) => claimName === undefined || volume);
+  let isSettled = backings.every(({ claim, volume }) => !claim || volume?.claimKey === objectKey(claim));
   for (const attachment of attachments) {
     if (attachment.volumeName === undefined) continue;
     const { disk, isInTree } = view.get(VOLUMES, attachment.volumeName) ?? {};

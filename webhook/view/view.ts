@@ -1,111 +1,101 @@
 import { EventEmitter } from 'node:events';
 import { spend, warmUp } from '../budget.js';
 import { hasFinished, objectKey, typeOf, type KubeObject, type Pod } from '../kube/index.js';
-import { interned, remember } from '../util.js';
-import { findKind, KINDS } from './kinds/all.js';
-import { ATTACHMENTS, type Attachment } from './kinds/attachments.js';
-import { CLAIMS, type Claim } from './kinds/claims.js';
-import { EVENTS, type StorageEvent } from './kinds/events.js';
-import { NAMESPACES } from './kinds/namespaces.js';
-import { CSI_NODES, NODES, type Node } from './kinds/nodes.js';
-import { FINISHED_PODS, PODS, type FinishedPod, type PodRecord } from './kinds/pods.js';
-import { CLASSES } from './kinds/storage.js';
+import { remember } from '../util.js';
+import { gapIn } from './gaps.js';
+import type { Index, Members } from './grouping.js';
+import { NO_SETTINGS, type Kind, type Records, type ViewSettings } from './kind.js';
+import { findKind } from './kinds/all.js';
+import { ATTACHMENTS } from './kinds/attachments.js';
+import { CLAIMS } from './kinds/claims.js';
+import { CSI_NODES, NODES } from './kinds/nodes.js';
+import { FINISHED_PODS, PODS, type PodRecord } from './kinds/pods.js';
+import { CLASSES, type StorageClass } from './kinds/storage.js';
 import { VOLUMES, type Volume } from './kinds/volumes.js';
 import { NodeIndex } from './node-index.js';
 import { Shares } from './shares.js';
-import { listOfGroups, NO_SETTINGS, Table, type AutoscalerSettings, type Kind, type Records } from './table.js';
+import { Table } from './table.js';
 import { countUsage, type Usage } from './usage.js';
-import { WriteHistories, writtenClaims } from './write-history.js';
-import type { WriteHistory } from './writer-record.js';
+
+/** Why the view of a kind is not complete. */
+export interface Doubt {
+  /** In doubt: it may be behind the cluster. Unknown: objects are left out, so the absence of one proves nothing. */
+  state: 'in doubt' | 'unknown';
+  reason: string;
+  /** Absent where the log says what to do. */
+  remedy?: string;
+}
 
 /** Everything that the rules may know of the cluster. */
 export interface View extends Records {
   readonly nodes: NodeIndex;
-  /** Set for a snapshot. */
-  readonly takenAt?: number;
   /** The time that the view shows, in milliseconds: the present, or the date of a snapshot. */
   now(): number;
   /** A caller that goes through every node once passes `keep: false`, which adds nothing to the cache. */
   usage(nodeName: string, options?: { keep: boolean }): Usage;
-  /** The placed pods that have the claim mounted writable. */
-  writersOf(namespace: string, claimName: string): readonly PodRecord[];
-  writeHistory(claim: Claim, volume: Volume): WriteHistory | undefined;
-  /** Whether a kubelet has called its walk of this volume slow. Only that namespace's own Events count. */
-  slowWalk(namespace: string, volumeName: string): SlowWalk | undefined;
+  /** Undefined if the view of all these kinds is complete, as far as they matter to this namespace. */
+  doubtAbout(kinds: readonly Kind[], namespace?: string): Doubt | undefined;
+  /** A view to change without touching this one. It costs only what changes, and is valid until this one changes. */
+  fork(): WritableView;
+  /** Calls `compute` once for each key, which must never change. Forks share the results. */
+  memo<K extends object, V>(compute: (key: K) => V, key: K): V;
+  /** What a rule remembers of past changes. It starts to watch when it is first asked for, and forks share it. */
+  memory<M>(type: Memory<M>): M;
 }
 
-export interface SlowWalk {
-  /** The pod had OnRootMismatch. Undefined if it was gone by the time that its Event was seen. */
-  hadPolicy?: boolean;
-}
+export type Memory<M = unknown> = new (view: WritableView) => M;
 
-const MAX_SLOW_WALKS_PER_NAMESPACE = 1000;
-const NONE: ReadonlySet<never> = new Set();
-
-/** Records that replace the view's, by kind and key. One that is undefined says that the object does not exist. */
-export type Overlay = ReadonlyMap<Kind, ReadonlyMap<string, unknown>>;
-
-/** A table per kind and the indexes that span kinds, filled from a file or by watches. */
+/** A table for each kind and the indexes that span kinds, filled from a file or by watches, or forked from another. */
 export class WritableView implements View {
-  readonly nodes = new NodeIndex();
   /** Set for a snapshot. */
   takenAt?: number;
+  /** The kinds that the source could not give. */
+  readonly unknown = new Map<Kind, Doubt>();
+  /** Set for a live cluster. It says why the watch of a kind may be behind, if it may. */
+  findLag?: (kind: Kind, namespace?: string) => string | undefined;
   /** Emits a pod's `namespace/name` when the view of it changes. */
   readonly podChanges = new EventEmitter<Record<string, [before?: PodRecord, after?: PodRecord]>>().setMaxListeners(0);
-  readonly changes = new EventEmitter<{
-    attachment: [before?: Attachment, after?: Attachment];
-    /** A claim, its volume or a pod that writes to it has changed. */
-    claimUse: [claimKey: string];
-  }>();
-
-  private readonly tables: ReadonlyMap<Kind, Table<unknown>>;
+  /** A fork has none until one of its nodes changes. */
+  private ownNodes?: NodeIndex;
+  private readonly tables = new Map<Kind, Table<unknown>>();
+  private readonly memos = new Map<object, WeakMap<object, unknown>>();
+  private readonly memories = new Map<Memory, unknown>();
   private readonly usageByNode = new Map<string, Usage>();
   private readonly unsettledNodes = new Set<string>();
-  /** By namespace, the oldest first. They outlive their Events, which last an hour. */
-  private readonly slowWalks = new Map<string, Map<string, SlowWalk>>();
-  private readonly writeHistories = new WriteHistories(this);
+  /** In a fork, the nodes whose usage differs from the base's, and whether that of the unsettled ones may too. */
+  private readonly recounted = { nodes: new Set<string>(), unsettled: false };
+  private revision = 0;
+  private readonly baseRevision?: number;
 
   constructor(
-    settings: AutoscalerSettings = NO_SETTINGS,
+    private readonly settings: ViewSettings = NO_SETTINGS,
     readonly shares = new Shares<Kind>(),
+    private readonly base?: WritableView,
   ) {
-    this.tables = new Map(KINDS.map((kind) => [kind, new Table(kind, settings, shares)]));
-    this.table(NODES).onChange = this.table(CSI_NODES).onChange = (name: string) => this.joinNode(name);
-    this.table(CLASSES).onChange = (_, before, after) => {
-      // Its driver may be gone for good. If not, the next pod that uses it has its partition built again.
-      if (!after && before?.driver !== undefined) this.nodes.forgetPartition(before.driver);
-      this.forgetUsage(this.unsettledNodes);
-    };
-    this.table(VOLUMES).onChange = (name, before, after) => {
-      this.writeHistories.volumeChanged(name, before, after);
-      this.forgetUsage(this.unsettledNodes);
-      if (after?.claimKey !== undefined) this.changes.emit('claimUse', after.claimKey);
-    };
-    this.table(CLAIMS).onChange = (key) => {
-      this.forgetUsage(this.unsettledNodes);
-      this.changes.emit('claimUse', key);
-    };
-    this.table(FINISHED_PODS).onChange = (_, __, after) => this.announceUse(after);
-    this.table(ATTACHMENTS).onChange = (_, before, after) => {
-      this.forgetUsage([before?.nodeName, after?.nodeName]);
-      this.changes.emit('attachment', before, after);
-    };
-    this.table(NAMESPACES).onChange = (name, _, after) => after ?? this.slowWalks.delete(name);
-    this.table(EVENTS).onChange = (_, __, event) => event && this.noteSlowWalk(event);
-    this.table(PODS).onChange = (key, before, after) => {
-      this.forgetUsage([before?.nodeName, after?.nodeName]);
-      this.writeHistories.podChanged(before, after);
-      this.podChanges.emit(key, before, after);
-      this.announceUse(after ?? before);
-    };
+    this.baseRevision = base?.revision;
+  }
+
+  get nodes(): NodeIndex {
+    return this.ownNodes ?? this.base?.nodes ?? (this.ownNodes = new NodeIndex());
   }
 
   now(): number {
-    return this.takenAt ?? Date.now();
+    return this.takenAt ?? this.base?.now() ?? Date.now();
   }
 
+  fork(): WritableView {
+    // What is put into a fork is whole, even if the base came from an old snapshot.
+    const { clusterAutoscaler, podFacts } = this.settings;
+    return new WritableView({ clusterAutoscaler, podFacts }, new Shares(this.shares.bytesEach, this.shares), this);
+  }
+
+  /** The kind's table, for changing it. */
   table<R>(kind: Kind<R>): Table<R> {
-    return this.tables.get(kind) as Table<R>;
+    return remember(this.tables, kind, () => {
+      const table = new Table<unknown>(kind, this.settings, this.shares, this.base?.tableToRead<unknown>(kind));
+      table.listeners.push((before, after, key) => this.follow(kind, before, after, key));
+      return table;
+    }) as Table<R>;
   }
 
   /** Whether the object is of a kind that the view keeps. Throws a ShapeError. */
@@ -116,111 +106,112 @@ export class WritableView implements View {
     return kind !== undefined;
   }
 
+  /** Counts the pod as placed on this node, wherever it was before. */
+  assume(pod: PodRecord, nodeName: string): void {
+    this.table(PODS).set(objectKey(pod), { ...pod, nodeName, patched: undefined });
+  }
+
   get<R>(kind: Kind<R>, name: string, namespace?: string): R | undefined {
-    return this.table(kind).records.get(objectKey({ namespace, name }));
+    return this.tableToRead(kind).get(objectKey({ namespace, name }));
   }
 
   all<R>(kind: Kind<R>): Iterable<R> {
-    return this.table(kind).records.values();
+    return this.tableToRead(kind).all();
   }
 
-  where<R>(kind: Kind<R>, index: string, value: string): ReadonlySet<R> {
-    return this.table(kind).indexes.get(index)?.get(value) ?? NONE;
+  where<R>(kind: Kind<R>, index: string | Index<R>, value: string): Members<R> {
+    return this.tableToRead(kind).where(typeof index === 'string' ? (kind.indexes?.[index] as Index<R>) : index, value);
   }
 
   usage(nodeName: string, options?: { keep: boolean }): Usage {
     const known = this.usageByNode.get(nodeName);
     if (known) return known;
-    const usage = warmUp(2, () =>
-      countUsage(this, this.where(PODS, 'node', nodeName), this.where(ATTACHMENTS, 'node', nodeName)),
-    );
+    const inBase = this.recounted.nodes.has(nodeName) ? undefined : this.base?.usage(nodeName, options);
+    if (inBase && (inBase.isSettled || !this.recounted.unsettled)) return inBase;
+    const [pods, attachments] = [this.where(PODS, 'node', nodeName), this.where(ATTACHMENTS, 'node', nodeName)];
+    const usage = warmUp(2, () => countUsage(this, pods, attachments));
     if (options?.keep === false) return usage;
     this.usageByNode.set(nodeName, usage);
     if (!usage.isSettled) this.unsettledNodes.add(nodeName);
     return usage;
   }
 
-  writersOf(namespace: string, name: string): readonly PodRecord[] {
-    return this.writeHistories.writersOf(objectKey({ namespace, name }));
+  doubtAbout(kinds: readonly Kind[], namespace?: string): Doubt | undefined {
+    const gap = gapIn(this, kinds, namespace);
+    if (gap !== undefined) return { state: 'unknown', reason: gap };
+    for (const kind of kinds) {
+      const reason = this.findLag?.(kind, namespace);
+      if (reason !== undefined) return { state: 'in doubt', reason };
+      if (this.unknown.has(kind)) return this.unknown.get(kind);
+    }
+    return this.base?.doubtAbout(kinds, namespace);
   }
 
-  writeHistory(claim: Claim, volume: Volume): WriteHistory | undefined {
-    return this.writeHistories.of(claim, volume);
+  memo<K extends object, V>(compute: (key: K) => V, key: K): V {
+    if (this.base) return this.base.memo(compute, key);
+    return remember(remember(this.memos, compute, () => new WeakMap()) as WeakMap<K, V>, key, compute);
   }
 
-  slowWalk(namespace: string, name: string): SlowWalk | undefined {
-    return this.slowWalks.get(namespace)?.get(objectKey({ namespace, name }));
+  memory<M>(type: Memory<M>): M {
+    return this.base?.memory(type) ?? (remember(this.memories, type, () => new type(this)) as M);
   }
 
-  private noteSlowWalk({ walked, about, uid }: StorageEvent): void {
-    if (walked === undefined) return;
-    const pod = this.get(PODS, about.slice(about.indexOf(' ') + 1));
-    const writer = pod?.uid === uid ? pod?.writer : undefined;
-    const walks = remember(this.slowWalks, walked.slice(0, walked.indexOf('/')), () => new Map<string, SlowWalk>());
-    walks.set(interned(walked), { hadPolicy: writer ? !writer.walksAll : walks.get(walked)?.hadPolicy });
-    const [oldest = ''] = walks.keys();
-    if (walks.size > MAX_SLOW_WALKS_PER_NAMESPACE) walks.delete(oldest);
+  private tableToRead<R>(kind: Kind<R>): Table<R> {
+    if (this.base?.revision !== this.baseRevision) throw new Error('a fork was used after its base had changed');
+    return (this.tables.get(kind) as Table<R> | undefined) ?? this.base?.tableToRead(kind) ?? this.table(kind);
   }
 
-  private announceUse(pod: PodRecord | FinishedPod | undefined): void {
-    if (this.changes.listenerCount('claimUse') > 0)
-      for (const key of writtenClaims(pod)) this.changes.emit('claimUse', key);
+  /** Brings the nodes and their usage in line with a changed record. */
+  private follow(kind: Kind, before: unknown, after: unknown, key: string): void {
+    this.revision++;
+    if (kind === NODES || kind === CSI_NODES) this.joinNode(key);
+    if (kind === PODS || kind === ATTACHMENTS) this.recount([before, after] as ({ nodeName?: string } | undefined)[]);
+    if (kind === PODS) this.podChanges.emit(key, before as PodRecord, after as PodRecord);
+    const claimKey = kind === CLAIMS ? key : kind === VOLUMES ? (before as Volume | undefined)?.claimKey : undefined;
+    if (claimKey !== undefined) this.recount(this.where(PODS, 'holding', claimKey));
+    if (kind === VOLUMES || kind === CLASSES) {
+      this.recounted.unsettled = true;
+      for (const nodeName of this.unsettledNodes) this.recount([{ nodeName }]);
+    }
+    // The class's driver may be gone for good. If not, the next pod that uses it has its limits worked out again.
+    if (kind === CLASSES && !after) this.ownNodes?.forgetDriver((before as StorageClass).driver ?? '');
   }
 
   private joinNode(name: string): void {
-    const node = this.get(NODES, name);
-    if (node) this.nodes.set(this.withUnsettledAt({ ...node, ...this.get(CSI_NODES, name) }));
-    else this.nodes.delete(name);
-    this.forgetUsage([name]);
-  }
-
-  /** A driver that restarts leaves its CSINode for some seconds, and no object records when. */
-  private withUnsettledAt(node: Node): Node {
-    const before = this.nodes.get(node.name);
-    const lostDriver = before?.drivers.some(({ driver }) => !node.drivers.some((each) => each.driver === driver));
+    const [node, before] = [this.get(NODES, name), this.nodes.get(name)];
+    const nodes = (this.ownNodes ??= new NodeIndex(this.base?.nodes));
+    this.recount([{ nodeName: name }]);
+    if (!node) return nodes.delete(name);
+    const joined = { ...node, ...this.get(CSI_NODES, name) };
+    // A driver that restarts leaves its CSINode for some seconds, and no object records when.
+    const lostDriver = before?.drivers.some(({ driver }) => !joined.drivers.some((each) => each.driver === driver));
     const unsettledAt = lostDriver ? this.now() : Math.max(node.unsettledAt ?? 0, before?.unsettledAt ?? 0);
-    return { ...node, unsettledAt: unsettledAt || undefined };
+    nodes.set({ ...joined, unsettledAt: unsettledAt || undefined });
   }
 
-  private forgetUsage(nodeNames: Iterable<string | undefined>): void {
-    for (const name of nodeNames) {
-      if (name === undefined) continue;
-      this.usageByNode.delete(name);
-      this.unsettledNodes.delete(name);
+  private recount(occupants: Iterable<{ nodeName?: string } | undefined>): void {
+    for (const { nodeName } of Array.from(occupants, (each) => each ?? {})) {
+      if (nodeName === undefined) continue;
+      this.usageByNode.delete(nodeName);
+      this.unsettledNodes.delete(nodeName);
+      if (this.base) this.recounted.nodes.add(nodeName);
     }
   }
 }
 
-/** The overlay shows in `get` and `where`. What the view derives from several kinds stays as it is. */
-export function withOverlay(base: View, overlay: Overlay): View {
-  return {
-    nodes: base.nodes,
-    now: () => base.now(),
-    all: (kind) => base.all(kind),
-    usage: (nodeName, options) => base.usage(nodeName, options),
-    writersOf: (namespace, claimName) => base.writersOf(namespace, claimName),
-    writeHistory: (claim, volume) => base.writeHistory(claim, volume),
-    slowWalk: (namespace, volumeName) => base.slowWalk(namespace, volumeName),
-    get<R>(kind: Kind<R>, name: string, namespace?: string) {
-      const [laid, key] = [overlay.get(kind), objectKey({ namespace, name })];
-      return laid?.has(key) ? (laid.get(key) as R | undefined) : base.get(kind, name, namespace);
-    },
-    where<R>(kind: Kind<R>, index: string, value: string) {
-      const laid = overlay.get(kind) as ReadonlyMap<string, R | undefined> | undefined;
-      if (!laid) return base.where(kind, index, value);
-      const found = new Set(base.where(kind, index, value));
-      for (const [key, record] of laid) {
-        found.delete(base.get(kind, key) as R);
-        if (record && listOfGroups(kind.indexes?.[index]?.(record)).includes(value)) found.add(record);
-      }
-      return found;
-    },
-  };
-}
-
 /** The placed pods that have this claim. */
 export function holdersOf(view: View, namespace: string, name: string): PodRecord[] {
-  const writers = view.writersOf(namespace, name);
-  spend(writers.length / 16);
-  return [...writers, ...view.where(PODS, 'holdsUnwritten', objectKey({ namespace, name }))];
+  const holders = [...view.where(PODS, 'holding', objectKey({ namespace, name }))];
+  spend(holders.length / 16);
+  return holders;
+}
+
+/** Whether the view may lack objects of this kind that exist. */
+export function isUnknown(view: View, kind: Kind, namespace?: string): boolean {
+  return view.doubtAbout([kind], namespace)?.state === 'unknown';
+}
+
+/** An attachment is left over only if no pod uses its claim, and that takes all of both to tell. */
+export function leftoversAreKnown(view: View): boolean {
+  return !isUnknown(view, PODS) && !isUnknown(view, CLAIMS);
 }

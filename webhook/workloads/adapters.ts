@@ -13,7 +13,7 @@ import { LEADER_WORKER_SET } from './leader-worker-set.js';
 import { TENANT } from './minio.js';
 import { PROMETHEUS } from './prometheus.js';
 import { KAFKA_NODE_POOL } from './strimzi.js';
-import type { Adapter, Conduct, Workload } from './workload.js';
+import type { Adapter, ControllerBehaviour, Workload } from './workload.js';
 
 /** The workload kinds, in the order of a snapshot. */
 export const ADAPTERS: readonly Adapter[] = [
@@ -66,7 +66,7 @@ export function readWorkloads(adapter: Adapter, object: unknown, referredTo?: un
 }
 
 /** Undefined for a bare pod. Of a controller that has no adapter, nothing is known. */
-export function conductOf(pod: Pod): Conduct | undefined {
+export function behaviourOf(pod: Pod): ControllerBehaviour | undefined {
   const controller = controllerOf(pod);
   return controller && (findAdapter(typeOf(controller)) ?? {});
 }

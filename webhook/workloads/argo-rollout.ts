@@ -27,26 +27,11 @@ export const ROLLOUT = adapterFromPaths<
     finish({ workload, object: { spec: { workloadRef: reference, strategy } = {} } }) {
       const { blueGreen, canary } = strategy ?? {};
       const surges = (blueGreen ?? canary?.trafficRouting) !== undefined || surgesFirst(workload.replicas ?? 1, canary);
-      const surgeRemedy = surges
-        ? 'Use a canary with maxSurge 0 and no traffic routing, or a ReadWriteMany volume.'
-        : undefined;
-      const rollout = withFields({ ...under(workload, REPLICA_SET), surgeRemedy }, { strategy: ['spec', 'strategy'] });
-      if (!reference) return rollout;
+      const surge = surges ? 'canary' : undefined;
+      const rollout = withFields({ ...under(workload, REPLICA_SET), surge }, { strategy: ['spec', 'strategy'] });
       // The other object may be changed by the same apply.
-      const path = ['spec', 'workloadRef'];
-      return {
-        ...rollout,
-        borrowsTemplate: true,
-        isGuess: true,
-        fields: {
-          ...rollout.fields,
-          podSpec: path,
-          volumes: path,
-          securityContext: path,
-          affinity: path,
-          byVolume: new Map(),
-        },
-      };
+      const borrowing = { ...rollout, borrowsTemplate: true, isGuess: true };
+      return reference ? withFields(borrowing, { podSpec: ['spec', 'workloadRef'] }) : rollout;
     },
   },
 );

@@ -1,14 +1,15 @@
 import { z } from 'zod';
-import { claimTemplateSchema, controllerOf, flag, integer, isSameType, podSchema, resource } from '../kube/index.js';
-import { text, typeOf, type GroupKind } from '../kube/index.js';
-import { fromTemplate, nameOf, referenceTo, rollingUpdate, surgesFirst, withClaimTemplates } from './workload.js';
-import { withFields, workloadMetadata, type Adapter, type Path, type Workload } from './workload.js';
+import { claimTemplateSchema, controllerOf, flag, integer, podSchema, text } from '../kube/index.js';
+import { isSameType, resource, typeOf, type GroupKind, type Path } from '../kube/resource.js';
+import { fromTemplate, referenceTo, rollingUpdate, surgesFirst, withClaimTemplates, withFields } from './workload.js';
+import { workloadMetadata, workloadName } from './workload.js';
+import type { Adapter, Workload } from './workload.js';
 
 const replicated = z.object({ metadata: workloadMetadata, spec: z.object({ template: podSchema, replicas: integer }) });
 type Replicated = z.infer<typeof replicated>;
 
 function readReplicated(kind: GroupKind, { metadata, spec }: Replicated, podController?: GroupKind): Workload {
-  const owner = referenceTo(kind, nameOf(metadata));
+  const owner = referenceTo(kind, workloadName(metadata));
   const workload = fromTemplate(metadata, {
     pod: spec.template,
     path: ['spec', 'template', 'spec'],
@@ -27,19 +28,15 @@ const deployment = replicated.extend({
   }),
 });
 
-/** The API server fills in `rollingUpdate`, and then refuses Recreate beside it. */
-const SURGE_REMEDY =
-  'Set strategy.rollingUpdate.maxUnavailable to 1. Or set strategy.type to Recreate and remove strategy.rollingUpdate.';
-
 export const DEPLOYMENT: Adapter<z.infer<typeof deployment>> = {
   ...resource('apps', 'Deployment', 'deployments'),
-  isGoBetween: true,
+  isIntermediateOwner: true,
   isScalable: true,
   schema: deployment,
   read(object) {
     const { replicas = 1, strategy } = object.spec;
     const surges = strategy?.type !== 'Recreate' && surgesFirst(replicas, strategy?.rollingUpdate ?? undefined);
-    return [{ ...readReplicated(DEPLOYMENT, object, REPLICA_SET), surgeRemedy: surges ? SURGE_REMEDY : undefined }];
+    return [{ ...readReplicated(DEPLOYMENT, object, REPLICA_SET), surge: surges ? 'rollingUpdate' : undefined }];
   },
 };
 
@@ -55,7 +52,7 @@ export const REPLICA_SET: Adapter<Replicated> = {
   ...resource('apps', 'ReplicaSet', 'replicasets'),
   carriesOnAfterRefusal: true,
   replacesEvicted: true,
-  isGoBetween: true,
+  isIntermediateOwner: true,
   isScalable: true,
   schema: replicated,
   read: (object) => readRevision(REPLICA_SET, object),
@@ -65,7 +62,7 @@ export const REPLICATION_CONTROLLER: Adapter<Replicated> = {
   ...resource('', 'ReplicationController', 'replicationcontrollers'),
   carriesOnAfterRefusal: true,
   replacesEvicted: true,
-  isGoBetween: true,
+  isIntermediateOwner: true,
   isScalable: true,
   schema: replicated,
   read: (object) => readRevision(REPLICATION_CONTROLLER, object),
@@ -82,7 +79,7 @@ const statefulSet = replicated.extend({
 export const STATEFUL_SET: Adapter<z.infer<typeof statefulSet>> = {
   ...resource('apps', 'StatefulSet', 'statefulsets'),
   replacesEvicted: true,
-  isGoBetween: true,
+  isIntermediateOwner: true,
   isScalable: true,
   schema: statefulSet,
   read(object) {
@@ -113,7 +110,7 @@ const cronJob = z.object({ metadata: workloadMetadata, spec: z.object({ jobTempl
 export const JOB: Adapter<z.infer<typeof job>> = {
   ...resource('batch', 'Job', 'jobs'),
   carriesOnAfterRefusal: true,
-  isGoBetween: true,
+  isIntermediateOwner: true,
   schema: job,
   read: (object) => readJob(JOB, object, ['spec']),
 };
@@ -127,7 +124,7 @@ export const CRON_JOB: Adapter<z.infer<typeof cronJob>> = {
 
 function readJob(kind: GroupKind, { metadata, spec }: z.infer<typeof job>, path: Path): Workload[] {
   const { template, parallelism = 1, completions = Infinity, managedBy = JOB_CONTROLLER, suspend } = spec;
-  const owner = referenceTo(kind, nameOf(metadata));
+  const owner = referenceTo(kind, workloadName(metadata));
   const workload = fromTemplate(metadata, {
     pod: template,
     path: [...path, 'template', 'spec'],

@@ -1,11 +1,12 @@
 // An adapter from a table of paths, for a custom kind that embeds a pod template.
 import { z } from 'zod';
-import { claimTemplateSchema, integer, podSchema, type ClaimTemplate } from '../kube/index.js';
-import type { GroupKind, Pod, Resource } from '../kube/index.js';
+import { claimTemplateSchema, integer, podSchema } from '../kube/index.js';
+import type { ClaimTemplate, GroupKind, Path, Pod, Resource } from '../kube/index.js';
 import { listOf, section, trueOrFalse } from '../settings.js';
-import { isMap, own } from '../util.js';
-import { customMetadata, fromTemplate, nameOf, referenceTo, withClaimTemplates, withFields } from './workload.js';
-import { withUnnamedClaims, type Adapter, type Metadata, type Path, type Workload } from './workload.js';
+import { getOwn, isMap } from '../util.js';
+import { customMetadata, fromTemplate, referenceTo, withClaimTemplates, withFields } from './workload.js';
+import { withUnnamedClaims, workloadName } from './workload.js';
+import type { Adapter, Metadata, Workload } from './workload.js';
 
 export const MAX_LIST_ITEMS = 64;
 
@@ -61,7 +62,7 @@ export function under(workload: Workload, kind: GroupKind, name?: string): Workl
 export const partialPod = podSchema.extend({ spec: podSchema.shape.spec.optional() });
 
 export function valueAt(object: unknown, path: string | undefined): unknown {
-  return path?.split('.').reduce((value, key) => (isMap(value) ? own(value, key) : undefined), object);
+  return path?.split('.').reduce((value, key) => (isMap(value) ? getOwn(value, key) : undefined), object);
 }
 
 /** A schema with only these fields, every one of them optional. */
@@ -121,7 +122,7 @@ function readTemplate(
   const workload = fromTemplate(metadata, {
     pod,
     path: [...pathTo(paths.template), 'spec'],
-    owner: referenceTo(type, nameOf(metadata)),
+    owner: referenceTo(type, workloadName(metadata)),
   });
   const replicas = (valueAt(item, paths.replicas) as number | undefined) ?? 1;
   const counted = withFields(

@@ -1,15 +1,7 @@
 import { z } from 'zod';
-import { claimSpec, claimTemplateSchema, integer, resource, text } from '../kube/index.js';
+import { claimSpec, claimTemplateSchema, integer, resource, text, type Path } from '../kube/index.js';
 import { affinity, fromFlatFields, podFields, readWriteOnce, securityContext, type OwnClaim } from './flat.js';
-import {
-  customMetadata,
-  nameOf,
-  referenceTo,
-  withFields,
-  withUnnamedClaims,
-  type Adapter,
-  type Path,
-} from './workload.js';
+import { customMetadata, referenceTo, withFields, withUnnamedClaims, workloadName, type Adapter } from './workload.js';
 
 const [HIBERNATION, POD_PATCH] = ['cnpg.io/hibernation', 'cnpg.io/podPatch'];
 
@@ -32,6 +24,12 @@ const cluster = z.object({
   }),
 });
 
+const MOVED = {
+  securityContext: ['spec', 'podSecurityContext'],
+  nodeSelector: ['spec', 'affinity', 'nodeSelector'],
+  tolerations: ['spec', 'affinity', 'tolerations'],
+};
+
 /** Its instances' numbers have gaps once one has been replaced, so their claims cannot be found by name. */
 export const POSTGRES_CLUSTER: Adapter<z.infer<typeof cluster>> = {
   ...resource('postgresql.cnpg.io', 'Cluster', 'clusters'),
@@ -42,7 +40,7 @@ export const POSTGRES_CLUSTER: Adapter<z.infer<typeof cluster>> = {
     const { instances = 1, tablespaces = [], affinity: placement = {}, postgresGID = 26 } = spec;
     const scratch = spec.ephemeralVolumeSource?.volumeClaimTemplate;
     const workload = fromFlatFields(metadata, {
-      owner: referenceTo(POSTGRES_CLUSTER, nameOf(metadata)),
+      owner: referenceTo(POSTGRES_CLUSTER, workloadName(metadata)),
       path: ['spec'],
       spec: {
         nodeSelector: placement.nodeSelector,
@@ -65,9 +63,7 @@ export const POSTGRES_CLUSTER: Adapter<z.infer<typeof cluster>> = {
       claimsPath: ['spec', tablespaces.length > 0 ? 'tablespaces' : 'storage'],
     });
     const isGuess = metadata?.annotations?.[POD_PATCH] !== undefined;
-    return [
-      withFields({ ...withUnnamedClaims(workload), isGuess }, { securityContext: ['spec', 'podSecurityContext'] }),
-    ];
+    return [withFields({ ...withUnnamedClaims(workload), isGuess }, { moved: MOVED })];
   },
 };
 

@@ -4,9 +4,6 @@ import { REPLICATION_CONTROLLER } from './built-in.js';
 import { adapterFromPaths, LIKE_A_DEPLOYMENT, under, type Custom } from './by-paths.js';
 import { rollingUpdate, surgesFirst, withFields, type RollingUpdate } from './workload.js';
 
-const SURGE_REMEDY =
-  'Set strategy.rollingParams.maxUnavailable to 1. Or set strategy.type to Recreate and remove strategy.rollingParams.';
-
 export const DEPLOYMENT_CONFIG = adapterFromPaths<
   Custom<{ replicas?: number; test?: boolean; strategy?: { type?: string; rollingParams?: RollingUpdate } }>
 >(
@@ -23,9 +20,9 @@ export const DEPLOYMENT_CONFIG = adapterFromPaths<
       // Beside a surge that is stated, maxUnavailable gets no default.
       const params = rollingParams.maxSurge ? { maxUnavailable: 0, ...rollingParams } : rollingParams;
       const replicas = test ? 0 : stated;
-      const surgeRemedy = type === 'Rolling' && surgesFirst(replicas, params) ? SURGE_REMEDY : undefined;
+      const surge = type === 'Rolling' && surgesFirst(replicas, params) ? 'rollingParams' : undefined;
       return withFields(
-        { ...under(workload, REPLICATION_CONTROLLER), replicas, surgeRemedy },
+        { ...under(workload, REPLICATION_CONTROLLER), replicas, surge },
         { strategy: ['spec', 'strategy'] },
       );
     },

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { conjoin, requiredTerms, resource, text, texts, withRequiredTerms, ZONE } from '../kube/index.js';
 import { STATEFUL_SET } from './built-in.js';
 import { adapterFromPaths, under, type Custom } from './by-paths.js';
-import { withClaimTemplates } from './workload.js';
+import { withClaimTemplates, withFields } from './workload.js';
 
 const ECK_DATA = 'elasticsearch-data';
 const ECK_CLAIM = {
@@ -32,8 +32,9 @@ export const ELASTICSEARCH = adapterFromPaths<Custom<unknown>>(
       const inZones =
         zones && conjoin(requiredTerms(workload.pod), [{ matchExpressions: [{ key, operator: 'In', values: zones }] }]);
       const pod = inZones ? withRequiredTerms(workload.pod, inZones) : workload.pod;
+      const zoned = zones ? withFields(workload, { moved: { nodeAffinity: [...path, 'zoneAwareness'] } }) : workload;
       const set = {
-        ...under({ ...workload, pod }, STATEFUL_SET, `${workload.owner.name}-es-${name}`),
+        ...under({ ...zoned, pod }, STATEFUL_SET, `${workload.owner.name}-es-${name}`),
         replicas: count,
         mountsAll: true,
       };

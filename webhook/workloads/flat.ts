@@ -1,7 +1,8 @@
 // What the adapters of the kinds with flat fields share: each builds the pod that its operator will make.
 import type { z } from 'zod';
-import { podSchema, type ClaimTemplate, type OwnerReference, type Pod, type PodVolume } from '../kube/index.js';
-import { fromTemplate, pathsByName, withFields, type Metadata, type Path, type Workload } from './workload.js';
+import { podSchema } from '../kube/index.js';
+import type { ClaimTemplate, OwnerReference, Path, Pod, PodVolume } from '../kube/index.js';
+import { fromTemplate, pathsByName, withFields, type Metadata, type Workload } from './workload.js';
 
 const { shape } = podSchema.shape.spec;
 

@@ -3,7 +3,7 @@ import { claimTemplateSchema, flag, integer, mountedNames, ownKeysAnd, resource,
 import type { ClaimTemplate, Labels } from '../kube/index.js';
 import { JOB } from './built-in.js';
 import { adapterFromPaths, MAX_LIST_ITEMS, under, valueAt, type Custom } from './by-paths.js';
-import { nameOf, withFields } from './workload.js';
+import { withFields, workloadName } from './workload.js';
 
 const JOB_SPEC = 'spec.replicatedJobs.[].template.spec';
 const JOB_SET_CONTROLLER = 'jobset.sigs.k8s.io/jobset-controller';
@@ -42,7 +42,7 @@ export const JOB_SET = adapterFromPaths<
             return {
               template,
               name,
-              claimName: `${name}-${nameOf(metadata)}`,
+              claimName: `${name}-${workloadName(metadata)}`,
               path: ['spec', 'volumeClaimPolicies', policy, 'templates', index],
             };
           }),
@@ -52,7 +52,7 @@ export const JOB_SET = adapterFromPaths<
         ...(workload.pod.spec.volumes ?? []),
         ...shared.map(({ name, claimName }) => ({ name, persistentVolumeClaim: { claimName } })),
       ];
-      const firstJob = `${nameOf(metadata)}-${(valueAt(item, 'name') as string | undefined) ?? ''}-0`;
+      const firstJob = `${workloadName(metadata)}-${(valueAt(item, 'name') as string | undefined) ?? ''}-0`;
       const jobAnnotations = valueAt(item, 'template.metadata.annotations') as Labels | undefined;
       const job = {
         ...under({ ...workload, pod: { ...workload.pod, spec: { ...workload.pod.spec, volumes } } }, JOB, firstJob),

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { integer, resource, text } from '../kube/index.js';
 import { adapterFromPaths, LIKE_A_DEPLOYMENT, type Custom } from './by-paths.js';
-import { rollingUpdate, surgesFirst, withFields, withUnnamedClaims, type RollingUpdate } from './workload.js';
+import { rollingUpdate, surgesFirst, withFields, withUnnamedClaims } from './workload.js';
+import type { RollingUpdate, Workload } from './workload.js';
 
 const LIKE_A_STATEFUL_SET = { ...LIKE_A_DEPLOYMENT, claimTemplates: 'spec.volumeClaimTemplates' };
 const KRUISE = { versions: ['v1alpha1', 'v1beta1'], pods: [LIKE_A_STATEFUL_SET], exact: true };
@@ -37,7 +38,7 @@ export const CLONE_SET = adapterFromPaths<
         `${strategy.type ?? ''} ${strategy.rollingUpdate?.podUpdatePolicy ?? ''}`,
       );
       const surges = replaces && surgesFirst(workload.replicas ?? 1, { maxSurge, maxUnavailable });
-      const cloneSet = { ...withUnnamedClaims(workload), surgeRemedy: surges ? 'Set maxUnavailable to 1.' : undefined };
+      const cloneSet: Workload = { ...withUnnamedClaims(workload), surge: surges ? 'updateStrategy' : undefined };
       return withFields(cloneSet, { strategy: ['spec', 'updateStrategy'] });
     },
   },

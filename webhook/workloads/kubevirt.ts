@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { claimSpec, flag, resource, text, type ClaimTemplate, type PodVolume } from '../kube/index.js';
+import { claimSpec, flag, resource, text, type ClaimTemplate, type Path, type PodVolume } from '../kube/index.js';
 import { findDefaultClass, type View } from '../view/index.js';
 import { fromFlatFields, podFields, podSpecFrom } from './flat.js';
-import { customMetadata, nameOf, referenceTo, withFields, type Adapter, type Path } from './workload.js';
+import { customMetadata, referenceTo, withFields, workloadName, type Adapter } from './workload.js';
 
 export const INSTANCES = resource('kubevirt.io', 'VirtualMachineInstance', 'virtualmachineinstances');
 
@@ -68,7 +68,7 @@ export const VIRTUAL_MACHINE: Adapter<z.infer<typeof virtualMachine>> = {
       return { name, persistentVolumeClaim: { claimName } };
     });
     const workload = fromFlatFields(metadata, {
-      owner: referenceTo(INSTANCES, nameOf(metadata)),
+      owner: referenceTo(INSTANCES, workloadName(metadata)),
       path,
       spec: podSpecFrom(template.spec),
       replicas: runStrategy === 'Halted' ? 0 : 1,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { claimTemplateSchema, integer, resource, text } from '../kube/index.js';
 import { STATEFUL_SET } from './built-in.js';
 import { fromFlatFields, podFields, podSpecFrom, podVolumes } from './flat.js';
-import { customMetadata, nameOf, referenceTo, type Adapter } from './workload.js';
+import { customMetadata, referenceTo, workloadName, type Adapter } from './workload.js';
 
 // A few bytes of a Tenant stand for many volumes, which are made before the review's budget starts.
 const MAX_VOLUMES = 1024;
@@ -53,7 +53,7 @@ export const TENANT: Adapter<z.infer<typeof tenant>> = {
         path: ['spec', 'sideCars', 'volumeClaimTemplates', n],
       }));
       return fromFlatFields(metadata, {
-        owner: referenceTo(STATEFUL_SET, `${nameOf(metadata)}-${name || `ss-${index}`}`),
+        owner: referenceTo(STATEFUL_SET, `${workloadName(metadata)}-${name || `ss-${index}`}`),
         path,
         spec: {
           ...podSpecFrom(each),

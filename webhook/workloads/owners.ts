@@ -7,15 +7,15 @@ import { INSTANCES } from './kubevirt.js';
 import { POD_SETS } from './strimzi.js';
 
 /** Custom kinds that operators put between their resource and its pods. Only their owners are read. */
-export const CUSTOM_GO_BETWEENS: readonly Resource[] = [POD_SETS, INSTANCES].map((kind) => ({
+export const CUSTOM_INTERMEDIATE_OWNERS: readonly Resource[] = [POD_SETS, INSTANCES].map((kind) => ({
   ...kind,
   isCustom: true,
 }));
 
 /** A LeaderWorkerSet's workers belong to their leader's pod. */
-export const GO_BETWEENS: readonly Resource[] = [
-  ...ADAPTERS.filter(({ isGoBetween }) => isGoBetween),
-  ...CUSTOM_GO_BETWEENS,
+export const INTERMEDIATE_OWNERS: readonly Resource[] = [
+  ...ADAPTERS.filter(({ isIntermediateOwner }) => isIntermediateOwner),
+  ...CUSTOM_INTERMEDIATE_OWNERS,
   PODS,
 ];
 
@@ -41,7 +41,7 @@ export async function ownerChain(first: ObjectReference, find: FindObject): Prom
   const chain = [first];
   for (let last = first; chain.length <= MAX_DEPTH;) {
     const type = typeOf(last);
-    const resource = GO_BETWEENS.find((each) => isSameType(each, type));
+    const resource = INTERMEDIATE_OWNERS.find((each) => isSameType(each, type));
     const owner = resource && ownerOf(await find(resource, last), last.namespace);
     if (!owner) break;
     chain.push((last = owner));

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { claimTemplateSchema, integer, podSchema, present, resource } from '../kube/index.js';
 import { STATEFUL_SET } from './built-in.js';
 import { fromFlatFields, podFields, podSpecFrom, podVolumes, readWriteOnce } from './flat.js';
-import { customMetadata, nameOf, referenceTo, withUnnamedClaims, type Adapter } from './workload.js';
+import { customMetadata, referenceTo, withFields, withUnnamedClaims, workloadName, type Adapter } from './workload.js';
 
 /** The first few shards stand for all. */
 const MAX_SHARDS = 8;
@@ -35,7 +35,7 @@ export const PROMETHEUS: Adapter<z.infer<typeof prometheus>> = {
   schema: prometheus,
   read({ metadata, spec = {} }) {
     const { replicas = 1, shards = 1, storage, shardingStrategy } = spec;
-    const name = `prometheus-${nameOf(metadata)}`;
+    const name = `prometheus-${workloadName(metadata)}`;
     const { ephemeral, volumeClaimTemplate } = storage?.emptyDir ? {} : (storage ?? {});
     const template = ephemeral?.volumeClaimTemplate ?? (volumeClaimTemplate && readWriteOnce(volumeClaimTemplate));
     const path = ['spec', 'storage', ephemeral ? 'ephemeral' : 'volumeClaimTemplate'];
@@ -52,7 +52,8 @@ export const PROMETHEUS: Adapter<z.infer<typeof prometheus>> = {
         claimsPath: spec.volumes ? ['spec', 'volumes'] : path,
         extras: [[['spec', 'volumes'], spec.volumes]],
       });
-      return { ...(ephemeral ? withUnnamedClaims(workload) : workload), isGuess: shards > MAX_SHARDS };
+      const set = { ...(ephemeral ? withUnnamedClaims(workload) : workload), isGuess: shards > MAX_SHARDS };
+      return withFields(set, { moved: { metadata: ['spec', 'podMetadata'] } });
     });
   },
 };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { integer, labels, quantity, resource, text } from '../kube/index.js';
+import { integer, labels, quantity, resource, text, type Path } from '../kube/index.js';
 import { fromFlatFields, podFields, podSpecFrom, podVolumes, readWriteOnce, type OwnClaim } from './flat.js';
-import { customMetadata, nameOf, referenceTo, withUnnamedClaims, type Adapter, type Path } from './workload.js';
+import { customMetadata, referenceTo, withUnnamedClaims, workloadName, type Adapter } from './workload.js';
 
 const KAFKA = 'strimzi.io/cluster';
 
@@ -48,7 +48,7 @@ export const KAFKA_NODE_POOL: Adapter<z.infer<typeof nodePool>> = {
         )
       : claimOf(storage, 'data', at);
     const workload = fromFlatFields(metadata, {
-      owner: referenceTo(POD_SETS, `${metadata?.labels?.[KAFKA] ?? ''}-${nameOf(metadata)}`),
+      owner: referenceTo(POD_SETS, `${metadata?.labels?.[KAFKA] ?? ''}-${workloadName(metadata)}`),
       path,
       spec: template?.pod ? podSpecFrom(template.pod) : { tolerations: [{ operator: 'Exists' }] },
       replicas,

@@ -1,18 +1,8 @@
 import { z } from 'zod';
-import {
-  allContainers,
-  apiVersionOf,
-  controllerOf,
-  isGated,
-  ownerReferences,
-  ownKeysAnd,
-  text,
-} from '../kube/index.js';
-import type { ClaimTemplate, GroupKind, ObjectReference, OwnerReference, Pod, Resource } from '../kube/index.js';
-import type { Toleration } from '../kube/index.js';
+import { apiVersionOf, ownerReferences, ownKeysAnd, text } from '../kube/index.js';
+import type { GroupKind, ObjectReference, OwnerReference, Path, Resource } from '../kube/index.js';
+import { allContainers, controllerOf, isGated, type ClaimTemplate, type Pod, type Toleration } from '../kube/pod.js';
 import type { View } from '../view/index.js';
-
-export type Path = readonly PropertyKey[];
 
 /** Where the applied object keeps what its pods are made from. */
 export interface Fields {
@@ -23,9 +13,8 @@ export interface Fields {
   byVolume: ReadonlyMap<string, Path>;
   replicas?: Path;
   strategy?: Path;
-  /** Where they are not under `podSpec`. */
-  securityContext?: Path;
-  affinity?: Path;
+  /** The fields of the pod's spec, and its metadata, that are not where a pod template has them. */
+  moved?: Readonly<Record<string, Path>>;
 }
 
 /** A set of pods that an object makes from one template, reduced to what all kinds have in common. */
@@ -46,8 +35,8 @@ export interface Workload {
   completeClaim?: (name: string, template: ClaimTemplate, view: View) => ClaimTemplate;
   /** The template shows no mounts, and the controller adds one for each volume. */
   mountsAll?: boolean;
-  /** Set if an update stops no old pod until a new one is ready. It says how to change that. */
-  surgeRemedy?: string;
+  /** Set if an update stops no old pod until a new one is ready. It names the part of the strategy that decides that. */
+  surge?: 'rollingUpdate' | 'rollingParams' | 'updateStrategy' | 'canary';
   /** Its template is that of another object. */
   borrowsTemplate?: boolean;
   isBeingDeleted: boolean;
@@ -62,7 +51,7 @@ export interface Workload {
 }
 
 /** How a controller takes what Stowage may do to its pods. What is not stated is not known, and so not risked. */
-export interface Conduct {
+export interface ControllerBehaviour {
   /** After a refused pod it tries again, and loses no healthy sibling. */
   carriesOnAfterRefusal?: boolean;
   /** It replaces an evicted pod at no cost. */
@@ -72,7 +61,7 @@ export interface Conduct {
 }
 
 /** All that Stowage knows of a workload kind. */
-export interface Adapter<O = unknown> extends Resource, Conduct {
+export interface Adapter<O = unknown> extends Resource, ControllerBehaviour {
   /** Names every field that `read` needs: a snapshot is its output. */
   schema: z.ZodType<O>;
   /** `template` is that of the object that `refersTo` names, if it was found. */
@@ -80,7 +69,7 @@ export interface Adapter<O = unknown> extends Resource, Conduct {
   /** Another object of its namespace that holds its pod template. */
   refersTo?(object: O): ObjectReference | undefined;
   /** Another workload may have made it, and that is where users look for Events. */
-  isGoBetween?: boolean;
+  isIntermediateOwner?: boolean;
   /** Its `scale` subresource sets `spec.replicas`. */
   isScalable?: boolean;
 }
@@ -116,7 +105,7 @@ export function customMetadata(...keys: string[]): z.ZodOptional<z.ZodType<Metad
 export type Metadata = NonNullable<z.infer<typeof workloadMetadata>> &
   Pick<NonNullable<Pod['metadata']>, 'labels' | 'annotations'>;
 
-export function nameOf(metadata: Metadata | undefined): string {
+export function workloadName(metadata: Metadata | undefined): string {
   return metadata?.name ?? metadata?.generateName ?? '';
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { hasTightened } from '../../../webhook/controllers/evictions.js';
+import { mayRefuseReplacement } from '../../../webhook/controllers/evictions.js';
 import { boundClaim, csiNode, EBS, namespace, node, pod } from '../../support/objects.js';
 import { eventually } from '../../support/stowage.js';
 import { idsOf } from '../../support/webhook.js';
@@ -92,7 +92,7 @@ test('a namespace that may refuse a replacement is known by a newer Pod Security
   const name = 'tightened';
   await lab.cluster.apply([namespace(name, { 'pod-security.kubernetes.io/enforce': 'baseline' })]);
   const isRefusedIfCreated = (offsetMs) =>
-    hasTightened(lab.cluster.api, { namespace: name, createdAt: Date.now() + offsetMs });
+    mayRefuseReplacement(lab.cluster.api, { namespace: name, createdAt: Date.now() + offsetMs });
   expect([await isRefusedIfCreated(-60_000), await isRefusedIfCreated(0)]).toEqual([true, false]);
 
   const quota = (pods) => ({

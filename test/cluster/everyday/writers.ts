@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ApiClient } from '../../../webhook/kube/index.js';
-import { loadKubeconfig } from '../../../webhook/kube/kubeconfig.js';
+import { ApiClient } from '../../../webhook/client/index.js';
+import { loadKubeconfig } from '../../../webhook/client/kubeconfig.js';
 import { readerCredentials, shippedObjects } from '../../support/manifests.js';
 import { boundClaim, node, pod } from '../../support/objects.js';
 import { outputOf, run } from '../../support/run.js';

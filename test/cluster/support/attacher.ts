@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { hasStatus } from '../../../webhook/kube/index.js';
+import { hasStatus } from '../../../webhook/client/index.js';
 import { lab } from './lab.js';
 
 const TYPE = { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment' };

@@ -1,4 +1,4 @@
-import { hasStatus } from '../../../webhook/kube/index.js';
+import { hasStatus } from '../../../webhook/client/index.js';
 import { csiNode } from '../../support/objects.js';
 
 /**

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
-import { ApiClient } from '../../../webhook/kube/index.js';
-import { loadKubeconfig } from '../../../webhook/kube/kubeconfig.js';
+import { ApiClient } from '../../../webhook/client/index.js';
+import { loadKubeconfig } from '../../../webhook/client/kubeconfig.js';
 import { startCluster } from '../../support/cluster.js';
 import { registerWebhooks, shippedCredentials } from '../../support/manifests.js';
 import { namespace, pod } from '../../support/objects.js';

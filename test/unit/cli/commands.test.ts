@@ -3,7 +3,7 @@ import { describe, it } from 'vitest';
 import { pod, times } from '../../support/objects.js';
 import { run } from '../../support/run.js';
 import { STOWAGE } from '../../support/stowage.js';
-import { documents } from './support.js';
+import { documents } from '../../support/commands.js';
 
 const EXAMPLE = ['--cluster', 'examples/cluster.yaml'];
 const stowage = (args, input?) => run([...STOWAGE, ...args], { input });

@@ -1,6 +1,6 @@
 import supertest from 'supertest';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { FINDING_DOCS, UNKNOWN_CALLER } from '../../../webhook/rules/index.js';
+import { UNKNOWN_CALLER } from '../../../webhook/rules/index.js';
 import { createApp } from '../../../webhook/server/app.js';
 import { AcceptedPaths, hideSecretPaths, isSecretPath, newSecretPath } from '../../../webhook/server/paths.js';
 import { ephemerals, nodeTaking, pod, storageClass, times } from '../../support/objects.js';
@@ -78,7 +78,7 @@ describe('an app that knows its callers', () => {
     expect(answers).toEqual(Array(4).fill(answers[0]));
     expect(answers[0]).toMatchObject({ uid: 'review-1', allowed: true });
     expect(idsOf(answers[0].warnings)).toEqual(['stowage/unknown-caller']);
-    expect(answers[0].warnings[0]).toContain(FINDING_DOCS[UNKNOWN_CALLER.id].example);
+    expect(answers[0].warnings[0]).toContain(`${UNKNOWN_CALLER.text} ${UNKNOWN_CALLER.remedy}`);
     expect([decide, observe, countUnknown].map(({ mock }) => mock.calls.length)).toEqual([0, 0, 4]);
   });
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Engine, Inventory, parseConfig } from '../../../webhook/engine/index.js';
+import { Engine, parseConfig } from '../../../webhook/engine/index.js';
 import { formatFinding } from '../../../webhook/outputs/messages.js';
+import { Inventory } from '../../../webhook/sources/index.js';
 import { CLAIMS, KINDS, PODS, Shares, WritableView } from '../../../webhook/view/index.js';
-import { clusterOf } from '../../../webhook/cli/cluster-file.js';
 import { autoscalerLease, autoscalerStatus, clusterApiGroup, ofClusterApi } from '../../support/autoscalers.js';
 import { openShiftMachineSet, statusConfigMap } from '../../support/autoscalers.js';
 import { boundClaim, byHostname, capacity, claim, claimTemplates, EBS, ephemerals } from '../../support/objects.js';
@@ -35,11 +35,11 @@ const probes = [
 ];
 
 function viewWith(objects) {
-  return fill(new WritableView(undefined, new Shares(SHARE)), [objects, cluster]);
+  return fill(new WritableView(parseConfig(), new Shares(SHARE)), [objects, cluster]);
 }
 
 async function verdicts(objects) {
-  const engine = new Engine(clusterOf(viewWith(objects), new Set()), parseConfig());
+  const engine = new Engine({ view: viewWith(objects) }, parseConfig());
   const all = [];
   for (const probe of probes) {
     const { findings, patch } = await engine.admit(reviewOf(probe).request);
@@ -55,7 +55,7 @@ const podOf = (phases) =>
   fc
     .tuple(
       name,
-      fc.array(text, { minLength: 1, maxLength: 20 }),
+      fc.array(text, { minLength: 1, maxLength: 20, size: 'max' }),
       fc.constantFrom('a', 'b', undefined),
       fc.constantFrom(...phases),
     )
@@ -161,7 +161,7 @@ test('an object with a million empty terms is turned away before any schema read
     workload('ReplicaSet', 'wide', { namespace: 'tenant', pod: spec }),
   ];
 
-  const engine = new Engine(clusterOf(viewWith([]), new Set()), parseConfig());
+  const engine = new Engine({ view: viewWith([]) }, parseConfig());
   for (const object of [wide, set]) {
     const { findings } = await engine.admit(reviewOf(object).request);
     expect(findings.map(formatFinding)).toEqual([expect.stringContaining('more than 50000 items')]);

@@ -1,6 +1,7 @@
+import { placeOf, severityOf, titleOf, type Checked, type Run } from '../../commands/check/run.js';
 import { printable, UNREADABLE } from '../../rules/index.js';
+import type { Place } from '../../sources/index.js';
 import { formatFinding } from '../messages.js';
-import { placeOf, reasonOf, severityOf, titleOf, type Checked, type Place, type Run } from './run.js';
 
 /** One statement about one place, as code hosts show them. */
 export interface Alert {
@@ -25,6 +26,13 @@ export function alertsOf({ results, isStrict }: Run): Alert[] {
       return { id: finding.id, level, place: placeOf(checked, finding), message };
     });
   });
+}
+
+/** The one line that says why the object was denied, or was not judged. */
+export function reasonOf({ status, reason, verdict }: Checked): string | undefined {
+  const cause = verdict.findings.find((finding) => severityOf(finding) === 'error');
+  if (cause) return formatFinding(cause);
+  return status === 'error' ? (reason ?? 'not checked, for a reason that `ignore` silences.') : reason;
 }
 
 export function about(checked: Checked, message: string): string {

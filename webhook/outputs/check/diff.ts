@@ -3,7 +3,7 @@ import { dump } from 'js-yaml';
 import type { Verdict } from '../../engine/index.js';
 import type { Pod } from '../../kube/index.js';
 import { UNAMBIGUOUS_YAML } from '../../kube/yaml.js';
-import { isMap, own } from '../../util.js';
+import { getOwn, isMap } from '../../util.js';
 import { PATCHED } from '../../view/index.js';
 
 /** `text` is a line of YAML. */
@@ -31,7 +31,7 @@ function diffValues(before: unknown, after: unknown): Line[] {
   if (Array.isArray(before) && Array.isArray(after)) return diffLists(before, after);
   if (!isMap(before) || !isMap(after)) return [];
   return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) => {
-    const [old, now] = [own(before, key), own(after, key)];
+    const [old, now] = [getOwn(before, key), getOwn(after, key)];
     if (old === now) return [];
     if (areAlike(old, now)) return under(`${scalar(key)}:`, diffValues(old, now));
     return [

@@ -1,8 +1,9 @@
+import type { Run } from '../../commands/check/run.js';
 import { printable } from '../../rules/index.js';
+import { formatPlace } from '../../sources/index.js';
 import { painter } from '../terminal.js';
 import { alertsOf } from './alerts.js';
 import { pathWithin } from './repository.js';
-import { formatPlace, type Run } from './run.js';
 import { closingLines, NOTHING_JUDGED } from './text.js';
 
 const COMMANDS = { error: 'error', warning: 'warning', note: 'notice' } as const;

@@ -1,7 +1,8 @@
+import { exitCodeOf, placeOf, type Checked, type Run } from '../../commands/check/run.js';
 import { warningsOf } from '../messages.js';
 import { toJson } from '../terminal.js';
+import { reasonOf } from './alerts.js';
 import { diffOf } from './diff.js';
-import { exitCodeOf, placeOf, reasonOf, type Checked, type Run } from './run.js';
 
 export function formatJson(run: Run): string {
   return toJson({
@@ -24,7 +25,14 @@ function describe(checked: Checked): object {
     warnings: [...new Set(warningsOf(verdict))],
     findings: verdict.findings.map((finding) => {
       const { id, text, remedy, effect } = finding;
-      return { id, text, remedy, effect, line: placeOf(checked, finding).line };
+      return {
+        id,
+        text,
+        remedy,
+        effect,
+        line: placeOf(checked, finding).line,
+        edits: checked.inManifest?.get(finding)?.edits,
+      };
     }),
     patch: verdict.patch,
     diff: verdict.change && diffOf(verdict),

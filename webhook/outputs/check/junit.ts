@@ -1,8 +1,9 @@
+import { isWarned, titleOf, type Checked, type Run } from '../../commands/check/run.js';
 import { printable } from '../../rules/index.js';
 import { groupBy } from '../../util.js';
 import { painter } from '../terminal.js';
+import { reasonOf } from './alerts.js';
 import { pathWithin } from './repository.js';
-import { isWarned, reasonOf, titleOf, type Checked, type Run } from './run.js';
 import { detailsOf } from './text.js';
 
 type Element = 'failure' | 'error' | 'skipped';

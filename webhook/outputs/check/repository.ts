@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { STDIN_NAME } from './run.js';
+import { STDIN_NAME } from '../../sources/index.js';
 
 /** The checkout that holds the working folder. In a container without git, GitHub unpacks one that has no `.git`. */
 export function repositoryRoot(from: string = process.cwd()): string {

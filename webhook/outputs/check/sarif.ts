@@ -1,9 +1,10 @@
 import { pathToFileURL } from 'node:url';
-import { FINDING_DOCS } from '../../rules/index.js';
+import { exitCodeOf, type Run } from '../../commands/check/run.js';
+import { DEFINITIONS } from '../../rules/index.js';
+import { STDIN_NAME, type Place } from '../../sources/index.js';
 import { toJson } from '../terminal.js';
 import { about, alertsOf } from './alerts.js';
 import { pathWithin } from './repository.js';
-import { exitCodeOf, STDIN_NAME, type Place, type Run } from './run.js';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 
@@ -21,7 +22,7 @@ export function formatSarif(run: Run, version: string, repository = '.'): string
     ...located(place, message),
   }));
   const ids = [...new Set(results.map(({ ruleId }) => ruleId))].sort();
-  const rules = ids.map((id) => ({ id, shortDescription: { text: FINDING_DOCS[id]?.title } }));
+  const rules = ids.map((id) => ({ id, shortDescription: { text: DEFINITIONS.get(id)?.title } }));
   const notChecked = run.results.filter(({ status }) => status === 'not-checked');
   const invocation = {
     // GitHub refuses a whole upload that says otherwise, so a broken file shows only as a result and in the exit code.

@@ -1,12 +1,15 @@
+import { exitCodeOf, isWarned, placeOf, severityOf, titleOf } from '../../commands/check/run.js';
+import type { Checked, Run, Status } from '../../commands/check/run.js';
 import type { Effect } from '../../engine/index.js';
-import { clip, count, sentenceList, type Style } from '../../rules/index.js';
+import { clip, count, sentenceList } from '../../rules/index.js';
+import { formatPlace } from '../../sources/index.js';
 import { groupBy } from '../../util.js';
 import { describeBasis } from '../basis.js';
+import type { Style } from '../layout.js';
 import { formatFinding } from '../messages.js';
 import type { Paint } from '../terminal.js';
+import { reasonOf } from './alerts.js';
 import { diffOf } from './diff.js';
-import { exitCodeOf, formatPlace, isWarned, placeOf, reasonOf, severityOf, titleOf } from './run.js';
-import type { Checked, Run, Status } from './run.js';
 
 const LABELS: Record<Status, [string, Style]> = {
   admitted: ['admitted', 'green'],

@@ -1,19 +1,12 @@
 import { INSTANCE_TYPE_LABELS, objectKey, type Labels } from '../../kube/index.js';
 import { allPools, type Pool } from '../../placement/index.js';
 import { byName, groupBy } from '../../util.js';
-import { ATTACHMENTS, CLASSES, PODS, troubleOf, VOLUMES, type IndexedNode, type View } from '../../view/index.js';
-import { age } from '../wording.js';
+import { ATTACHMENTS, claimKeysOf, CLASSES, leftoversAreKnown, PODS, troubleOf, VOLUMES } from '../../view/index.js';
+import type { IndexedNode, View } from '../../view/index.js';
+import { age } from '../kit.js';
 import type { Settings } from './declarations.js';
-import {
-  declaredLimit,
-  describeOrigin,
-  documentedLimit,
-  inPractice,
-  largestOf,
-  nodeLimits,
-  slotsOf,
-  type Slots,
-} from './limits.js';
+import { declaredLimit, describeOrigin, documentedLimit, inPractice, largestOf, slotsOf } from './limits.js';
+import type { Slots } from './limits.js';
 import { poolLimits } from './pool-limits.js';
 
 /** One driver's attach slots on one node. */
@@ -89,7 +82,7 @@ export function auditSlots(view: View, config: Settings): SlotAudit {
       if (limit.learned !== undefined)
         learned.push({ ...which, limit: limit.learned, isCapped: (limit.schedulerSees ?? Infinity) <= limit.learned });
       const mismatch = findMismatch(node, each, config);
-      if (mismatch) mismatches.push({ ...which, ...mismatch });
+      if (mismatch) mismatches.push(mismatch);
     }
   }
   return {
@@ -119,7 +112,7 @@ function findPools(view: View, config: Settings, slots: NodeSlots[]): FoundPool[
     .toSorted(byName)
     .map((pool) => {
       const limits = [...new Set([...inUse, ...Object.keys(pool.limits ?? {})])].sort().flatMap((driver) => {
-        const each = (pool.byType ?? [pool]).map(poolLimits(config, driver, nodeLimits(view.nodes, config, driver)));
+        const each = (pool.byType ?? [pool]).map(poolLimits(view, config, driver));
         if (each.length === 0 || each.some(({ max }) => max === undefined)) return [];
         const largest = largestOf(each);
         return { driver, limit: largest.max ?? 0, source: describeOrigin(largest) };
@@ -134,21 +127,17 @@ export function fullnessOf({ used, limit }: NodeSlots): number {
   return used === limit ? 1 : used / limit;
 }
 
-function findMismatch(
-  node: IndexedNode,
-  { driver, limit }: Slots,
-  config: Settings,
-): Pick<Mismatch, 'advertised' | 'expected' | 'cause'> | undefined {
+export function findMismatch(node: IndexedNode, { driver, limit }: Slots, config: Settings): Mismatch | undefined {
   const entry = node.drivers.find((each) => each.driver === driver);
   // A driver that has not registered advertises nothing yet.
   if (!entry) return undefined;
-  const advertised = entry.count;
-  if (limit.outdatedCap !== undefined) return { advertised, expected: limit.max, cause: 'outdated-cap' };
+  const which = { node: node.name, driver, instanceType: limit.instanceType?.value, advertised: entry.count };
+  if (limit.outdatedCap !== undefined) return { ...which, expected: limit.max, cause: 'outdated-cap' };
 
   const declared = declaredLimit(config, driver, node.labels)?.max;
   const expected = declared ?? documentedLimit(limit);
-  if (expected === undefined || (advertised ?? Infinity) <= expected) return undefined;
-  return { advertised, expected, cause: declared === undefined ? 'above-catalog' : 'above-declared' };
+  if (expected === undefined || (entry.count ?? Infinity) <= expected) return undefined;
+  return { ...which, expected, cause: declared === undefined ? 'above-catalog' : 'above-declared' };
 }
 
 /** A VolumeAttachment that no pod on its node uses. */
@@ -167,12 +156,13 @@ export interface Leftover {
 }
 
 function findLeftovers(view: View): Leftover[] {
+  if (!leftoversAreKnown(view)) return [];
   const nodeNames = new Set(Array.from(view.all(ATTACHMENTS), ({ nodeName }) => nodeName));
   const leftovers = [...nodeNames].flatMap((node) => view.usage(node).leftovers);
   const waiting = new Map<string | undefined, string>();
   for (const pod of leftovers.length > 0 ? view.all(PODS) : []) {
     if (pod.isRunning || pod.isTerminating) continue;
-    for (const name of pod.claimNames) waiting.set(objectKey({ namespace: pod.namespace, name }), objectKey(pod));
+    for (const key of claimKeysOf(pod)) waiting.set(key, objectKey(pod));
   }
   return leftovers.sort(byName).map(({ name, nodeName: node, driver, volumeName: volume, ...state }) => {
     const [claim, since] = [view.get(VOLUMES, volume ?? '')?.claimKey, state.deletedAt ?? state.createdAt];

@@ -1,19 +1,30 @@
 // Pods that only a cap of Stowage's keeps from a node.
-import { timeOf, type StoredPod } from '../../kube/index.js';
+import { ownConstraints, parseWorkloadKey, schedulerMessage, timeOf, usesStockScheduler } from '../../kube/index.js';
+import type { Constraints } from '../../kube/index.js';
 import { openNow } from '../../placement/index.js';
-import { backingsOf, bindingTerms, countNewDisks, disksByDriver, NO_NODES, PODS, usedSlots } from '../../view/index.js';
-import { toPodRecord, type Backing, type Usage, type View } from '../../view/index.js';
-import { clip } from '../wording.js';
-import type { Finding, Settings, Subject } from './declarations.js';
+import { backingsOf, disksByDriver, type Backing } from '../../view/backings.js';
+import { countNewDisks, CSI_NODES, NO_NODES, PATCHED, PodFact, PODS, reachOf, usedSlots } from '../../view/index.js';
+import type { PodRecord, Usage, View } from '../../view/index.js';
+import { clip, inObject, type StoredSubject } from '../kit.js';
+import type { Finding, Settings } from './declarations.js';
 import { assessFit } from './fit.js';
-import { learnedLimits, nodesWithLearnedLimits } from './learned-record.js';
+import { LEARNED, learnedLimits, nodesWithLearnedLimits } from './learned-record.js';
 import { entriesOf, learnedLimit } from './limits.js';
 
 /** Time for an autoscaler to bring a node, which is what the cap is for. */
 const LIFT_AFTER_MS = 5 * 60_000;
 /** For a pod that may be given up on sooner, such as a CronJob's or a CI runner's, once the node's last error is that old. */
 const BRIEF_WAIT_MS = 30_000;
-const PATIENT_WORKLOAD = /^[^/]+\/(Deployment|ReplicaSet|ReplicationController|StatefulSet)\//;
+const WORKLOADS_THAT_WAIT = ['Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet'];
+
+/** What a pod asks of a node, if it has none and attach limits may be why. Other schedulers do not say why. */
+export const WAITS_FOR_SLOTS = new PodFact('waitsForSlots', (pod): Constraints | undefined => {
+  const mayLackSlots = !usesStockScheduler(pod) || schedulerMessage(pod)?.includes('max volume count');
+  return mayLackSlots && !pod.spec.nodeName && !pod.metadata?.deletionTimestamp ? ownConstraints(pod) : undefined;
+});
+
+const byWaitForSlots = (pod: PodRecord): string | undefined =>
+  !pod.nodeName && WAITS_FOR_SLOTS.of(pod) ? 'waiting' : undefined;
 
 /**
  * The nodes whose learned cap must be off, since a pod has waited long enough behind it. A capped node is never asked to
@@ -23,18 +34,16 @@ const PATIENT_WORKLOAD = /^[^/]+\/(Deployment|ReplicaSet|ReplicationController|S
 export function nodesToTryAgain(view: View, config: Settings): Set<string> {
   const names = new Set<string>();
   let left = NO_NODES.or(nodesWithLearnedLimits(view));
-  for (const pod of view.where(PODS, 'waitingFor', 'slots')) {
+  for (const pod of view.where(PODS, byWaitForSlots, 'waiting')) {
     if (left.isEmpty) break;
     const waited = view.now() - (pod.createdAt ?? 0);
-    if (waited < (PATIENT_WORKLOAD.test(pod.workload ?? '') ? LIFT_AFTER_MS : BRIEF_WAIT_MS)) continue;
+    const willWait = WORKLOADS_THAT_WAIT.includes(parseWorkloadKey(pod.workload).kind);
+    if (waited < (willWait ? LIFT_AFTER_MS : BRIEF_WAIT_MS)) continue;
     const backings = backingsOf(view, pod);
-    const ofVolumes = backings.map(({ volume }) => volume && bindingTerms(volume, view.nodes));
-    const reach = [...(pod.waitsForSlots ?? []), ...ofVolumes].reduce(
-      (nodes, terms) => (terms ? nodes.and(view.nodes.matching(terms)) : nodes),
-      left,
-    );
+    const reach = reachOf(backings, view.nodes, view.nodes.meeting(WAITS_FOR_SLOTS.of(pod) ?? [], left));
     const drivers = [...disksByDriver(backings).keys()];
-    for (const { name, learned } of [...view.nodes.each(reach)]) {
+    for (const { name, annotations } of [...view.nodes.each(reach)]) {
+      const learned = annotations?.[LEARNED];
       const isRecent = learnedLimits(learned).some(({ seen }) => view.now() - Date.parse(seen) < LIFT_AFTER_MS);
       if (isRecent && waited < LIFT_AFTER_MS) continue;
       const isInTheWay = drivers.some((driver) =>
@@ -63,12 +72,12 @@ export function liftByRestart(driver: string, nodeName: string): string {
 }
 
 /** For a pod that has no node: names a cap without which one of its nodes would have room. */
-export function heldByCap(subject: Subject & { pod: StoredPod }): Finding | undefined {
+export function heldByCap(subject: StoredSubject<Settings>): Finding | undefined {
   const { pod, view } = subject;
-  const fit = toPodRecord(pod).waitsForSlots && assessFit(subject);
+  const fit = WAITS_FOR_SLOTS.read(pod) && assessFit(subject);
   if (!fit) return undefined;
   for (const node of view.nodes.each(openNow(fit.placement.nodes, fit.placement.repelling))) {
-    const entries = node.patched === undefined ? [] : entriesOf(node);
+    const entries = node.annotations?.[PATCHED] === undefined ? [] : entriesOf(node);
     const exceeded = (which: 'count' | 'reported'): typeof fit.demands =>
       fit.demands.filter(({ volumes, driver }) =>
         schedulerRefuses(
@@ -85,23 +94,21 @@ export function heldByCap(subject: Subject & { pod: StoredPod }): Finding | unde
     const { learned, outdatedCap } = demand.onNodes.of(node);
     const used = usedSlots(view.usage(node.name), driver);
     const cap = `Stowage has capped ${driver} on node ${clip(node.name)} at ${count ?? 0} (the driver reports ${reported ?? 'no limit'}), with ${used} in use`;
-    if (outdatedCap !== undefined) {
-      const text = `${cap}, for a limit that no longer applies.`;
-      return { id: 'attach-limit/behind-cap', text, remedy: liftByRestart(driver, node.name), nodeName: node.name };
-    }
-    if (learned !== count) {
-      const remedy = 'Add a node. If the node really takes more, raise that limit.';
-      return { id: 'attach-limit/behind-cap', text: `${cap}, as \`limits\` declares.`, remedy, nodeName: node.name };
-    }
-    const isOverdue = view.now() - (timeOf(pod.metadata?.creationTimestamp) ?? Infinity) > LIFT_AFTER_MS + 60_000;
-    return {
+    const where = { ...inObject(CSI_NODES, node, ['spec', 'drivers']), evidence: { node: node.name } };
+    const found = (why: string, remedy: string): Finding => ({
       id: 'attach-limit/behind-cap',
-      text: `${cap}, after the node refused to attach more.`,
-      remedy: isOverdue
-        ? `Stowage has not lifted the cap, so it is not running or counts are immutable here. Add a node, or lift the cap. ${liftByRestart(driver, node.name)}`
-        : 'Add a node. Otherwise Stowage lifts the cap before the pod has waited 6 minutes, to try the node again.',
-      nodeName: node.name,
-    };
+      text: `${cap}, ${why}.`,
+      remedy,
+      ...where,
+    });
+    if (outdatedCap !== undefined) return found('for a limit that no longer applies', liftByRestart(driver, node.name));
+    if (learned !== count)
+      return found('as `limits` declares', 'Add a node. If the node really takes more, raise that limit.');
+    const isOverdue = view.now() - (timeOf(pod.metadata?.creationTimestamp) ?? Infinity) > LIFT_AFTER_MS + 60_000;
+    const remedy = isOverdue
+      ? `Stowage has not lifted the cap, so it is not running or counts are immutable here. Add a node, or lift the cap. ${liftByRestart(driver, node.name)}`
+      : 'Add a node. Otherwise Stowage lifts the cap before the pod has waited 6 minutes, to try the node again.';
+    return found('after the node refused to attach more', remedy);
   }
   return undefined;
 }

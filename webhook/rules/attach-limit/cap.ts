@@ -1,11 +1,10 @@
 import type { Labels } from '../../kube/index.js';
-import { CSI_NODES, LEARNED, NO_NODES, type CsiNodeObject, type Node } from '../../view/index.js';
-import type { CsiNodeHooks, CsiNodeWrite } from '../rule.js';
-import { sentenceList } from '../wording.js';
+import { CSI_NODES, NO_SETTINGS, type CsiNodeObject, type Node, type View } from '../../view/index.js';
+import { inObject, sentenceList, type CsiNodeWrite } from '../kit.js';
 import { liftByRestart, nodesToTryAgain } from './behind-caps.js';
 import { RECORD, type Cap, type Finding, type Settings } from './declarations.js';
-import { learnedOn, nodesWithLearnedLimits, withEvictions, withLearned } from './learned-record.js';
-import { createLearner } from './learning.js';
+import { LEARNED, learnedOn, nodesWithLearnedLimits, withEvictions, withLearned } from './learned-record.js';
+import type { CsiNodeUpdate } from './learning.js';
 import { declaredLimit, entriesOf, learnedLimit, type DriverEntry } from './limits.js';
 
 type Entry = NonNullable<NonNullable<CsiNodeObject['spec']>['drivers']>[number];
@@ -18,45 +17,56 @@ const NO_LIMITS: Settings = {
   clusterAutoscaler: {},
 };
 
+export function readsLabels({ limits }: Settings): boolean {
+  return limits.some(({ nodeSelector }) => Object.keys(nodeSelector).length > 0);
+}
+
 /** Lowers a driver's count to the declared or the learned limit, so that the stock scheduler counts right. */
-export const CAPS: CsiNodeHooks<Settings> = {
-  readsLabels: ({ limits }) => limits.some(({ nodeSelector }) => Object.keys(nodeSelector).length > 0),
+export function capCsiNode(
+  write: CsiNodeWrite,
+  config: Settings,
+  isEnforced: boolean,
+): { csiNode: CsiNodeObject; finding?: Finding } {
+  const capsUnder = (settings: Settings): Cap[] =>
+    driversOf(write.incoming).flatMap((entry) => capFor(entry, write, settings) ?? []);
+  const caps = capsUnder(config);
+  const csiNode = withCaps(write.incoming, isEnforced ? caps : capsUnder(NO_LIMITS));
+  if (caps.every(({ driver, cap }) => countOf(write.stored, driver) === cap)) return { csiNode };
+  const text = describeCaps(caps, write.incoming);
+  return { csiNode, finding: { id: 'attach-limit/capped', text, field: ['spec', 'drivers'] } };
+}
 
-  mutate(write, config, isEnforced) {
-    const capsUnder = (settings: Settings): Cap[] =>
-      driversOf(write.incoming).flatMap((entry) => capFor(entry, write, settings) ?? []);
-    const caps = capsUnder(config);
-    const isNew = caps.some(({ driver, cap }) => countOf(write.stored, driver) !== cap);
-    return {
-      csiNode: withCaps(write.incoming, isEnforced ? caps : capsUnder(NO_LIMITS)),
-      finding: isNew ? { id: 'attach-limit/capped', text: describeCaps(caps, write.incoming) } : undefined,
-    };
-  },
+/** Changes of stored counts, which the API server accepts only where counts are mutable. */
+export function outdatedCaps(view: View, config: Settings, isEnforced: boolean): CsiNodeUpdate[] {
+  const inForce = isEnforced ? config : NO_LIMITS;
+  const toLift = nodesToTryAgain(view, inForce);
+  const suspects = view.nodes.passing(hasWrongCount, inForce).or(nodesWithLearnedLimits(view));
+  return [...view.nodes.each(suspects)].flatMap((node) => {
+    const isLifted = toLift.has(node.name);
+    const wrong = wrongCounts(node, inForce, isLifted);
+    const apply = (stored: CsiNodeObject): CsiNodeObject => revise(stored, node.labels, inForce, isLifted);
+    return wrong.length > 0 ? { nodeName: node.name, apply, ifImmutable: cannotLift(node, wrong) } : [];
+  });
+}
 
-  outdated(view, config, isEnforced) {
-    const inForce = isEnforced ? config : NO_LIMITS;
-    const isOutdated = (node: Node, isLifted = false): boolean =>
-      entriesOf(node).some(
-        (entry) => entry.count !== wantedCount(entry, node.labels, isLifted ? undefined : node.learned, inForce),
-      );
-    const toLift = nodesToTryAgain(view, inForce);
-    const suspects = view.nodes.partition(inForce, 'has outdated caps', isOutdated).groups.get(true) ?? NO_NODES;
-    return [...view.nodes.each(suspects.or(nodesWithLearnedLimits(view)))]
-      .filter((node) => isOutdated(node, toLift.has(node.name)))
-      .map((node) => ({
-        nodeName: node.name,
-        apply: (stored) => revise(stored, node.labels, inForce, toLift.has(node.name)),
-        ifImmutable: cannotLift(node, inForce, toLift.has(node.name)),
-      }));
-  },
+/** The CSINode without anything that Stowage wrote to it. */
+export function withoutCaps(stored: CsiNodeObject): CsiNodeObject {
+  return withEvictions(withLearned(revise(stored, {}, NO_LIMITS), []), []);
+}
 
-  learner: createLearner,
+type WrongCount = DriverEntry & { wanted?: number };
 
-  withoutTraces: (stored) => withEvictions(withLearned(revise(stored, {}, NO_LIMITS), []), []),
-};
+function wrongCounts(node: Node, config: Settings, isLifted: boolean): WrongCount[] {
+  const learned = isLifted ? undefined : node.annotations?.[LEARNED];
+  return entriesOf(node)
+    .map((entry) => ({ ...entry, wanted: wantedCount(entry, node.labels, learned, config) }))
+    .filter(({ count, wanted }) => count !== wanted);
+}
+
+const hasWrongCount = (node: Node, config: Settings): boolean => wrongCounts(node, config, false).length > 0;
 
 function revise(stored: CsiNodeObject, labels: Labels, config: Settings, isLifted = false): CsiNodeObject {
-  const entries = entriesOf(CSI_NODES.record(stored) ?? { drivers: [] });
+  const entries = entriesOf(CSI_NODES.record(stored, NO_SETTINGS) ?? { drivers: [] });
   const learned = isLifted ? undefined : stored.metadata.annotations?.[LEARNED];
   const caps = entries.flatMap(({ driver, reported }): Cap[] => {
     const cap = wantedCount({ driver, reported }, labels, learned, config);
@@ -75,18 +85,14 @@ function wantedCount(
   return lowestOf(reported, declaredLimit(config, driver, labels)?.max, learnedLimit(learned, config, driver));
 }
 
-function cannotLift(node: Node, config: Settings, isLifted: boolean): Finding | undefined {
-  const { driver, count } =
-    entriesOf(node).find(
-      (entry) =>
-        (entry.count ?? Infinity) <
-        (wantedCount(entry, node.labels, isLifted ? undefined : node.learned, config) ?? Infinity),
-    ) ?? {};
+function cannotLift(node: Node, wrong: WrongCount[]): Finding | undefined {
+  const { driver, count } = wrong.find((each) => (each.count ?? Infinity) < (each.wanted ?? Infinity)) ?? {};
   if (driver === undefined) return undefined;
   return {
     id: 'attach-limit/outdated-cap',
     text: `Stowage cannot lift its cap of ${count ?? 0} on ${driver}, since counts are immutable in this cluster.`,
     remedy: liftByRestart(driver, node.name),
+    ...inObject(CSI_NODES, node, ['spec', 'drivers']),
   };
 }
 

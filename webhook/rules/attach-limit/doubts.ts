@@ -1,6 +1,6 @@
 import { describePool } from '../../placement/index.js';
 import { byName } from '../../util.js';
-import { count, named, shorten } from '../wording.js';
+import { count, named, shorten, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Finding, type Subject } from './declarations.js';
 import { describeDemands, describeTargets, isNowhere, isOnlyInDoubt, targetsWhere } from './fit.js';
 import type { Demand, Fit, Targets } from './fit.js';
@@ -40,6 +40,7 @@ function outdatedCap(demand: Demand, { possible }: Fit): Finding | undefined {
     about: demand.driver,
     text: `needs ${count(demand.needed, 'volume')} on one node, but the scheduler still sees Stowage's earlier cap of ${cap} on ${describeTargets(targets)}.`,
     remedy: `Restart the node pods of ${demand.driver} there, if it stays.`,
+    field: VOLUMES_FIELD,
   };
 }
 
@@ -56,6 +57,7 @@ function aboveCatalog(demand: Demand, { possible }: Fit): Finding | undefined {
     about: demand.driver,
     text: `needs ${describeDemands([demand])} on one node. The limit on ${describeTargets(targets)} is ${describeLimit(largestOf(targets.limits))}, but the catalog says ${largestHint(targets.limits)}.`,
     remedy: 'Declare the true limit under `limits`.',
+    field: VOLUMES_FIELD,
   };
 }
 
@@ -73,6 +75,7 @@ function unseenPool(demand: Demand, { possible }: Fit, isDoubtful: (limit: Limit
     id: 'attach-limit/unseen-pool',
     text: `needs ${describeDemands([demand])} on one node, and no node that it can run on takes that many.`,
     remedy: `It will wait ${waits[first.doubt ?? 'unseen']}. If none is large enough, use fewer claims.`,
+    field: VOLUMES_FIELD,
   };
 }
 
@@ -87,6 +90,7 @@ function openPool(demand: Demand, { possible }: Fit, isDoubtful: (limit: Limit) 
     about: demand.driver,
     text: `needs ${describeDemands([demand])} on one node, and ${names.length > 0 ? named(first.noun, names) : describePool(first)} may bring a node that takes fewer.`,
     remedy: `Require instance types that are large enough, in the pod or the ${first.noun}.`,
+    field: VOLUMES_FIELD,
   };
 }
 
@@ -106,6 +110,6 @@ function unknownLimit(demand: Demand, { possible }: Fit, isDoubtful: (limit: Lim
     about: demand.driver,
     text: `needs ${describeDemands([demand])} on one node, and the limit of ${describeTargets(targets)} that it can run on is unknown${suggestion}.`,
     remedy: 'Check that the driver runs there, or declare the limit under `limits`.',
-    cause: 'a node lacks the driver',
+    field: VOLUMES_FIELD,
   };
 }

@@ -1,12 +1,12 @@
-import { isPassingTaint, ownConstraints, repels } from '../../kube/index.js';
-import { kindsBehindTargets, narrowPools, tolerationsOf } from '../../placement/index.js';
-import { unverifiedPool, volumeConstraints } from '../../placement/index.js';
+import { isTemporaryTaint, ownConstraints, repels } from '../../kube/index.js';
+import { narrowPools, tolerationsOf, unverifiedPool } from '../../placement/index.js';
+import { kindsBehindTargets, volumeConstraints } from '../../placement/targets.js';
 import { byName } from '../../util.js';
 import { CSI_NODES } from '../../view/index.js';
-import { clip, sentenceList } from '../wording.js';
+import { clip, sentenceList, VOLUMES_FIELD } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { countTargets, describeDemands, describeTargets, isNowhere, targetsWhere, type Demand } from './fit.js';
-import type { Fit, Targets } from './fit.js';
+import { countTargets, describeDemands, describeTargets, isNowhere, targetsWhere } from './fit.js';
+import type { Demand, Fit, Targets } from './fit.js';
 import { describeLimit, isBelow, isDeclared, largestOf, type Limit } from './limits.js';
 
 const RAISE_THE_LIMIT = 'or raise the declared limit if the nodes take more.';
@@ -37,6 +37,7 @@ export function exceeded(subject: Subject, fit: Fit): Finding | undefined {
       text: `needs ${describeDemands(shortfalls.map(({ demand }) => demand))} on one node, and no node that it can run on takes that many.`,
       remedy:
         'It will wait unless an autoscaler brings a larger one. The cluster has signs of one that Stowage cannot verify: see `clusterAutoscaler.status`.',
+      field: VOLUMES_FIELD,
     };
   }
   const everywhere = shortfalls.find(
@@ -56,8 +57,9 @@ export function exceeded(subject: Subject, fit: Fit): Finding | undefined {
       ? `${needs} ${allTargets} ${isOne ? 'takes' : 'take'} at most ${describeLimit(everywhere.largest)}.`
       : `${needs} each of ${allTargets} falls short of one: they take at most ${sentenceList(causes.map(perDriver))}.`,
     remedy: `Use ${everywhere ? `${everywhere.largest.max ?? 0} or ` : ''}fewer claims, ${tolerateLargerNode(subject, fit) ?? otherRemedies}`,
-    severity: 'denial',
-    restsOn: [...kindsBehindTargets(subject), CSI_NODES],
+    field: VOLUMES_FIELD,
+    // A CSINode can only lower a declared limit.
+    restsOn: [...kindsBehindTargets(subject), ...(causes.every(coversEveryNode) ? [] : [CSI_NODES])],
     restsOnLabels: !roomy.isEmpty,
     about: causes.map(({ demand }) => demand.driver).join(),
   };
@@ -66,7 +68,7 @@ export function exceeded(subject: Subject, fit: Fit): Finding | undefined {
 function mayFitUnverifiedPool(subject: Subject, { demands }: Fit): boolean {
   const pool = subject.pod.spec.nodeName ? undefined : unverifiedPool(subject.view, subject.config);
   const constraints = [...ownConstraints(subject.pod), ...volumeConstraints(subject).keys()];
-  return narrowPools(pool ? [pool] : [], constraints).some((each) =>
+  return narrowPools(pool ? [pool] : [], constraints, subject.view).some((each) =>
     demands.every(({ onPool, needed }) => !isBelow(onPool(each), needed)),
   );
 }
@@ -79,7 +81,7 @@ function tolerateLargerNode(subject: Subject, { demands, placement, roomy }: Fit
   );
   const [node] = [...subject.view.nodes.each(closed)].sort(byName);
   const tolerations = tolerationsOf(subject);
-  const taint = node?.taints.find((each) => !isPassingTaint(each.key) && repels(each, tolerations));
+  const taint = node?.taints.find((each) => !isTemporaryTaint(each.key) && repels(each, tolerations));
   if (!node || !taint) return undefined;
   const written = `${clip(taint.key)}${taint.value ? `=${clip(taint.value)}` : ''}:${taint.effect}`;
   return `or tolerate ${written}: node ${clip(node.name)} has that taint, and is large enough.`;

@@ -2,7 +2,7 @@ import { spend } from '../../budget.js';
 import { findPlacement, type Placement, type Pool } from '../../placement/index.js';
 import { countNewDisks, disksByDriver, NO_NODES, union, usedSlots } from '../../view/index.js';
 import type { NodePartition, NodeSet, ResolvedVolume, Usage } from '../../view/index.js';
-import { count, sentenceList } from '../wording.js';
+import { count, sentenceList } from '../kit.js';
 import type { Subject } from './declarations.js';
 import { isBelow, nodeLimits, type Limit } from './limits.js';
 import { poolLimits } from './pool-limits.js';
@@ -41,7 +41,7 @@ export function demandsOf({ volumes, view, config }: Subject): Demand[] {
   return Array.from(byDriver, ([driver, ids]) => {
     const onNodes = nodeLimits(view.nodes, config, driver);
     const ofDriver = volumes.filter(({ disk }) => disk?.driver === driver);
-    return { driver, needed: ids.size, volumes: ofDriver, onNodes, onPool: poolLimits(config, driver, onNodes) };
+    return { driver, needed: ids.size, volumes: ofDriver, onNodes, onPool: poolLimits(view, config, driver) };
   });
 }
 

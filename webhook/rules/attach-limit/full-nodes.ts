@@ -5,8 +5,8 @@ import { isGated } from '../../kube/index.js';
 import { AUTOSCALERS } from '../../placement/index.js';
 import { byName } from '../../util.js';
 import { ATTACHMENTS, type IndexedNode, type View } from '../../view/index.js';
-import { conductOf } from '../../workloads/index.js';
-import { named } from '../wording.js';
+import { behaviourOf } from '../../workloads/index.js';
+import { named, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Finding, type Mutation, type Subject } from './declarations.js';
 import { assessFit, isOverLimit, targetsWhere, type Demand, type Fit } from './fit.js';
 import { saysNodeIsFull } from './full-node-errors.js';
@@ -50,8 +50,8 @@ function hasRefused({ name }: IndexedNode, { volumes }: Demand, view: View): boo
 }
 
 export function takesPreference({ pod, view }: Subject): boolean {
-  const conduct = conductOf(pod);
-  if (!conduct || conduct.coversEveryNode || isGated(pod)) return false;
+  const controller = behaviourOf(pod);
+  if (!controller || controller.coversEveryNode || isGated(pod)) return false;
   const hasOwn = preferencesOf(pod).length > (RECORD.read(pod)?.avoided ? 1 : 0);
   return !AUTOSCALERS.some((autoscaler) => autoscaler.misreadsPreference?.(view, hasOwn));
 }
@@ -76,7 +76,7 @@ export function avoidFullNodes(subject: Subject): Mutation | undefined {
     id: 'attach-limit/avoided',
     pod: RECORD.write(patched, { ...record, note: record ? `${record.note} Also ${text}` : text, avoided }),
     text,
-    isTemporary: true,
+    field: VOLUMES_FIELD,
   };
 }
 

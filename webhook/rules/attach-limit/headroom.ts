@@ -1,14 +1,11 @@
 import { requirementsOf } from '../../kube/index.js';
 import { openNow, volumeConstraints } from '../../placement/index.js';
-import { countNewDisks, countUsage, CSI_NODES, disksByDriver, NODES, PODS, usedSlots } from '../../view/index.js';
+import { countNewDisks, countUsage, leftoversAreKnown, PODS, usedSlots } from '../../view/index.js';
 import type { IndexedNode, NodeSet, Usage, View } from '../../view/index.js';
-import type { Binding } from '../rule.js';
-import { clip, count, describeRequirement, named } from '../wording.js';
-import type { Finding, Settings, Subject } from './declarations.js';
-import { assessFit, describeDemands, isNowhere, isOnlyInDoubt, targetsWhere } from './fit.js';
-import type { Demand, Fit } from './fit.js';
-import { describeLimit, describeOrigin, inPractice, isBelow, isDeclared, largestOf, nodeLimit } from './limits.js';
-import type { Limit } from './limits.js';
+import { clip, count, describeRequirement, named, VOLUMES_FIELD } from '../kit.js';
+import type { Finding, Subject } from './declarations.js';
+import { assessFit, describeDemands, isNowhere, isOnlyInDoubt, targetsWhere, type Demand, type Fit } from './fit.js';
+import { describeLimit, describeOrigin, inPractice, largestOf, type Limit } from './limits.js';
 
 type Room = (node: IndexedNode, usage: Usage) => number;
 
@@ -31,7 +28,7 @@ export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
       id: 'attach-limit/no-target',
       text: `needs ${needs}, but no node matches it now: ${countByCause(fit, subject).join(', ')}.`,
       remedy: 'If a node group will grow for it, list that under `pools`.',
-      cause: 'no node can use its volumes',
+      field: VOLUMES_FIELD,
     };
   }
   const limit = largestLimit(headroom);
@@ -40,7 +37,7 @@ export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
     id: 'attach-limit/no-room',
     text: `needs ${needs}, but no node has room now: ${[...full, ...countByCause(fit, subject)].join(', ')}.`,
     remedy: leftoverRemedy(headroom, subject.view) ?? 'It will wait for a free slot or a new node.',
-    cause: headroom.ready.isEmpty ? 'no node can use its volumes' : undefined,
+    field: VOLUMES_FIELD,
   };
 }
 
@@ -131,6 +128,7 @@ function describeUnreached(unreached: NodeSet, subject: Subject): string {
 
 /** Names leftover attachments only where detaching them would make room for one more pod. */
 function leftoverRemedy({ ready, room }: Headroom, view: View): string | undefined {
+  if (!leftoversAreKnown(view)) return undefined;
   const names = [...view.nodes.each(ready)].flatMap((node) => {
     const usage = view.usage(node.name);
     if (usage.leftovers.length === 0) return [];
@@ -139,27 +137,4 @@ function leftoverRemedy({ ready, room }: Headroom, view: View): string | undefin
   });
   if (names.length === 0) return undefined;
   return `No pod uses ${named('VolumeAttachment', names, 1)}; detaching frees ${count(names.length, 'slot')}.`;
-}
-
-/**
- * Refuses a node that the pod would take past a declared limit that the scheduler cannot see. A refused pod is offered
- * the same node again and wakes no autoscaler, so what the scheduler counts by itself is left to it.
- */
-export function checkNodeHasRoom({ backings, node, usage, config }: Binding<Settings>): Finding | undefined {
-  for (const [driver, ids] of disksByDriver(backings)) {
-    const limit = nodeLimit(node, config, driver);
-    const [used, added] = [usedSlots(usage, driver), countNewDisks(usage, driver, ids)];
-    const isHidden = isDeclared(limit) && isBelow(limit, limit.schedulerSees ?? Infinity);
-    if (added === 0 || !isHidden || !isBelow(limit, used + added)) continue;
-    return {
-      id: 'attach-limit/node-full',
-      text: `node ${node.name} has ${count(used, `${driver} volume`)} and takes ${describeLimit(limit)}, so ${added} more will not attach.`,
-      remedy:
-        "Free a slot, or have the node capped so that the scheduler looks elsewhere: with attach-limit enforced cluster-wide, restart the driver's pod there.",
-      severity: 'denial',
-      restsOn: [NODES, CSI_NODES],
-      isAboutNode: true,
-    };
-  }
-  return undefined;
 }

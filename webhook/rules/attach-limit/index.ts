@@ -1,55 +1,50 @@
-import type { Rule, Series } from '../rule.js';
-import { describeAudit, findingsOfAudit } from './audit-text.js';
+import { refusedBinding, type Found, type Rule, type Series } from '../kit.js';
+import { checkAdvertisedLimits, sectionsOf } from './audit-sections.js';
 import { auditSlots } from './audit.js';
-import { heldByCap } from './behind-caps.js';
-import { CAPS } from './cap.js';
-import { CONFIG, FINDINGS, HOLDS, RECORD, type Settings } from './declarations.js';
+import { heldByCap, WAITS_FOR_SLOTS } from './behind-caps.js';
+import { checkNodeHasRoom } from './binding.js';
+import { capCsiNode, readsLabels } from './cap.js';
+import { CONFIG, FINDINGS, RECORD, type Finding, type Settings, type Subject } from './declarations.js';
 import { findDoubts } from './doubts.js';
 import { exceeded } from './exceeded.js';
 import { assessFit } from './fit.js';
 import { avoidFullNodes, checkUncapped } from './full-nodes.js';
-import { checkNodeHasRoom, checkReplicas, checkRoom } from './headroom.js';
+import { checkReplicas, checkRoom } from './headroom.js';
 import { describeLimit, inPractice, slotsOf } from './limits.js';
 import { checkMissingClaims } from './missing-claims.js';
-import { attachRefused, REFUSED_PODS } from './refused-pods.js';
+import { attachRefused } from './refused-pods.js';
 import { findStaleExclusion } from './stale-exclusion.js';
 import { asRequirement, checkUnsteered, recordedExclusions, steer } from './steer.js';
 
 export const attachLimit: Rule<Settings> = {
   name: 'attach-limit',
   findings: FINDINGS,
-  holds: HOLDS,
+  checks: [
+    { pod: checkMissingClaims },
+    { pod: checkFit },
+    { workload: checkReplicas },
+    { binding: checkNodeHasRoom, waitingPod: ({ pod }) => refusedBinding('attach-limit/node-full', pod) },
+    { waitingPod: (subject) => (subject.pod.spec.nodeName ? attachRefused(subject) : heldByCap(subject)) },
+    { node: checkAdvertisedLimits },
+  ],
+  podFact: WAITS_FOR_SLOTS,
   config: CONFIG,
   record: { entry: RECORD, addedAffinity: (pod) => ({ matchExpressions: recordedExclusions(pod).map(asRequirement) }) },
   mutate(subject) {
     const steered = steer(subject);
     return [steered, avoidFullNodes(steered ? { ...subject, pod: steered.pod } : subject)];
   },
-  validate(subject) {
-    const fit = assessFit(subject);
-    const denial = fit && exceeded(subject, fit);
-    if (denial) return [denial];
-    const warnings = fit
-      ? [
-          checkUnsteered(subject, fit),
-          ...findDoubts(subject, fit),
-          checkRoom(subject, fit) ?? checkUncapped(subject, fit),
-        ]
-      : [];
-    return [checkMissingClaims(subject), ...warnings];
-  },
-  workload: checkReplicas,
-  binding: checkNodeHasRoom,
-  sweep: findStaleExclusion,
-  csiNode: CAPS,
-  stuckPods: REFUSED_PODS,
-  stuck: (subject) => (subject.pod.spec.nodeName ? attachRefused(subject) : heldByCap(subject)),
+  findEviction: findStaleExclusion,
+  csiNode: { readsLabels, mutate: capCsiNode },
   describeNode: (node, view, config) =>
     slotsOf(node, view.usage(node.name), config).map(({ driver, used, limit }) => {
       const known = inPractice(limit);
       return `${driver}: ${used} in use, of ${known.max === undefined ? 'an unknown limit' : describeLimit(known)}`;
     }),
-  audit: { collect: auditSlots, describe: describeAudit, findings: findingsOfAudit },
+  audit(view, config) {
+    const data = auditSlots(view, config);
+    return { data, sections: sectionsOf(data) };
+  },
   gauges: {
     help: {
       stowage_attach_slots_used: 'Volumes that hold an attach slot on the node.',
@@ -65,3 +60,10 @@ export const attachLimit: Rule<Settings> = {
       }),
   },
 };
+
+function checkFit(subject: Subject): Found {
+  const fit = assessFit(subject);
+  if (!fit) return undefined;
+  const room = (): Finding | undefined => checkRoom(subject, fit) ?? checkUncapped(subject, fit);
+  return exceeded(subject, fit) ?? [checkUnsteered(subject, fit), ...findDoubts(subject, fit), room()];
+}

@@ -2,8 +2,9 @@
 import { z } from 'zod';
 import { parseJsonAs } from '../../kube/index.js';
 import { MAX_CSI_COUNT } from '../../settings.js';
-import { LEARNED, NO_NODES, type CsiNodeObject, type Node, type NodeSet, type View } from '../../view/index.js';
+import type { CsiNodeObject, Node, NodeSet, View } from '../../view/index.js';
 
+export const LEARNED = 'stowage.dev/learned';
 const EVICTED = 'stowage.dev/evicted';
 
 /** How long a learned limit, or the note of an eviction, is kept. */
@@ -46,8 +47,8 @@ function withAnnotation(csiNode: CsiNodeObject, key: string, record: object | un
   return { ...csiNode, metadata: { ...csiNode.metadata, annotations } };
 }
 
-const hasLearnedLimit = ({ learned }: Node): boolean => learned !== undefined;
+const hasLearnedLimit = ({ annotations }: Node): boolean => annotations?.[LEARNED] !== undefined;
 
 export function nodesWithLearnedLimits({ nodes }: View): NodeSet {
-  return nodes.partition(hasLearnedLimit, 'has learned limits', hasLearnedLimit).groups.get(true) ?? NO_NODES;
+  return nodes.passing(hasLearnedLimit);
 }

@@ -1,12 +1,12 @@
 // Keeps each node's learned limit in step with the evidence.
-import type { Node, View } from '../../view/index.js';
-import type { CsiNodeUpdate, Learner } from '../rule.js';
-import { clip, count } from '../wording.js';
+import { CSI_NODES, type Attachment, type CsiNodeObject, type Node, type View } from '../../view/index.js';
+import { clip, count, inObject } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
-import { countAttached, Evidence, type Measurement } from './evidence.js';
-import { KEPT_FOR_MS, learnedLimits, learnedOn, nodesWithLearnedLimits, withLearned } from './learned-record.js';
+import { KEPT_FOR_MS, LEARNED, learnedLimits, learnedOn, nodesWithLearnedLimits } from './learned-record.js';
+import { withLearned } from './learned-record.js';
 import type { LearnedLimit } from './learned-record.js';
 import { entriesOf } from './limits.js';
+import { countAttached, Measurements, type Measurement } from './measurements.js';
 
 /** So that errors that go on cost few writes. */
 const RENEW_AFTER_MS = 5 * 60_000;
@@ -15,22 +15,41 @@ const LOWER_AFTER_MS = 10 * 60_000;
 /** How long a measurement whose write failed is offered again. */
 const OFFER_FOR_MS = 60_000;
 
+export interface CsiNodeUpdate {
+  nodeName: string;
+  /** Changes nothing if another replica came first. */
+  apply(stored: CsiNodeObject): CsiNodeObject;
+  /** An Event for the node, once the update is stored. */
+  finding?: Finding;
+  /** An Event for the node, if its counts turn out to be immutable. */
+  ifImmutable?: Finding;
+}
+
+/** It keeps state, so it must be replaced whenever the view may have missed a change. */
+export interface Learner {
+  observe(before: Attachment | undefined, after: Attachment | undefined): void;
+  /** Call this every few seconds. */
+  updates(): CsiNodeUpdate[];
+}
+
 export function createLearner(view: View, { learn }: Settings, isOn: boolean): Learner {
-  const evidence = isOn && learn.limits ? new Evidence(view) : undefined;
+  const measurements = isOn && learn.limits ? new Measurements(view) : undefined;
   let measured: (Measurement & { at: number })[] = [];
   return {
-    observe: (before, after) => evidence?.observe(before, after),
+    observe: (before, after) => measurements?.observe(before, after),
     updates() {
       const now = view.now();
-      measured = [...measured, ...(evidence?.collect() ?? []).map((each) => ({ ...each, at: now }))].filter(
+      measured = [...measured, ...(measurements?.collect() ?? []).map((each) => ({ ...each, at: now }))].filter(
         (each) => now - each.at < OFFER_FOR_MS && countAttached(view, each.nodeName, each.driver) <= each.count,
       );
-      const updates = measured.map((each) => remember(view.nodes.get(each.nodeName), each, each.at));
+      const updates = measured.map((each) => storeLimit(view.nodes.get(each.nodeName), each, each.at));
       measured = measured.filter((_, index) => updates[index]);
-      const forgetting = [...view.nodes.each(nodesWithLearnedLimits(view))].flatMap(({ name, learned }) =>
-        learnedLimits(learned).flatMap((limit) => {
+      const forgetting = [...view.nodes.each(nodesWithLearnedLimits(view))].flatMap(({ name, annotations }) =>
+        learnedLimits(annotations?.[LEARNED]).flatMap((limit) => {
           const isOver = now - Date.parse(limit.seen) >= KEPT_FOR_MS;
-          return !evidence || isOver || countAttached(view, name, limit.driver) > limit.max ? forget(name, limit) : [];
+          return !measurements || isOver || countAttached(view, name, limit.driver) > limit.max
+            ? dropLimit(name, limit)
+            : [];
         }),
       );
       return [...updates.filter((update) => update !== undefined), ...forgetting];
@@ -38,23 +57,27 @@ export function createLearner(view: View, { learn }: Settings, isOn: boolean): L
   };
 }
 
-function remember(node: Node | undefined, { driver, count: max }: Measurement, now: number): CsiNodeUpdate | undefined {
+function storeLimit(
+  node: Node | undefined,
+  { driver, count: max }: Measurement,
+  now: number,
+): CsiNodeUpdate | undefined {
   const entry = node && entriesOf(node).find((each) => each.driver === driver);
   if (!node || !entry || max === 0) return undefined;
   const { reported = Infinity } = entry;
   const known = (limits: LearnedLimit[]): LearnedLimit | undefined => limits.find((each) => each.driver === driver);
-  const isNews = (stored: LearnedLimit | undefined): boolean =>
+  const replaces = (stored: LearnedLimit | undefined): boolean =>
     !stored ||
     max > stored.max ||
     now - Date.parse(stored.seen) >= (max === stored.max ? RENEW_AFTER_MS : LOWER_AFTER_MS);
-  const before = known(learnedLimits(node.learned));
-  if (!isNews(before)) return undefined;
-  if (max >= reported) return before && forget(node.name, before);
+  const before = known(learnedLimits(node.annotations?.[LEARNED]));
+  if (!replaces(before)) return undefined;
+  if (max >= reported) return before && dropLimit(node.name, before);
   return {
     nodeName: node.name,
     apply(stored) {
       const limits = learnedOn(stored);
-      if (!isNews(known(limits))) return stored;
+      if (!replaces(known(limits))) return stored;
       const others = limits.filter((each) => each.driver !== driver);
       return withLearned(stored, [...others, { driver, max, seen: new Date(now).toISOString() }]);
     },
@@ -62,7 +85,7 @@ function remember(node: Node | undefined, { driver, count: max }: Measurement, n
   };
 }
 
-function forget(nodeName: string, { driver, seen }: LearnedLimit): CsiNodeUpdate {
+function dropLimit(nodeName: string, { driver, seen }: LearnedLimit): CsiNodeUpdate {
   return {
     nodeName,
     apply(stored) {
@@ -79,5 +102,6 @@ export function describeLearned(nodeName: string, driver: string, max: number, a
     about: driver,
     text: `node ${clip(nodeName)} refused to attach more than ${count(max, `${driver} volume`)}${advertised === undefined ? '' : `, although the scheduler sees ${seen}`}.`,
     remedy: 'Declare the true limit under `limits`; `stowage report` prints the entry.',
+    ...inObject(CSI_NODES, { name: nodeName }, ['spec', 'drivers']),
   };
 }

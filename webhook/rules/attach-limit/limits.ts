@@ -1,10 +1,10 @@
 import { instanceTypeLabel, inTreePluginOf, labelsMatch, type Labels } from '../../kube/index.js';
-import { own } from '../../util.js';
-import { LEGACY_LIMIT_PREFIX, usedSlots, type IndexedNode, type Node, type NodeIndex } from '../../view/index.js';
-import type { NodePartition, Usage } from '../../view/index.js';
+import { getOwn } from '../../util.js';
+import { LEGACY_LIMIT_PREFIX, PATCHED, usedSlots } from '../../view/index.js';
+import type { IndexedNode, Node, NodeIndex, NodePartition, Usage } from '../../view/index.js';
 import { lookUp, type CatalogEntry } from './catalog/index.js';
 import { RECORD, type DeclaredLimit, type Settings } from './declarations.js';
-import { learnedLimits } from './learned-record.js';
+import { LEARNED, learnedLimits } from './learned-record.js';
 
 /** The scheduler is never older than a kubelet, and from this version it ignores `attachable-volumes-*`. */
 const LEGACY_UNREAD_FROM = 32;
@@ -80,12 +80,12 @@ export function declaredLimit(config: Settings, driver: string, labels: Labels):
 
 /** Every node's limit for a driver. Nodes that agree share a group, so rules loop over a few groups, not all nodes. */
 export function nodeLimits(nodes: NodeIndex, config: Settings, driver: string): NodePartition<Limit> {
-  return nodes.partition(config, driver, (node) => nodeLimit(node, config, driver));
+  return nodes.partition(nodeLimit, config, driver);
 }
 
 /** The node's drivers, each with the count that it gave, which differs from the stored one where Stowage capped it. */
-export function entriesOf({ drivers, patched }: Pick<Node, 'drivers' | 'patched'>): DriverEntry[] {
-  const caps = RECORD.parse(patched)?.capped ?? [];
+export function entriesOf({ drivers, annotations }: Pick<Node, 'drivers' | 'annotations'>): DriverEntry[] {
+  const caps = RECORD.parse(annotations?.[PATCHED])?.capped ?? [];
   // A record that no longer matches the stored count was left by an earlier registration.
   return drivers.map(({ driver, count }) => {
     const cap = caps.find((each) => each.driver === driver && each.cap === count);
@@ -107,7 +107,7 @@ export function nodeLimit(node: Node, config: Settings, driver: string): Limit {
     ),
     schedulerSees: count,
     unreadFigure: isLegacyRead ? undefined : legacy?.max,
-    learned: learnedLimit(node.learned, config, driver),
+    learned: learnedLimit(node.annotations?.[LEARNED], config, driver),
   };
   return count !== reported && count !== undefined && !isBelow(inPractice(limit), count + 1)
     ? { ...limit, outdatedCap: count }
@@ -125,7 +125,7 @@ export function inPractice(limit: Limit): Limit {
 }
 
 function legacyLimit({ legacyLimits }: Node, driver: string): Reported | undefined {
-  const named = (suffix: string): number | undefined => own(legacyLimits, LEGACY_LIMIT_PREFIX + suffix);
+  const named = (suffix: string): number | undefined => getOwn(legacyLimits, LEGACY_LIMIT_PREFIX + suffix);
   const max = named(`csi-${driver}`) ?? named(inTreePluginOf(driver) ?? '');
   return max ? { max, origin: 'Node' } : undefined;
 }

@@ -1,8 +1,8 @@
 import { spend } from '../../budget.js';
 import { objectKey } from '../../kube/index.js';
-import { own } from '../../util.js';
+import { getOwn } from '../../util.js';
 import { CLASSES, findDefaultClass, isMissing, VOLUMES } from '../../view/index.js';
-import { named } from '../wording.js';
+import { inClaims, named, VOLUMES_FIELD } from '../kit.js';
 import { largestFigure } from './catalog/index.js';
 import type { Finding, Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
@@ -27,13 +27,14 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
       id: 'attach-limit/missing-claims-exceed',
       text: `${names.size} of its claims ${names.size === 1 ? 'is' : 'are'} missing, and would not fit as ${driver} volumes: it would need ${shortfall.demand.needed}, and its nodes take at most ${describeLimit(shortfall.largest)}.`,
       remedy: 'Use fewer claims.',
+      field: VOLUMES_FIELD,
     };
   }
   return {
     id: 'attach-limit/missing-claims',
     text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist, and so ${names.size === 1 ? 'was' : 'were'} not checked.`,
     remedy: `The pod will wait until ${names.size === 1 ? 'it is' : 'they are'} created.${describeReleased(names, subject)}`,
-    claims: [...names],
+    ...inClaims(subject, [...names]),
   };
 }
 
@@ -56,7 +57,7 @@ function likelyDrivers({ view, config }: Subject): Set<string> {
     !view.nodes.withDriver(driver).isEmpty ||
     largestFigure(driver) !== undefined ||
     config.limits.some((limit) => limit.driver === driver) ||
-    config.pools.some(({ limits }) => own(limits, driver));
+    config.pools.some(({ limits }) => getOwn(limits, driver));
   const drivers = [...view.all(CLASSES)].flatMap(({ driver }) => driver ?? []);
   spend(drivers.length / 4);
   return new Set([findDefaultClass(view)?.driver ?? [], drivers.filter(mayHaveLimit).sort()].flat());

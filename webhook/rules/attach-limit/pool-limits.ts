@@ -1,40 +1,34 @@
 // The limit of a node that does not exist yet. It can deny a pod, so it is always the most that such a node could take.
 import { LRUCache } from 'lru-cache';
 import { spend, warmUp } from '../../budget.js';
-import { instanceTypeLabel, INSTANCE_TYPE_LABELS, isInstanceTypeKey, labelRequirements } from '../../kube/index.js';
-import { requirementsOf, type Labels, type Requirement } from '../../kube/index.js';
-import { constraintsOnType, couldMeet, DECLARED, labelOfType, mayMatch } from '../../placement/index.js';
-import { typeCouldMeet, type Pool } from '../../placement/index.js';
-import { own, remember, shared } from '../../util.js';
-import type { NodePartition } from '../../view/index.js';
+import type { Labels, Requirement } from '../../kube/index.js';
+import { INSTANCE_TYPE_LABELS, instanceTypeLabel, isInstanceTypeKey, labelRequirements } from '../../kube/selectors.js';
+import { requirementsOf } from '../../kube/selectors.js';
+import { constraintsOnType, couldMeet, DECLARED, labelOfType, mayMatch, typeCouldMeet } from '../../placement/index.js';
+import type { Pool } from '../../placement/index.js';
+import { getOwn, remember, shared } from '../../util.js';
+import type { NodePartition, View } from '../../view/index.js';
 import { knownTypes, largestFigure, mostFor } from './catalog/index.js';
 import type { DeclaredLimit, Settings } from './declarations.js';
-import { combine, largestOf, type Limit, type Reported } from './limits.js';
+import { combine, largestOf, nodeLimits, type Limit, type Reported } from './limits.js';
 
 const FROM_CATALOG: readonly Limit['origin'][] = ['catalog', 'most', 'largest'];
 
 /** NodePools can list tens of thousands of types in all. Their limits are kept for the drivers that were last asked about. */
-const knownLimits = new LRUCache<string, { config: Settings; limits: WeakMap<Pool, Limit> }>({ max: 8 });
+const newLimitCache = (): LRUCache<string, WeakMap<Pool, Limit>> =>
+  new LRUCache({ max: 8, memoMethod: () => new WeakMap() });
 
 /** Each pool's limit for a driver. Pools that agree share one object. */
-export function poolLimits(config: Settings, driver: string, onNodes: NodePartition<Limit>): (pool: Pool) => Limit {
+export function poolLimits(view: View, config: Settings, driver: string): (pool: Pool) => Limit {
   let limits: WeakMap<Pool, Limit> | undefined;
   let surprises: Limit[] | undefined;
   const compute = (pool: Pool): Limit => warmUp(3, () => shared(poolLimit(pool, config, driver)));
   return (pool) => {
-    limits ??= cacheFor(config, driver);
+    limits ??= view.memo(newLimitCache, config).memo(driver);
     const limit = limits.get(pool) ?? remember(limits, pool, compute);
-    surprises ??= aboveCatalog(onNodes, driver);
+    surprises ??= aboveCatalog(nodeLimits(view.nodes, config, driver), driver);
     return surprises.length > 0 && FROM_CATALOG.includes(limit.origin) ? raised(limit, pool, surprises, driver) : limit;
   };
-}
-
-function cacheFor(config: Settings, driver: string): WeakMap<Pool, Limit> {
-  const known = knownLimits.get(driver);
-  if (known?.config === config) return known.limits;
-  const limits = new WeakMap<Pool, Limit>();
-  knownLimits.set(driver, { config, limits });
-  return limits;
 }
 
 /** What nodes report beyond the catalog, largest first: their driver has a limit set by hand, or their type is newer. */
@@ -85,7 +79,7 @@ function poolLimit(pool: Pool, config: Settings, driver: string): Limit {
   if (pool.onType.length === 0 || knownTypes(driver).length + (pool.types?.length ?? 0) === 0) {
     // Whoever declares a pool without its type or its limit has not said that the catalog covers it.
     if (anyType.max !== undefined || largest === undefined || pool.origin === DECLARED) return anyType;
-    return own(pool.limits, driver) === 0 ? anyType : { ...anyType, max: largest, origin: 'largest' };
+    return getOwn(pool.limits, driver) === 0 ? anyType : { ...anyType, max: largest, origin: 'largest' };
   }
 
   const limits = typesOf(pool, driver)?.map(ofType) ?? [anyType];
@@ -107,7 +101,7 @@ function poolLimit(pool: Pool, config: Settings, driver: string): Limit {
 function typeLimit(pool: Pool, type: string | undefined, declared: DeclaredLimit[], driver: string): Limit {
   spend(1);
   const labels: Labels = type && !instanceTypeLabel(pool.labels) ? { [INSTANCE_TYPE_LABELS[0]]: type } : pool.labels;
-  const count = own(pool.limits, driver);
+  const count = getOwn(pool.limits, driver);
   const stated: Reported | undefined = count
     ? { max: count, origin: pool.origin === DECLARED ? DECLARED : 'annotation' }
     : undefined;
@@ -119,7 +113,7 @@ function typeLimit(pool: Pool, type: string | undefined, declared: DeclaredLimit
     if (selector.length > 0 && !(mayMatch(pool, terms) && (!type || typeCouldMeet(constraintsOnType([terms]), type))))
       continue;
     limits.push(combine(entry, driver, labels, stated));
-    if (selector.every(([key, value]) => (type && isInstanceTypeKey(key)) || own(pool.labels, key) === value)) {
+    if (selector.every(([key, value]) => (type && isInstanceTypeKey(key)) || getOwn(pool.labels, key) === value)) {
       return largestOf(limits);
     }
   }

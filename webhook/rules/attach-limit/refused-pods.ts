@@ -1,46 +1,48 @@
 // Pods that are stuck on a node which refuses to attach their volumes.
 import { createHash } from 'node:crypto';
-import { controllerOf, instanceTypeLabel, objectKey, type StoredPod } from '../../kube/index.js';
-import { followsOtherPods, keysThatPart, openNow } from '../../placement/index.js';
-import { byName, own } from '../../util.js';
+import { controllerOf, instanceTypeLabel, isMultiNode, objectKey, parseWorkloadKey } from '../../kube/index.js';
+import { antiAffinityKeys, followsOtherPods, openNow } from '../../placement/index.js';
+import { byName, getOwn } from '../../util.js';
 import { ATTACHMENTS, holdersOf, PODS, usedSlots } from '../../view/index.js';
 import type { Attachment, CsiNodeObject, IndexedNode, PodRecord, View } from '../../view/index.js';
-import type { MovePlan, StuckPodHooks } from '../rule.js';
-import { age, clip, count } from '../wording.js';
+import { age, clip, count, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings, Subject } from './declarations.js';
-import { countAttached, podsWaitingFor } from './evidence.js';
 import { assessFit, type Fit } from './fit.js';
 import { refusalOf, saysNodeIsFull } from './full-node-errors.js';
 import { takesPreference } from './full-nodes.js';
-import { evictionsOn, nodesWithLearnedLimits, withEvictions } from './learned-record.js';
+import { evictionsOn, LEARNED, nodesWithLearnedLimits, withEvictions } from './learned-record.js';
 import { inPractice, learnedLimit } from './limits.js';
+import { countAttached, podsWaitingFor } from './measurements.js';
 
 /** Time for the replacements of one round of evictions to be placed, and so counted. */
 const BETWEEN_ROUNDS_MS = 15_000;
 /** More than a node has pods. It bounds the annotation. */
 const MAX_NOTED_EVICTIONS = 256;
 
-type Stuck = Subject & { pod: StoredPod };
+type Stuck = StoredSubject<Settings>;
 
-export const REFUSED_PODS: StuckPodHooks<Settings> = {
-  find(view, config) {
-    if (!config.learn.evictStuckPods) return [];
-    return [...view.nodes.each(nodesWithLearnedLimits(view))].sort(byName).flatMap((node) => {
-      const refused = [...view.where(ATTACHMENTS, 'node', node.name)].filter((each) => saysNodeIsFull(each, view));
-      const waiting = refused.flatMap((each) =>
-        usedSlots(view.usage(node.name), each.driver) > (learnedLimit(node.learned, config, each.driver) ?? Infinity)
-          ? podsWaitingFor(each, view)
-          : [],
-      );
-      if (waiting.length === 0) return [];
-      const leaving = [...view.where(PODS, 'node', node.name)].filter((pod) => pod.isTerminating && !pod.isRunning);
-      return { nodeName: node.name, pods: [...leaving, ...[...new Set(waiting)].sort(byName)] };
-    });
-  },
-  plan: planMoves,
-  isSettling: (stored, now) => evictionsOn(stored, now).some(({ at }) => now - Date.parse(at) < BETWEEN_ROUNDS_MS),
-  noteEviction,
-};
+/** Finds a pod another place, and counts that as taken from then on. Undefined for a pod that has to stay. */
+export type MovePlan = (subject: Stuck) => Finding | undefined;
+
+/** By node. Those that are already being deleted come first: their replacements need room too. */
+export function findRefusedPods(view: View, config: Settings): { nodeName: string; pods: PodRecord[] }[] {
+  if (!config.learn.evictStuckPods) return [];
+  return [...view.nodes.each(nodesWithLearnedLimits(view))].sort(byName).flatMap(({ name, annotations }) => {
+    const isPastLimit = ({ driver }: Attachment): boolean =>
+      usedSlots(view.usage(name), driver) > (learnedLimit(annotations?.[LEARNED], config, driver) ?? Infinity);
+    const waiting = [...view.where(ATTACHMENTS, 'node', name)]
+      .filter((each) => saysNodeIsFull(each, view) && isPastLimit(each))
+      .flatMap((each) => podsWaitingFor(each, view));
+    if (waiting.length === 0) return [];
+    const leaving = [...view.where(PODS, 'node', name)].filter((pod) => pod.isTerminating && !pod.isRunning);
+    return { nodeName: name, pods: [...leaving, ...[...new Set(waiting)].sort(byName)] };
+  });
+}
+
+/** Whether pods were evicted from the node so lately that their replacements may have no node yet. */
+export function isSettling(stored: CsiNodeObject, now: number): boolean {
+  return evictionsOn(stored, now).some(({ at }) => now - Date.parse(at) < BETWEEN_ROUNDS_MS);
+}
 
 /** The pod as its controller will make it again. */
 function replacementOf(subject: Subject): Subject {
@@ -52,12 +54,11 @@ function replacementOf(subject: Subject): Subject {
 function sharesVolumeOnNode({ pod, volumes, namespace, view }: Subject): boolean {
   return volumes.some(
     ({ claimName = '', volume }) =>
-      !volume?.accessModes.some((mode) => mode.endsWith('Many')) &&
-      holdersOf(view, namespace, claimName).some(({ name }) => name !== pod.metadata?.name),
+      !isMultiNode(volume) && holdersOf(view, namespace, claimName).some(({ name }) => name !== pod.metadata?.name),
   );
 }
 
-function planMoves(view: View): MovePlan<Settings> {
+export function planMoves(view: View): MovePlan {
   /** The slots that the replacements will take, by node and driver. */
   const taken = new Map<string, number>();
   const hosts = new Map<string | undefined, IndexedNode[]>();
@@ -69,11 +70,13 @@ function planMoves(view: View): MovePlan<Settings> {
     const siblings = [...view.where(PODS, 'placedReplicaOf', subject.workload ?? '')]
       .flatMap(({ name, nodeName = '' }) => (name === subject.pod.metadata?.name ? [] : view.nodes.get(nodeName)))
       .concat(hosts.get(subject.workload));
-    const apart = keysThatPart(subject);
+    const apart = antiAffinityKeys(subject);
     const hasRoom = (node: IndexedNode): boolean =>
       node !== from &&
       !(isTooLarge && typeOf(node) === typeOf(from)) &&
-      apart.every((key) => siblings.every((other) => !other || own(other.labels, key) !== own(node.labels, key))) &&
+      apart.every((key) =>
+        siblings.every((other) => !other || getOwn(other.labels, key) !== getOwn(node.labels, key)),
+      ) &&
       ![...view.where(ATTACHMENTS, 'node', node.name)].some((each) => refusalOf(each, view)) &&
       demands.every(({ driver, needed, onNodes }) => {
         const { max = Infinity, schedulerSees = Infinity } = inPractice(onNodes.of(node));
@@ -98,7 +101,7 @@ function planMoves(view: View): MovePlan<Settings> {
     return canGrow ? 'an autoscaler can add a node' : undefined;
   }
 
-  function place(stuck: Stuck): Finding | undefined {
+  return (stuck) => {
     const from = view.nodes.get(stuck.pod.spec.nodeName ?? '');
     const subject = replacementOf(stuck);
     // The last pod of a claim that is being deleted is all that keeps its data.
@@ -110,22 +113,21 @@ function planMoves(view: View): MovePlan<Settings> {
     if (!from || !room) return undefined;
     return {
       id: 'attach-limit/evicted',
-      severity: 'eviction',
       text: `evicted pod ${stuck.pod.metadata?.name ?? ''}, which never started: node ${clip(from.name)} refuses to attach more volumes, and ${room}.`,
       remedy: 'Its controller will replace it.',
+      field: ['spec', 'nodeName'],
     };
-  }
-
-  return { place };
+  };
 }
 
 /** Only a StatefulSet's pod has a replacement that can be told from its siblings. A hash keeps tenants' names private. */
 function ownerKey(pod: PodRecord): string {
-  const name = pod.workload?.split('/')[1] === 'StatefulSet' ? objectKey(pod) : pod.workload;
+  const name = parseWorkloadKey(pod.workload).kind === 'StatefulSet' ? objectKey(pod) : pod.workload;
   return createHash('sha256').update(String(name)).digest('hex').slice(0, 12);
 }
 
-function noteEviction(
+/** The CSINode with a note of the eviction. Undefined if the pod itself replaces one that was evicted from the node. */
+export function noteEviction(
   stored: CsiNodeObject,
   pod: PodRecord,
   stuck: PodRecord[],
@@ -153,7 +155,8 @@ export function attachRefused(subject: Stuck): Finding | undefined {
       id: 'attach-limit/attach-refused',
       text: describeRefusal(attachment, claimName, refusal.diskType, view),
       remedy: remedyForRefusal(subject),
-      claims: [claimName],
+      ...inObject(ATTACHMENTS, attachment, ['status', 'attachError']),
+      evidence: { claims: [claimName] },
     };
   }
   return undefined;

@@ -1,7 +1,7 @@
 import { carries, withoutRequirements } from '../../kube/index.js';
-import { backingsOf, bindingTerms, disksByDriver, usedSlots, type PodRecord, type View } from '../../view/index.js';
-import type { Eviction } from '../rule.js';
-import { clip } from '../wording.js';
+import { backingsOf, disksByDriver, isMissing, reachOf, usedSlots } from '../../view/index.js';
+import type { PodRecord, View } from '../../view/index.js';
+import { AFFINITY_FIELD, clip, type Eviction } from '../kit.js';
 import { RECORD, type Finding, type Settings } from './declarations.js';
 import { inPractice, nodeLimits } from './limits.js';
 import { asRequirement } from './steer.js';
@@ -19,16 +19,9 @@ export function findStaleExclusion(pod: PodRecord, view: View, config: Settings)
   const backings = backingsOf(view, pod);
   const demands = [...disksByDriver(backings)];
   // A claim that is missing may add to what the pod needs.
-  if (demands.length === 0 || backings.some(({ claimName, claim }) => claimName !== undefined && !claim))
-    return undefined;
-  const others = [
-    withoutRequirements(patched.terms, added),
-    ...backings.map(({ volume }) => volume && bindingTerms(volume, nodes)),
-  ];
-  let excluded = others.reduce(
-    (rest, terms) => (terms ? rest.and(nodes.matching(terms)) : rest),
-    nodes.all.without(nodes.matching([added])),
-  );
+  if (demands.length === 0 || backings.some(isMissing)) return undefined;
+  const allowed = nodes.meeting([withoutRequirements(patched.terms, added)]);
+  let excluded = reachOf(backings, nodes, allowed).without(nodes.matching([added]));
   for (const [driver, { size }] of demands) {
     for (const { value, nodes: alike } of nodeLimits(nodes, config, driver).groups)
       if ((inPractice(value).max ?? 0) < size) excluded = excluded.without(alike);
@@ -46,14 +39,15 @@ export function findStaleExclusion(pod: PodRecord, view: View, config: Settings)
     obstacle: config.learn.evictStuckPods ? undefined : '`evictStuckPods` is off',
     evicted: {
       id: 'attach-limit/evicted',
-      severity: 'eviction',
       text: `evicted the unscheduled pod ${name}: it ${cause}.`,
       remedy: 'Its controller will replace it.',
+      field: AFFINITY_FIELD,
     },
     spared: (obstacle): Finding => ({
       id: 'attach-limit/stale-exclusion',
       text: `pod ${name} ${cause}.${obstacle ? ` Stowage does not evict it, as ${obstacle}.` : ''}`,
       remedy: 'To let it use that node, delete the pod, and create it again from its manifest if nothing else does.',
+      field: AFFINITY_FIELD,
     }),
   };
 }

@@ -1,24 +1,17 @@
 import { spend } from '../../budget.js';
-import { addedRequirements, canAllHold, conjoin, isGated, isNodeScopedKey, valueMatches } from '../../kube/index.js';
-import { labelRequirements, requiredTerms, withRequiredTerms, type Pod, type Requirement } from '../../kube/index.js';
+import { addedRequirements, conjoin, requiredTerms, withRequiredTerms } from '../../kube/affinity.js';
+import { canAllHold, isGated, isNodeScopedKey, labelRequirements, valueMatches } from '../../kube/index.js';
+import type { Pod, Requirement } from '../../kube/index.js';
 import { allPools, constraintsOnType, isTypeKey, labelOfType, typeCouldMeet } from '../../placement/index.js';
-import { groupBy, own, remember } from '../../util.js';
+import { getOwn, groupBy, remember } from '../../util.js';
 import { union } from '../../view/index.js';
-import { conductOf } from '../../workloads/index.js';
-import { takesSpareAffinity } from '../rule.js';
-import { clip, someOf } from '../wording.js';
+import { behaviourOf } from '../../workloads/index.js';
+import { allowsRedundantAffinity, clip, someOf, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Exclusion, type Finding, type Mutation, type Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
-import {
-  assessFit,
-  countTargets,
-  demandsOf,
-  describeDemands,
-  describeTargets,
-  isNowhere,
-  isOnlyInDoubt,
-} from './fit.js';
-import { nodesTooSmallFor, STEPS_PER_POOL, targetsWhere, type Fit, type Targets } from './fit.js';
+import { assessFit, countTargets, demandsOf, describeDemands, describeTargets, isNowhere } from './fit.js';
+import { isOnlyInDoubt, nodesTooSmallFor, STEPS_PER_POOL, targetsWhere } from './fit.js';
+import type { Fit, Targets } from './fit.js';
 import { describeLimit, isBelow, type Limit } from './limits.js';
 import { typesOf } from './pool-limits.js';
 
@@ -34,7 +27,7 @@ export function steer(subject: Subject): Mutation | undefined {
   const fit = assessFit(subject, demands);
   // An autoscaler models a group on its present nodes, so an exclusion can block the scale-up that would have helped.
   if (!fit || isNowhere(fit.possible) || isOnlyInDoubt(fit.possible)) return undefined;
-  const tooSmall = takesSpareAffinity(subject) ? fit.tooSmall : overlooked(fit);
+  const tooSmall = allowsRedundantAffinity(subject) ? fit.tooSmall : overlooked(fit);
   const [shortfall] = shortfallsIn(demands, tooSmall);
   if (!shortfall) return undefined;
   const { exclusions } = planExclusions(subject, fit, tooSmall);
@@ -47,13 +40,13 @@ export function steer(subject: Subject): Mutation | undefined {
   const text = `kept off ${someOf(values, 3)}: it needs ${describeDemands([shortfall.demand])} on one node, and those take at most ${describeLimit(shortfall.largest)}.`;
   const excluded = [...recordedExclusions(pod), ...added.map(({ key, values = [] }) => ({ key, values }))];
   const steered = RECORD.write(withRequiredTerms(pod, terms), { ...RECORD.read(pod), note: text, excluded });
-  return { id: 'attach-limit/steered', pod: steered, text };
+  return { id: 'attach-limit/steered', pod: steered, text, field: VOLUMES_FIELD };
 }
 
 /** Warns of the too-small targets that steering does not, or would not, keep the pod from. */
 export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined {
   // A DaemonSet has a pod for each node, whatever the scheduler avoids.
-  const tooSmall = conductOf(subject.pod)?.coversEveryNode ? fit.tooSmall : overlooked(fit);
+  const tooSmall = behaviourOf(subject.pod)?.coversEveryNode ? fit.tooSmall : overlooked(fit);
   if (isNowhere(tooSmall) || isOnlyInDoubt(fit.possible)) return undefined;
   const obstacle = whyNotSteerable(subject);
   // With no target that is known to be larger there is none to select, and another finding says what is in doubt.
@@ -69,6 +62,7 @@ export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined 
     id: 'attach-limit/some-too-small',
     text: `needs ${describeDemands([demand])} on one node, but ${describeTargets(targets)} that it can run on ${countTargets(targets) === 1 ? 'takes' : 'take'} at most ${describeLimit(largest)}.`,
     remedy: plan.obstacle ?? 'Select the larger nodes by a label.',
+    field: VOLUMES_FIELD,
   };
 }
 
@@ -81,7 +75,7 @@ function overlooked({ demands, tooSmall }: Fit): Targets {
 }
 
 function whyNotSteerable({ pod }: Subject): string | undefined {
-  if (conductOf(pod)?.coversEveryNode) return "The DaemonSet's pods there cannot start.";
+  if (behaviourOf(pod)?.coversEveryNode) return "The DaemonSet's pods there cannot start.";
   if (isGated(pod)) return 'A gated pod is not steered: select the larger nodes before its gates are lifted.';
   return spreadsWithMinDomains(pod) ? 'Excluding those could break its minDomains.' : undefined;
 }
@@ -126,7 +120,11 @@ function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): Ex
   const toKeep = possible.nodes.or(knownLarge);
   const inPossiblePools = new Map<string, Set<string | undefined>>();
   const isAllTooSmall = ({ key, value }: Label): boolean => {
-    const values = remember(inPossiblePools, key, () => new Set(possible.pools.map(({ labels }) => own(labels, key))));
+    const values = remember(
+      inPossiblePools,
+      key,
+      () => new Set(possible.pools.map(({ labels }) => getOwn(labels, key))),
+    );
     return !view.nodes.labelled(key, value).intersects(toKeep) && !values.has(value);
   };
   spend((possible.pools.length + tooSmall.pools.length) * STEPS_PER_POOL);
@@ -146,12 +144,12 @@ function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): Ex
     values: labels.flatMap((label) => (label.key === key ? label.value : [])).sort(),
   }));
   if (!leavesAChoice(pod, exclusions)) return { exclusions: [], remaining: tooSmall };
-  const obstacle = breaksMinValues(exclusions, fit, tooSmall);
+  const obstacle = whyMinValuesForbid(exclusions, fit, tooSmall);
   if (obstacle) return { exclusions: [], remaining: tooSmall, obstacle };
 
   const nodes = tooSmall.nodes.without(union(labels.map(({ key, value }) => view.nodes.labelled(key, value))));
   const pools = tooSmall.pools.filter((pool) =>
-    exclusions.every((each) => valueMatches(asRequirement(each), own(pool.labels, each.key))),
+    exclusions.every((each) => valueMatches(asRequirement(each), getOwn(pool.labels, each.key))),
   );
   return { exclusions, remaining: { nodes, pools } };
 }
@@ -175,7 +173,11 @@ function leavesAChoice(pod: Pod, exclusions: Exclusion[]): boolean {
 }
 
 /** Karpenter adds no node at all for a pod that leaves a NodePool fewer values of a key than its `minValues`. */
-function breaksMinValues(exclusions: Exclusion[], { demands, possible }: Fit, tooSmall: Targets): string | undefined {
+function whyMinValuesForbid(
+  exclusions: Exclusion[],
+  { demands, possible }: Fit,
+  tooSmall: Targets,
+): string | undefined {
   const onType = constraintsOnType([[{ matchExpressions: exclusions.map(asRequirement) }]]);
   if (onType.length === 0) return undefined;
   const choosy = [...possible.pools, ...tooSmall.pools].filter(({ minValues }) => minValues?.length);

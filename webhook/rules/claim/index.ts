@@ -1,34 +1,32 @@
 import { deviceNames, mountedNames } from '../../kube/index.js';
 import { findPlacement, type PoolSettings } from '../../placement/index.js';
-import { CLAIMS } from '../../view/index.js';
-import type { Rule } from '../rule.js';
-import { FINDINGS, HOLDS, type Finding, type Subject } from './declarations.js';
+import { CLAIMS, type Backing } from '../../view/index.js';
+import { describeClaim, inClaims, type Context, type Found, type Rule } from '../kit.js';
+import { FINDINGS, type Finding, type Subject } from './declarations.js';
 import { checkAccessMode, checkCapacity } from './provisioned.js';
+import { isUnbound, type Requests } from './requests.js';
 import { checkStatic } from './static.js';
-import { describeClaim, isUnbound, type Requests } from './requests.js';
 
 export const claim: Rule<PoolSettings> = {
   name: 'claim',
   findings: FINDINGS,
-  holds: HOLDS,
-  validate(subject) {
-    const { volumes, view, toCreate } = subject;
-    const denial = checkVolumeMode(subject);
-    if (denial) return [denial];
-    const claims = volumes.filter(isUnbound).map((each) => ({ ...each, copies: each.isPlanned ? toCreate : 1 }));
-    if (claims.length === 0) return [];
-    return checkRequests({
-      claims,
-      view,
-      placement: subject.pod.spec.nodeName ? undefined : () => findPlacement(subject),
-    });
-  },
-  claim: ({ backing, view }) =>
-    isUnbound(backing) ? checkRequests({ claims: [{ ...backing, copies: 1 }], view }).find(Boolean) : undefined,
+  checks: [{ pod: checkVolumeMode }, { pod: checkPodsClaims, claim: checkLoneClaim }],
 };
 
-function checkRequests(requests: Requests): (Finding | undefined)[] {
-  return [checkStatic(requests), checkAccessMode(requests) ?? checkCapacity(requests)];
+function checkPodsClaims(subject: Subject): Found {
+  const { pod, volumes, view, toCreate } = subject;
+  const claims = volumes.filter(isUnbound).map((each) => ({ ...each, copies: each.isPlanned ? toCreate : 1 }));
+  const placement = pod.spec.nodeName ? undefined : () => findPlacement(subject);
+  return checkRequests({ claims, view, placement, locate: (names) => inClaims(subject, names) });
+}
+
+function checkLoneClaim(backing: Backing, { view }: Context<PoolSettings>): Found {
+  const claims = isUnbound(backing) ? [{ ...backing, copies: 1 }] : [];
+  return checkRequests({ claims, view, locate: (names) => ({ field: ['spec'], evidence: { claims: names } }) });
+}
+
+function checkRequests(requests: Requests): Found {
+  return requests.claims.length > 0 ? [checkStatic(requests), checkAccessMode(requests), checkCapacity(requests)] : [];
 }
 
 function checkVolumeMode({ pod, volumes }: Subject): Finding | undefined {
@@ -47,9 +45,8 @@ function checkVolumeMode({ pod, volumes }: Subject): Finding | undefined {
       id: 'claim/volume-mode',
       text: `${describeClaim(resolved)} has volumeMode ${mode}, but is under ${wrong}, so the kubelet will not start the pod.`,
       remedy: `List it under ${right}, or use a ${other} claim.`,
-      severity: 'denial',
       about: entry.name,
-      claims: [claim.name],
+      ...inClaims({ pod }, [claim.name]),
       restsOn: [CLAIMS],
     };
   }

@@ -1,11 +1,11 @@
 // Claims that their class's driver will not, or cannot, provision.
 import { spend } from '../../budget.js';
-import { formatBytes } from '../../kube/index.js';
-import { CAPACITIES, CSI_DRIVERS, SETTLE_MS, type Capacity, type Claim, type StorageClass } from '../../view/index.js';
-import { showsAllParameters, type View } from '../../view/index.js';
-import { clip } from '../wording.js';
+import { formatBytes, isMultiNodeMode } from '../../kube/index.js';
+import { CAPACITIES, CLASS_MAX_SHARES, CSI_DRIVERS, SETTLE_MS } from '../../view/index.js';
+import type { Capacity, Claim, StorageClass } from '../../view/index.js';
+import { clip, describeClaim } from '../kit.js';
 import type { Finding } from './declarations.js';
-import { describeClaim, hasVolume, type Requests } from './requests.js';
+import { hasVolume, type Requests } from './requests.js';
 
 /** What a driver of disks offers to several nodes at once. None offers a file system that they all write to. */
 interface Sharing {
@@ -35,22 +35,22 @@ export function checkAccessMode(requests: Requests): Finding | undefined {
   for (const request of requests.claims) {
     const { claim, storageClass } = request;
     const driver = storageClass?.driver ?? '';
-    const isUnshared = storageClass !== undefined && lacksMaxShares(claim, storageClass, requests.view);
-    const mode = isUnshared ? claim.accessModes.find((each) => each.endsWith('Many')) : refusedMode(claim, driver);
+    const isUnshared = storageClass !== undefined && lacksMaxShares(claim, storageClass);
+    const mode = isUnshared ? claim.accessModes.find(isMultiNodeMode) : refusedMode(claim, driver);
     if (mode === undefined || hasVolume(request, requests)) continue;
     const when = isUnshared ? ' without maxShares in the class' : claim.isBlock ? '' : ' for a file system';
     return {
       id: 'claim/access-mode',
       text: `${describeClaim(request)} asks for ${mode}, which ${clip(driver)} does not provision${when}.`,
       remedy: `Use ${claim.accessModes.length > 1 ? 'only ' : ''}ReadWriteOnce, or ${isUnshared ? 'a class with maxShares of 2 or more' : 'the class of a shared file system'}.`,
-      claims: [claim.name],
+      ...requests.locate([claim.name]),
     };
   }
   return undefined;
 }
 
 function refusedMode({ accessModes, isBlock }: Claim, driver: string): string | undefined {
-  if (!accessModes.some((mode) => mode.endsWith('Many'))) return undefined;
+  if (!accessModes.some(isMultiNodeMode)) return undefined;
   if (driver === EBS && accessModes.includes('ReadOnlyMany')) return 'ReadOnlyMany';
   // Rook puts its namespace before the name, and the driver is content with any one mode that it offers.
   const isCeph = driver.endsWith('rbd.csi.ceph.com');
@@ -61,9 +61,9 @@ function refusedMode({ accessModes, isBlock }: Claim, driver: string): string | 
 }
 
 /** Azure shares a raw block only if asked to. A VolumeAttributesClass, which Stowage does not read, may ask too. */
-function lacksMaxShares({ isBlock, wants }: Claim, storageClass: StorageClass, view: View): boolean {
+function lacksMaxShares({ isBlock, wants }: Claim, storageClass: StorageClass): boolean {
   if (!isBlock || storageClass.driver !== AZURE_DISK || wants?.attributesClass) return false;
-  return Number(storageClass.parameters.maxshares ?? 1) < 2 && showsAllParameters(storageClass, view);
+  return Number(storageClass.parameters.maxshares ?? 1) < 2 && !storageClass.lackedFields?.includes(CLASS_MAX_SHARES);
 }
 
 /** As the scheduler checks it: each claim by itself, and only if it waits for its pod and its driver asks for that. */
@@ -83,7 +83,7 @@ export function checkCapacity(requests: Requests): Finding | undefined {
         largest > 0
           ? 'Ask for less, or add storage.'
           : "Add storage, or check the driver's CSIStorageCapacity objects.",
-      claims: [claim.name],
+      ...requests.locate([claim.name]),
       restsOn: [CAPACITIES],
     };
   }

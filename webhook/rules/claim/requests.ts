@@ -3,7 +3,7 @@ import { spend } from '../../budget.js';
 import { allMatch, objectKey, type PodVolume } from '../../kube/index.js';
 import type { Placement } from '../../placement/index.js';
 import { CLAIMS, VOLUMES, type Backing, type Claim, type View, type Volume } from '../../view/index.js';
-import { clip } from '../wording.js';
+import type { Finding } from './declarations.js';
 
 export interface Request extends Backing {
   claim: Claim;
@@ -18,15 +18,12 @@ export interface Requests {
   view: View;
   /** Of the pod that uses them, if the scheduler will place it. */
   placement?: () => Placement;
+  /** Where a finding about these claims points. */
+  locate: (claims: string[]) => Pick<Finding, 'field' | 'evidence'>;
 }
 
 export function isUnbound<B extends Backing>(backing: B): backing is B & { claim: Claim } {
   return backing.claim !== undefined && backing.claim.volumeName === undefined && !backing.claim.isTerminating;
-}
-
-/** An ephemeral volume's claim may have no name yet. */
-export function describeClaim({ claimName = '', entry }: Backing & { entry?: PodVolume }): string {
-  return entry?.ephemeral ? `volume ${clip(entry.name)}` : `claim ${clip(claimName)}`;
 }
 
 /** The free volumes that the claim could take, but no more than `most`. */

@@ -2,9 +2,9 @@
 import { formatBytes, isRemovedPlugin, PLUGINS_REMOVED_BY } from '../../kube/index.js';
 import { groupBy } from '../../util.js';
 import { CLASSES, VOLUMES, type Node, type StorageClass, type View } from '../../view/index.js';
-import { clip, count, someOf } from '../wording.js';
+import { clip, count, describeClaim, someOf } from '../kit.js';
 import type { Finding } from './declarations.js';
-import { countKeptFor, describeClaim, freeVolumesFor, type Request, type Requests } from './requests.js';
+import { countKeptFor, freeVolumesFor, type Request, type Requests } from './requests.js';
 
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 
@@ -28,27 +28,32 @@ export function checkStatic(requests: Requests): Finding | undefined {
       const needed = neededBy(group);
       let found = volumes.length;
       for (const each of group) if (found < needed) found += countKeptFor(each, requests.view);
-      if (found < needed) return describeShortage(group, needed, found, requests.view);
+      if (found < needed) return describeShortage(group, needed, found, requests);
     }
   }
   return undefined;
 }
 
+const lacksOldPlugins = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= PLUGINS_REMOVED_BY;
+
 /** The control plane is no older than any kubelet, so one recent kubelet shows that it lacks the plugin. */
 function hasLostItsPlugin({ provisioner }: StorageClass, view: View): boolean {
-  if (!isRemovedPlugin(provisioner)) return false;
-  const isRecent = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= PLUGINS_REMOVED_BY;
-  return view.nodes.partition(hasLostItsPlugin, 'lacks the old plugins', isRecent).groups.get(true)?.isEmpty === false;
+  return isRemovedPlugin(provisioner) && !view.nodes.passing(lacksOldPlugins).isEmpty;
 }
 
 function neededBy(group: readonly Request[]): number {
   return group.reduce((sum, { copies }) => sum + copies, 0);
 }
 
-function describeShortage(group: readonly [Request, ...Request[]], needed: number, found: number, view: View): Finding {
+function describeShortage(
+  group: readonly [Request, ...Request[]],
+  needed: number,
+  found: number,
+  { view, locate }: Requests,
+): Finding {
   const [first] = group;
   const { claim, storageClass } = first;
-  const evidence = { claims: group.map((each) => each.claim.name), restsOn: [CLASSES, VOLUMES], restsOnClaims: true };
+  const basis = { ...locate(group.map((each) => each.claim.name)), restsOn: [CLASSES, VOLUMES], restsOnClaims: true };
   // Volumes that carry the name of a class that does not exist show that it is meant to be static.
   if (!storageClass && claim.className !== '' && found === 0) {
     const classes = Array.from(view.all(CLASSES), ({ name }) => name);
@@ -67,7 +72,7 @@ function describeShortage(group: readonly [Request, ...Request[]], needed: numbe
       id: 'claim/no-class',
       text: `${describeClaim(first)} ${problem}, and no volume matches it.`,
       remedy,
-      ...evidence,
+      ...basis,
     };
   }
 
@@ -76,7 +81,7 @@ function describeShortage(group: readonly [Request, ...Request[]], needed: numbe
       id: 'claim/no-volume',
       text: `nothing will provision ${describeClaim(first)}: StorageClass ${clip(storageClass.name)} uses ${storageClass.provisioner}, which Kubernetes has removed.`,
       remedy: 'Use the class of a CSI driver.',
-      ...evidence,
+      ...basis,
     };
   }
 
@@ -102,6 +107,6 @@ function describeShortage(group: readonly [Request, ...Request[]], needed: numbe
     id: 'claim/no-volume',
     text: `${cause}, and ${shortage}.`,
     remedy: `Create PersistentVolumes that match, or ${otherwise}.`,
-    ...evidence,
+    ...basis,
   };
 }

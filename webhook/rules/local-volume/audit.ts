@@ -1,9 +1,8 @@
-import { objectKey, type ObjectReference } from '../../kube/index.js';
+import { objectKey } from '../../kube/index.js';
 import { byName } from '../../util.js';
-import { CLAIMS, isLocal, VOLUMES, type View } from '../../view/index.js';
-import { firstOf, table, titled, withRemedy, type Line } from '../layout.js';
-import { named, someOf } from '../wording.js';
-import type { Finding } from './declarations.js';
+import { CLAIMS, isLocal, VOLUMES, type Claim, type View, type Volume } from '../../view/index.js';
+import { named, someOf, type Context, type Section } from '../kit.js';
+import type { Finding, Settings } from './declarations.js';
 import { isNodeGone, namedNodes } from './homes.js';
 import { NODE_GONE_REMEDY } from './validate.js';
 
@@ -16,35 +15,24 @@ interface StrandedVolume {
   claim?: string;
 }
 
-export function findStrandedVolumes(view: View): { strandedVolumes: StrandedVolume[] } {
-  const { nodes } = view;
-  const stranded = new Map<string | undefined, StrandedVolume>();
-  for (const volume of view.all(VOLUMES)) {
-    const { name } = volume;
-    if (isLocal(volume, nodes) && isNodeGone(volume, nodes)) stranded.set(name, { name, nodes: namedNodes(volume) });
-  }
-  for (const claim of view.all(CLAIMS)) {
-    const volume = stranded.get(claim.volumeName);
-    if (volume) volume.claim = objectKey(claim);
-  }
-  return { strandedVolumes: [...stranded.values()].sort(byName) };
+const byVolume = ({ volumeName }: Claim): string | undefined => volumeName;
+
+function stranded(volume: Volume, view: View): StrandedVolume | undefined {
+  if (!isLocal(volume, view.nodes) || !isNodeGone(volume, view.nodes)) return undefined;
+  const [claim] = [...view.where(CLAIMS, byVolume, volume.name)].map(objectKey).sort();
+  return { name: volume.name, nodes: namedNodes(volume), claim };
 }
 
-export function describeStranded({ strandedVolumes }: { strandedVolumes: StrandedVolume[] }): Line[] {
-  const rowOf = ({ name, nodes, claim = '-' }: StrandedVolume): string[] => [name, someOf(nodes) || '?', claim];
-  const rows = firstOf(strandedVolumes, (shown) => table(['VOLUME', 'NODE', 'CLAIM'], shown.map(rowOf)));
-  return titled('Local volumes whose node is gone', withRemedy(rows, NODE_GONE_REMEDY));
+export function checkStranded(volume: Volume, { view }: Context<Settings>): Finding | undefined {
+  const found = stranded(volume, view);
+  if (!found) return undefined;
+  const text = `the local volume${found.claim ? ` of claim ${found.claim}` : ''} is on ${named('node', found.nodes)}, which is not in the cluster.`;
+  return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY, field: ['spec', 'nodeAffinity'] };
 }
 
-export function findingsOfStranded({
-  strandedVolumes,
-}: {
-  strandedVolumes: StrandedVolume[];
-}): (Finding & { object: ObjectReference })[] {
-  return strandedVolumes.map(({ name, nodes, claim }) => ({
-    object: { apiVersion: 'v1', kind: VOLUMES.kind, name },
-    id: 'local-volume/node-gone',
-    text: `the local volume${claim ? ` of claim ${claim}` : ''} is on ${named('node', nodes)}, which is not in the cluster.`,
-    remedy: NODE_GONE_REMEDY,
-  }));
+export function auditStranded(view: View): { data: object; sections: Section[] } {
+  const strandedVolumes = [...view.all(VOLUMES)].flatMap((each) => stranded(each, view) ?? []).sort(byName);
+  const rows = strandedVolumes.map(({ name, nodes, claim = '-' }) => [name, someOf(nodes) || '?', claim]);
+  const blocks = [{ header: ['VOLUME', 'NODE', 'CLAIM'], rows, remedy: NODE_GONE_REMEDY }];
+  return { data: { strandedVolumes }, sections: [{ title: 'Local volumes whose node is gone', blocks }] };
 }

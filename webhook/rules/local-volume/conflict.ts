@@ -1,14 +1,15 @@
 import { filterTerm, isEmptyTerm, labelRequirements, requiredTerms, type Term } from '../../kube/index.js';
 import { NODES, type NodeIndex, type NodeSet } from '../../view/index.js';
-import { clip } from '../wording.js';
+import { AFFINITY_FIELD, clip } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { describeClaims, describeHome, describeNodes, HOSTNAME, lastingNodes, type Home } from './homes.js';
+import { describeClaims, describeHome, describeNodes, HOSTNAME, inHomes, onlyPossibleNodes } from './homes.js';
+import type { Home } from './homes.js';
 
 /** A denial if the local volumes and the pod name different nodes, which no new node or label can mend. */
 export function findConflict(subject: Subject, homes: Home[]): Finding | undefined {
   const { nodes } = subject.view;
   const lasting = homes.flatMap((home) => {
-    const at = lastingNodes(home.volume, nodes);
+    const at = onlyPossibleNodes(home.volume, nodes);
     return at ? { ...home, nodes: at } : [];
   });
   const clash = findClash(subject, lasting, (terms) => matchingByName(terms, nodes));
@@ -17,7 +18,7 @@ export function findConflict(subject: Subject, homes: Home[]): Finding | undefin
   const remedy = field
     ? `Change or remove the ${field}, or use another volume.`
     : 'Use volumes of one node, or split the pod.';
-  return { id: 'local-volume/conflict', text: `${text}.`, remedy, severity: 'denial', restsOn: [NODES] };
+  return { id: 'local-volume/conflict', text: `${text}.`, remedy, ...locate(subject, homes, field), restsOn: [NODES] };
 }
 
 /** A warning if no node has all the local volumes and meets the pod's own rules today. */
@@ -29,7 +30,13 @@ export function findMismatch(subject: Subject, homes: Home[]): Finding | undefin
     field && field !== 'nodeName'
       ? `The pod will wait. Label the node to match, or change the ${field}.`
       : 'The pod cannot start until one node has all its volumes.';
-  return { id: 'local-volume/node-mismatch', text: `${text}.`, remedy };
+  return { id: 'local-volume/node-mismatch', text: `${text}.`, remedy, ...locate(subject, homes, field) };
+}
+
+/** `part` is as `findClash` names it. */
+function locate(subject: Subject, homes: Home[], part?: string): Pick<Finding, 'field' | 'evidence'> {
+  const field = part?.startsWith('node') ? ['spec', part] : AFFINITY_FIELD;
+  return { ...inHomes(subject, homes), ...(part && { field }) };
 }
 
 /** `field` is the part of the pod that is at fault, if any is. A volume with no node proves nothing. */

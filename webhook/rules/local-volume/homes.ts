@@ -1,7 +1,7 @@
 import { filterTerm, isEmptyTerm, namesNodes, requirementsOf, type Requirement } from '../../kube/index.js';
-import { bindingTerms, isLocal, union, type Backing, type NodeIndex, type NodeSet } from '../../view/index.js';
-import type { Volume } from '../../view/index.js';
-import { named } from '../wording.js';
+import { isLocal, union, type Backing, type NodeIndex, type NodeSet, type Volume } from '../../view/index.js';
+import { inClaims, named } from '../kit.js';
+import type { Finding, Subject } from './declarations.js';
 
 export const HOSTNAME = 'kubernetes.io/hostname';
 
@@ -23,16 +23,8 @@ export function findHomes(backings: readonly Backing[], nodes: NodeIndex): Home[
   return homes;
 }
 
-/** The nodes that all these volumes can be reached from, whether they are local or not. */
-export function reachOf(backings: readonly Backing[], nodes: NodeIndex): NodeSet {
-  return backings.reduce((reach, { volume }) => {
-    const terms = volume && bindingTerms(volume, nodes);
-    return terms ? reach.and(nodes.matching(terms)) : reach;
-  }, nodes.all);
-}
-
 /** The only nodes that could ever have the volume. Undefined if one may yet come, or be labelled for it. */
-export function lastingNodes({ affinity = [] }: Volume, nodes: NodeIndex): NodeSet | undefined {
+export function onlyPossibleNodes({ affinity = [] }: Volume, nodes: NodeIndex): NodeSet | undefined {
   const naming = affinity.filter((term) => !isEmptyTerm(term)).map((term) => filterTerm(term, namesNodes));
   const isFound = ({ key, values = [] }: Requirement): boolean =>
     values.every((value) => !(key === 'metadata.name' ? nodes.named(value) : nodes.labelled(key, value)).isEmpty);
@@ -41,7 +33,7 @@ export function lastingNodes({ affinity = [] }: Volume, nodes: NodeIndex): NodeS
 }
 
 /** The nodes that the volume's affinity seems to mean, whatever their labels say. */
-export function namesakes(volume: Volume, nodes: NodeIndex): NodeSet {
+export function nodesOfThatName(volume: Volume, nodes: NodeIndex): NodeSet {
   const found = namingRequirements(volume).flatMap(({ key, values = [] }) =>
     values
       .flatMap((value) => [value, value.replace(/\..*/, '')])
@@ -55,7 +47,7 @@ export function isNodeGone(volume: Volume, nodes: NodeIndex): boolean {
   // Nothing but the label itself ties an ID to its node.
   const naming = namingRequirements(volume).filter(({ key }) => !/id$/i.test(key));
   if (nodes.size === 0 || naming.length === 0) return false;
-  return nodes.matching(volume.affinity ?? []).isEmpty && namesakes(volume, nodes).isEmpty;
+  return nodes.matching(volume.affinity ?? []).isEmpty && nodesOfThatName(volume, nodes).isEmpty;
 }
 
 export function namedNodes(volume: Volume): string[] {
@@ -81,4 +73,9 @@ export function describeHome({ volume, nodes }: Home, index: NodeIndex): string 
   if (!nodes.isEmpty) return describeNodes(nodes, index);
   const names = namedNodes(volume);
   return names.length > 0 ? named('node', names) : 'a node';
+}
+
+export function inHomes(subject: Subject, homes: readonly Home[]): Pick<Finding, 'field' | 'evidence'> {
+  const claims = homes.map(({ claimName }) => claimName);
+  return inClaims(subject, claims);
 }

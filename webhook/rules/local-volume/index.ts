@@ -1,21 +1,25 @@
 import { toPodRecord } from '../../view/index.js';
-import type { Rule } from '../rule.js';
-import { describeStranded, findingsOfStranded, findStrandedVolumes } from './audit.js';
-import { CONFIG, FINDINGS, HOLDS, RECORD, type Settings } from './declarations.js';
+import { refusedBinding, type Rule } from '../kit.js';
+import { auditStranded, checkStranded } from './audit.js';
+import { CONFIG, FINDINGS, RECORD, type Settings } from './declarations.js';
 import { mutate } from './pin.js';
 import { findStalePin } from './stale-pin.js';
-import { checkBoundToHome, validate } from './validate.js';
+import { checkBoundToHome, checkHomes, neverProvisioned, unreadableAnnotation } from './validate.js';
 
 export const localVolume: Rule<Settings> = {
   name: 'local-volume',
   findings: FINDINGS,
-  holds: HOLDS,
+  checks: [
+    { pod: checkHomes },
+    { pod: neverProvisioned },
+    { pod: unreadableAnnotation },
+    { binding: checkBoundToHome, waitingPod: ({ pod }) => refusedBinding('local-volume/wrong-node', pod) },
+    { waitingPod: ({ pod, view, config }) => findStalePin(toPodRecord(pod), view, config)?.spared() },
+    { volume: checkStranded },
+  ],
   config: CONFIG,
   record: { entry: RECORD, addedAffinity: (pod) => RECORD.read(pod)?.added },
   mutate,
-  validate,
-  binding: checkBoundToHome,
-  sweep: findStalePin,
-  stuck: ({ pod, view, config }) => findStalePin(toPodRecord(pod), view, config)?.spared(),
-  audit: { collect: findStrandedVolumes, describe: describeStranded, findings: findingsOfStranded },
+  findEviction: findStalePin,
+  audit: auditStranded,
 };

@@ -1,13 +1,14 @@
-import { addedRequirements, canAllHold, carries, conjoin, distinctTerms, filterTerm } from '../../kube/index.js';
-import { isEmptyTerm, merge, namesNodes, requiredTerms, requirementsOf, sameTerms } from '../../kube/index.js';
-import { withoutRequirements, withRequiredTerms, type Pod, type Requirement, type Term } from '../../kube/index.js';
+import { addedRequirements, carries, conjoin, distinctTerms, filterTerm, merge } from '../../kube/affinity.js';
+import { requiredTerms, sameTerms, withoutRequirements, withRequiredTerms } from '../../kube/affinity.js';
+import { canAllHold, isEmptyTerm, namesNodes, requirementsOf } from '../../kube/index.js';
+import type { Pod, Requirement, Term } from '../../kube/index.js';
 import { AUTOSCALERS, openNow, repellingNodes } from '../../placement/index.js';
-import { namesSingleNodes, schedulerIgnores, type Backing, type NodeIndex } from '../../view/index.js';
-import { conductOf } from '../../workloads/index.js';
-import { takesSpareAffinity } from '../rule.js';
+import { namesSingleNodes, reachOf, schedulerIgnores, type Backing, type NodeIndex } from '../../view/index.js';
+import { behaviourOf } from '../../workloads/index.js';
+import { AFFINITY_FIELD, allowsRedundantAffinity, VOLUMES_FIELD } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import { RECORD, type Mutation, type PinRecord, type Subject } from './declarations.js';
-import { describeClaims, describeHome, findHomes, reachOf, type Home } from './homes.js';
+import { describeClaims, describeHome, findHomes, type Home } from './homes.js';
 import { staysOnItsNode } from './node-local.js';
 
 export function mutate(subject: Subject): Mutation | undefined {
@@ -18,7 +19,8 @@ export function mutate(subject: Subject): Mutation | undefined {
   if (!pod) return pin(subject, homes, record);
 
   const text = 'removed an earlier pin, with which the pod could not reach its volumes.';
-  return pin({ ...subject, pod }, homes) ?? { id: 'local-volume/unpinned', pod, text, restsOnClaims: true };
+  const unpinned: Mutation = { id: 'local-volume/unpinned', pod, text, field: AFFINITY_FIELD, restsOnClaims: true };
+  return pin({ ...subject, pod }, homes) ?? unpinned;
 }
 
 /** Whether nothing but a pin would keep the pod with its volumes. Every scheduler is taken to check volumes. */
@@ -43,14 +45,14 @@ function pin(subject: Subject, homes: Home[], earlier?: PinRecord): Mutation | u
   // The evictor takes a record that equals its template's for a copy, so a fresh one has to differ.
   if (RECORD.read(pod)) record.note += ' This replaces the record that the pod came with.';
   const pinned = RECORD.write(withRequiredTerms(pod, terms), record);
-  return { id: 'local-volume/pinned', pod: pinned, text, restsOnClaims: true };
+  return { id: 'local-volume/pinned', pod: pinned, text, field: VOLUMES_FIELD, restsOnClaims: true };
 }
 
 /** A pin that only repeats the scheduler's check goes stale if the volume moves while the pod waits. */
 function isSafeToPin(subject: Subject, homes: Home[]): boolean {
   const { pod, view, config } = subject;
-  if (config.localVolume.pin === 'when-needed' || pod.spec.nodeName || !takesSpareAffinity(subject)) return false;
-  const controller = conductOf(pod);
+  if (config.localVolume.pin === 'when-needed' || pod.spec.nodeName || !allowsRedundantAffinity(subject)) return false;
+  const controller = behaviourOf(pod);
   if (controller ? !controller.replacesEvicted : mayWaitForAMove(subject, homes)) return false;
 
   const terms = pinTerms(undefined, homes, view.nodes) ?? [];

@@ -1,9 +1,8 @@
 import { withoutRequirements, type Term } from '../../kube/index.js';
-import { backingsOf, CLAIMS, type Backing, type PodRecord, type View } from '../../view/index.js';
-import type { Eviction } from '../rule.js';
-import { clip } from '../wording.js';
+import { backingsOf, CLAIMS, reachOf, type Backing, type PodRecord, type View } from '../../view/index.js';
+import { AFFINITY_FIELD, clip, type Eviction } from '../kit.js';
 import { RECORD, type Finding, type PinRecord, type Settings } from './declarations.js';
-import { describeNodes, reachOf } from './homes.js';
+import { describeNodes } from './homes.js';
 import { isOwnRecord } from './pin.js';
 
 /** Finds a waiting pod that was pinned for a claim that is gone, or whose volume is now where the pin forbids. */
@@ -18,14 +17,15 @@ export function findStalePin(pod: PodRecord, view: View, config: Settings): Evic
   if (cause === undefined) return undefined;
   const evicted: Finding = {
     id: 'local-volume/evicted',
-    severity: 'eviction',
     text: `evicted the unscheduled pod ${name}: it was pinned for ${cause}.`,
     remedy: 'Its controller will replace it.',
+    field: AFFINITY_FIELD,
   };
   const stranded = (obstacle?: string): Finding => ({
     id: 'local-volume/stale-pin',
     text: `pod ${name} was pinned for ${cause}, and cannot follow.${obstacle ? ` Stowage does not evict it, as ${obstacle}.` : ''}`,
     remedy: 'Delete the pod, and create it again without the pin if nothing else does.',
+    field: AFFINITY_FIELD,
   });
   return {
     obstacle: config.localVolume.evictStalePins ? undefined : '`evictStalePins` is off',
@@ -44,9 +44,8 @@ function describeMove(
 ): string | undefined {
   // A volume that is being recreated may come back where it was.
   if (backings.some(({ claim, volume }) => claim?.volumeName !== undefined && !volume)) return undefined;
-  const unpinned = withoutRequirements(terms, added);
-  const allowed = unpinned ? nodes.matching(unpinned) : nodes.all;
-  const forbidden = allowed.and(reachOf(backings, nodes)).without(nodes.matching(terms));
+  const allowed = nodes.meeting([withoutRequirements(terms, added)]);
+  const forbidden = reachOf(backings, nodes, allowed).without(nodes.matching(terms));
   if (forbidden.isEmpty) return undefined;
   const replaced = claims.find(({ volume }) => !backings.some(({ claim }) => claim?.volumeName === volume));
   return replaced

@@ -1,48 +1,41 @@
 import { requiredTerms, requirementsOf, valueMatches } from '../../kube/index.js';
 import { openNow, repellingNodes } from '../../placement/index.js';
-import { own } from '../../util.js';
-import { NODES, type ResolvedVolume } from '../../view/index.js';
-import type { Binding } from '../rule.js';
-import { clip, describeRequirement, named } from '../wording.js';
+import { getOwn } from '../../util.js';
+import { NODES, VOLUMES, type ResolvedVolume } from '../../view/index.js';
+import { AFFINITY_FIELD, clip, describeRequirement, inClaims, inObject, named, type Binding } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import type { Finding, Settings, Subject } from './declarations.js';
-import { describeHome, findHomes, isNodeGone, namesakes, type Home } from './homes.js';
+import { describeHome, findHomes, inHomes, isNodeGone, nodesOfThatName, type Home } from './homes.js';
 import { MAX_PIN_TERMS, needsPin, pinTerms } from './pin.js';
 
-export function validate(subject: Subject): (Finding | undefined)[] {
+export function checkHomes(subject: Subject): Finding | undefined {
   const homes = findHomes(subject.volumes, subject.view.nodes);
-  const placement =
-    homes.length > 0
-      ? (findConflict(subject, homes) ??
-        noNode(subject, homes) ??
-        findMismatch(subject, homes) ??
-        pinTooLarge(subject, homes) ??
-        nodeUnavailable(subject, homes))
-      : undefined;
-  const isStuck = placement && placement.id !== 'local-volume/pin-too-large';
-  const claims = homes.map(({ claimName }) => claimName);
-  return [
-    isStuck ? { ...placement, claims, cause: 'no node can use its volumes' } : placement,
-    neverProvisioned(subject),
-    unreadableAnnotation(subject),
-  ];
+  if (homes.length === 0) return undefined;
+  return (
+    findConflict(subject, homes) ??
+    noNode(subject, homes) ??
+    findMismatch(subject, homes) ??
+    pinTooLarge(subject, homes) ??
+    nodeUnavailable(subject, homes)
+  );
 }
 
 export const NODE_GONE_REMEDY =
   "Bring the node back. If it is lost for good, start again with an empty volume: set the volume's reclaim policy to Retain, delete the claim and then the pod, and create the claim again without volumeName.";
 
-function noNode({ view: { nodes } }: Subject, homes: Home[]): Finding | undefined {
+function noNode({ pod, view: { nodes } }: Subject, homes: Home[]): Finding | undefined {
   const home = homes.find((each) => each.nodes.isEmpty);
   if (!home || nodes.size === 0) return undefined;
   const { claimName, volume } = home;
   const subject = `the local volume of claim ${clip(claimName)}`;
   if (isNodeGone(volume, nodes)) {
     const text = `${subject} is on ${describeHome(home, nodes)}, which is not in the cluster.`;
-    return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY };
+    return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY, ...inClaims({ pod }, [claimName]) };
   }
-  const [node] = nodes.each(namesakes(volume, nodes));
+  const [node] = nodes.each(nodesOfThatName(volume, nodes));
   const requirements = (volume.affinity ?? []).flatMap(requirementsOf);
-  const actual = (key: string): string | undefined => (key === 'metadata.name' ? node?.name : own(node?.labels, key));
+  const actual = (key: string): string | undefined =>
+    key === 'metadata.name' ? node?.name : getOwn(node?.labels, key);
   const unmet = requirements.find((each) => !valueMatches(each, actual(each.key))) ?? requirements[0];
   if (!unmet) return undefined;
   const value = actual(unmet.key);
@@ -54,6 +47,7 @@ function noNode({ view: { nodes } }: Subject, homes: Home[]): Finding | undefine
       value === undefined
         ? "Check that the volume's driver runs on its node, or restore the label."
         : "Make the node's label and the volume's node affinity agree. The data needs no change.",
+    ...inClaims({ pod }, [claimName]),
   };
 }
 
@@ -63,6 +57,7 @@ function pinTooLarge({ pod, view }: Subject, homes: Home[]): Finding | undefined
     id: 'local-volume/pin-too-large',
     text: `not pinned to its local volumes, as that would take more than ${MAX_PIN_TERMS} affinity terms.`,
     remedy: 'Use fewer nodeSelectorTerms.',
+    field: AFFINITY_FIELD,
   };
 }
 
@@ -77,10 +72,11 @@ function nodeUnavailable(subject: Subject, homes: Home[]): Finding | undefined {
     : [`is ${home.nodes.intersects(cordoned) ? 'cordoned' : 'not ready'}`, 'The pod will wait for it.'];
   const where = describeHome(home, subject.view.nodes);
   const text = `the local volume of claim ${clip(home.claimName)} is on ${where}, which ${state}.`;
-  return { id: 'local-volume/node-unavailable', text, remedy };
+  const toTolerate = home.nodes.intersects(tainted) && { field: ['spec', 'tolerations'] };
+  return { id: 'local-volume/node-unavailable', text, remedy, ...inHomes(subject, [home]), ...toTolerate };
 }
 
-function neverProvisioned({ pod, volumes }: Subject): Finding | undefined {
+export function neverProvisioned({ pod, volumes }: Subject): Finding | undefined {
   if (!pod.spec.nodeName) return undefined;
   const waitsForScheduler = ({ claim, storageClass }: ResolvedVolume): boolean =>
     !!storageClass?.waitsForConsumer && claim?.volumeName === undefined && claim?.selectedNode === undefined;
@@ -90,18 +86,20 @@ function neverProvisioned({ pod, volumes }: Subject): Finding | undefined {
     id: 'local-volume/never-provisioned',
     text: `nothing will provision ${named('claim', names)}: WaitForFirstConsumer waits for the scheduler, which nodeName bypasses.`,
     remedy: 'Use node affinity instead of nodeName.',
-    claims: names,
+    evidence: { claims: names },
     field: ['spec', 'nodeName'],
   };
 }
 
-function unreadableAnnotation({ volumes }: Subject): Finding | undefined {
+export function unreadableAnnotation({ volumes }: Subject): Finding | undefined {
   const names = volumes.flatMap(({ volume }) => (volume?.annotation === 'unreadable' ? volume.name : []));
-  if (names.length === 0) return undefined;
+  const [name] = names.sort();
+  if (name === undefined) return undefined;
   return {
     id: 'local-volume/bad-annotation',
     text: `volume.alpha.kubernetes.io/node-affinity on ${named('PersistentVolume', names, 1)} is not a valid node affinity.`,
     remedy: 'Move it to spec.nodeAffinity.',
+    ...inObject(VOLUMES, { name }, ['metadata', 'annotations']),
   };
 }
 
@@ -112,7 +110,7 @@ export function checkBoundToHome({ backings, node, view: { nodes } }: Binding<Se
       id: 'local-volume/wrong-node',
       text: `the local volume of claim ${clip(home.claimName)} is on ${describeHome(home, nodes)}, not on ${node.name}.`,
       remedy: "Recreate the pod so that it is pinned, or bind it to the volume's node.",
-      severity: 'denial',
+      field: ['spec', 'nodeName'],
       restsOn: [NODES],
     }
   );

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { allMounts, mountedNames } from '../../kube/index.js';
-import { RECORD, recorded, type Finding, type Mutation, type Subject } from './declarations.js';
+import { annotationField, VOLUMES_FIELD } from '../kit.js';
+import { OWNERSHIP, RECORD, recorded, SECURITY_FIELD } from './declarations.js';
+import type { Finding, Mutation, Subject } from './declarations.js';
 import { podObstacle, type Obstacle } from './obstacles.js';
 import { claimTreatment, inlineTreatment } from './other-volumes.js';
 import { needsFullWalk } from './other-writers.js';
@@ -16,7 +18,8 @@ export function mutateAsync(subject: Subject): Mutation | undefined {
   if ('refusal' in plan) {
     if (plain.pod === pod) return onRootMismatch(subject);
     const text = `removed the sidecar ${SIDECAR}, and gave the group back to the kubelet as fsGroup.`;
-    return onRootMismatch(plain) ?? { id: plan.refusal.id, pod: RECORD.write(plain.pod, undefined), text };
+    const restored = RECORD.write(plain.pod, undefined);
+    return onRootMismatch(plain) ?? { id: plan.refusal.id, pod: restored, text, field: SECURITY_FIELD };
   }
 
   const { image, assignment } = plan;
@@ -37,6 +40,7 @@ export function whyNotAsync(subject: Subject): Finding | undefined {
       id: 'ownership/async-fallback',
       text: 'async is off: the pod has fsGroup beside the sidecar, so the kubelet chowns its volumes first.',
       remedy: 'Exempt the pod from the policy that adds fsGroup.',
+      field: SECURITY_FIELD,
     };
   }
   const plan = planAsync(subject);
@@ -78,21 +82,23 @@ function chooseVolumes({ pod, volumes, view }: Subject): string[] | Obstacle {
     volumes.filter(({ claimName }) => claimName !== undefined).map((each) => [each.entry.name, each]),
   );
   const chosen: { name: string; size: number }[] = [];
-  for (const volume of pod.spec.volumes ?? []) {
+  for (const [index, volume] of (pod.spec.volumes ?? []).entries()) {
     const { name } = volume;
     if (!mounted.has(name) || name === SIDECAR) continue;
     const claim = claims.get(name);
     const treatment = claim ? claimTreatment(claim, view, bySubPath.has(name)) : inlineTreatment(volume);
-    if (typeof treatment === 'object') return treatment;
+    if (typeof treatment === 'object') return { ...treatment, field: [...VOLUMES_FIELD, index] };
     if (treatment === 'sidecar') chosen.push({ name, size: claim ? sizeOf(claim) : 0 });
   }
   return chosen.sort((a, b) => a.size - b.size).map(({ name }) => name);
 }
 
-function fallback({ reason, remedy }: Obstacle): Plan {
-  return { refusal: { id: 'ownership/async-fallback', text: `async is off: ${reason}.`, remedy } };
+function fallback({ reason, ...rest }: Obstacle): Plan {
+  const text = `async is off: ${reason}.`;
+  return { refusal: { id: 'ownership/async-fallback', text, field: annotationField(OWNERSHIP), ...rest } };
 }
 
 function unused(reason: string, remedy: string): Plan {
-  return { refusal: { id: 'ownership/async-unused', text: `async has nothing to do: ${reason}.`, remedy } };
+  const text = `async has nothing to do: ${reason}.`;
+  return { refusal: { id: 'ownership/async-unused', text, remedy, field: annotationField(OWNERSHIP) } };
 }

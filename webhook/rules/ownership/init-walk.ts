@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { spend } from '../../budget.js';
-import { clip } from '../wording.js';
+import { clip } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 import { describeHuge, isHuge } from './walked.js';
 

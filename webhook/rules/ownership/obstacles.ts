@@ -2,11 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { allContainers, requiredTerms } from '../../kube/index.js';
 import { NAMESPACES } from '../../view/index.js';
-import { clip } from '../wording.js';
-import type { Subject } from './declarations.js';
+import { clip } from '../kit.js';
+import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
 
-export interface Obstacle {
+/** Unless it names a field, the finding points at the annotation that asks for the sidecar. */
+export interface Obstacle extends Partial<Pick<Finding, 'field' | 'missing'>> {
   reason: string;
   remedy: string;
 }
@@ -48,7 +49,7 @@ function podSecurity({ view, namespace }: Subject): Obstacle | undefined {
   if (level === undefined || level === 'baseline' || level === 'privileged') return undefined;
   return {
     reason: "the namespace's Pod Security level is restricted, which forbids a root sidecar",
-    remedy: 'It needs baseline.',
+    remedy: "Set the namespace's Pod Security level to baseline.",
   };
 }
 
@@ -59,6 +60,7 @@ function podResources({ pod }: Subject): Obstacle | undefined {
   return {
     reason: "the sidecar may not fit the pod's own spec.resources",
     remedy: 'Set resources on the containers instead.',
+    field: ['spec', 'resources'],
   };
 }
 
@@ -73,6 +75,7 @@ function ownSELinuxLabel({ pod }: Subject): Obstacle | undefined {
     container && {
       reason: `container ${clip(container.name ?? '')} has an SELinux label that the sidecar would not share`,
       remedy: "Move seLinuxOptions to the pod's securityContext.",
+      field: SECURITY_FIELD,
     }
   );
 }

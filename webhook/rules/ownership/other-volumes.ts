@@ -1,7 +1,7 @@
 // fsGroup is pod-wide, so taking it from the kubelet touches every volume. This decides what becomes of each.
 import type { KeyFiles, PodVolume } from '../../kube/index.js';
-import { isMissing, type ResolvedVolume, type View } from '../../view/index.js';
-import { clip } from '../wording.js';
+import { CLAIMS, isMissing, VOLUMES, type ResolvedVolume, type View } from '../../view/index.js';
+import { clip } from '../kit.js';
 import type { Obstacle } from './obstacles.js';
 import { kubeletWalks, mountsWithGroup } from './walked.js';
 
@@ -17,7 +17,8 @@ export function claimTreatment(resolved: ResolvedVolume, view: View, hasSubPath:
   const { entry, claim, volume, disk } = resolved;
   const name = clip(entry.name);
   if (isMissing(resolved)) {
-    return { reason: `the claim of volume ${name} does not exist yet`, remedy: 'Create it before the pod.' };
+    const reason = `the claim of volume ${name} does not exist yet`;
+    return { reason, remedy: 'Create it before the pod.', missing: [CLAIMS] };
   }
   if ((volume ?? claim)?.isBlock) return 'unaffected';
   if (mountsWithGroup(resolved)) return needsKubelet(name, 'is mounted with fsGroup by its driver');
@@ -26,7 +27,11 @@ export function claimTreatment(resolved: ResolvedVolume, view: View, hasSubPath:
     const isCertain = volume ?? disk ?? entry.persistentVolumeClaim?.readOnly;
     return isCertain
       ? 'unaffected'
-      : { reason: `volume ${name} is not bound yet, and may need fsGroup`, remedy: 'Bind it first.' };
+      : {
+          reason: `volume ${name} is not bound yet, and may need fsGroup`,
+          remedy: 'Bind it first.',
+          missing: [VOLUMES],
+        };
   }
   // The kubelet copies the root's mode to a new subPath, and the root lacks setgid until the walk ends.
   if (hasSubPath) return { reason: `volume ${name} is mounted by subPath`, remedy: 'Mount the whole volume.' };

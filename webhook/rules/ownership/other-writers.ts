@@ -1,22 +1,21 @@
 // The root of a volume says nothing of the files that someone else put below it.
-import { spend } from '../../budget.js';
 import { objectKey } from '../../kube/index.js';
 import { byName } from '../../util.js';
-import { VOLUMES, writerOf } from '../../view/index.js';
-import { clip } from '../wording.js';
-import type { Finding, Subject } from './declarations.js';
+import { VOLUMES } from '../../view/index.js';
+import { clip } from '../kit.js';
+import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { walkedVolumes } from './walked.js';
+import { writeHistoryOf } from './write-history.js';
+import { writerOf, writersOf } from './writer.js';
 
 /** Whether a volume of any size may hold files that only a full walk gives to the pod: the policy is pod-wide. */
 export function needsFullWalk(subject: Subject): boolean {
-  const { identity } = writerOf(subject.pod).writer;
-  const { view, namespace } = subject;
+  const [{ identity }, { view }] = [writerOf(subject.pod), subject];
   return walkedVolumes(subject).some(({ claim, volume }) => {
     if (!claim) return false;
     // A claim that is not bound yet will take the volume that is kept for it, with its data.
     const [kept = volume] = volume ? [] : view.where(VOLUMES, 'keptFor', objectKey(claim));
-    spend(view.writersOf(namespace, claim.name).length / 8);
-    const history = kept && view.writeHistory(claim, kept);
+    const history = kept && writeHistoryOf(claim, kept, view);
     return history ? history.writer !== identity || history.othersUntil !== undefined : claim.hasDataSource;
   });
 }
@@ -27,19 +26,18 @@ export function otherGroup(subject: Subject): Finding | undefined {
   const group = pod.spec.securityContext?.fsGroup;
   if (group === undefined) return undefined;
   for (const { claimName = '' } of walkedVolumes(subject)) {
-    const pods = view.writersOf(namespace, claimName);
-    spend(pods.length / 16);
-    const [other] = pods
-      .filter(({ writer }) => writer?.regroups && !writer.groups.includes(group))
+    const [other] = writersOf(objectKey({ namespace, name: claimName }), view)
+      .filter(({ writer }) => writer.regroups && !writer.groups.includes(group))
       .filter((each) => each.isRunning && !each.isTerminating)
       .filter((each) => (workload === undefined ? each.name !== pod.metadata?.name : each.workload !== workload))
       .sort(byName);
     if (!other) continue;
-    const itsGroup = other.writer?.fsGroup === undefined ? 'another group' : `fsGroup ${other.writer.fsGroup}`;
+    const itsGroup = other.writer.fsGroup === undefined ? 'another group' : `fsGroup ${other.writer.fsGroup}`;
     return {
       id: 'ownership/other-group',
       text: `pod ${clip(other.name)} is running on claim ${clip(claimName)} with ${itsGroup}, and can lose access when this pod gives every file to group ${group}.`,
       remedy: 'Give both pods the same fsGroup.',
+      field: SECURITY_FIELD,
     };
   }
   return undefined;

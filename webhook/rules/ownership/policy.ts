@@ -1,6 +1,8 @@
 import type { Pod } from '../../kube/index.js';
 import { NAMESPACES } from '../../view/index.js';
-import { RECORD, recorded, type Finding, type Mutation, type Subject } from './declarations.js';
+import type { Context } from '../kit.js';
+import { RECORD, recorded, SECURITY_FIELD } from './declarations.js';
+import type { Finding, Mutation, Settings, Subject } from './declarations.js';
 import { needsFullWalk } from './other-writers.js';
 import { describeHuge, hugeWalkedVolumes } from './walked.js';
 
@@ -21,24 +23,26 @@ export function onRootMismatch(subject: Subject): Mutation | undefined {
 }
 
 /** Keeps the override when the manifest that says Always is applied again. */
-export function reapplyOverride(subject: Subject, stored: Pod): Pod {
-  const { pod } = subject;
+export function reapplyOverride(pod: Pod, stored: Pod, context: Context<Settings>): Pod {
   const wasOverridden =
     pod.spec.securityContext?.fsGroupChangePolicy === 'Always' &&
     stored.spec.securityContext?.fsGroupChangePolicy === 'OnRootMismatch' &&
     RECORD.read(stored) !== undefined;
-  return wasOverridden && overridesAlways(subject) ? withOnRootMismatch(pod) : pod;
+  return wasOverridden && overridesAlways(context) ? withOnRootMismatch(pod) : pod;
 }
 
 export function explicitAlways(subject: Subject): Finding | undefined {
   if (policyOf(subject) !== 'Always' || overridesAlways(subject)) return undefined;
   const huge = hugeWalkedVolumes(subject);
   if (huge.length === 0) return undefined;
+  const isSafeToEdit = subject.pod.spec.securityContext?.fsGroupChangePolicy === 'Always' && !needsFullWalk(subject);
   const origin = defaultPolicy(subject) === 'Always' ? ", the namespace's default" : '';
   return {
     id: 'ownership/explicit-always',
     text: `fsGroupChangePolicy is Always${origin}, so every file of ${describeHuge(huge, subject)} is chowned at every start.`,
     remedy: `Set it to OnRootMismatch, or label the namespace ${OVERRIDE_LABEL}=true.`,
+    field: SECURITY_FIELD,
+    edits: isSafeToEdit ? [{ field: [...SECURITY_FIELD, 'fsGroupChangePolicy'], value: 'OnRootMismatch' }] : undefined,
   };
 }
 
@@ -57,6 +61,6 @@ function defaultPolicy({ view, namespace }: Subject): string | undefined {
   return label === 'Always' || label === 'OnRootMismatch' ? label : undefined;
 }
 
-function overridesAlways({ config, view, namespace }: Subject): boolean {
+function overridesAlways({ config, view, namespace }: Context<Settings>): boolean {
   return config.ownership.overrideAlways || view.get(NAMESPACES, namespace)?.labels?.[OVERRIDE_LABEL] === 'true';
 }

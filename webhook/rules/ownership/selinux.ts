@@ -1,6 +1,6 @@
-import { allContainers, CRIO_SKIPS_RELABELLING, type Pod } from '../../kube/index.js';
+import { allContainers, CRIO_SKIPS_RELABELLING, isMultiNodeMode, type Pod } from '../../kube/index.js';
 import { CSI_DRIVERS, NAMESPACES, type Node, type ResolvedVolume } from '../../view/index.js';
-import type { Finding, Subject } from './declarations.js';
+import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
 import { describeHuge, isHuge, mountsWithGroup } from './walked.js';
 
@@ -22,7 +22,7 @@ export function relabelling(subject: Subject): Finding | undefined {
   const [first] = relabelled;
   if (!first) return undefined;
   const text = `SELinux relabels all of ${describeHuge(relabelled, subject)} at every start.`;
-  return { id: 'ownership/selinux-relabel', text, remedy: remedyFor(first, subject) };
+  return { id: 'ownership/selinux-relabel', text, remedy: remedyFor(first, subject), field: SECURITY_FIELD };
 }
 
 function asksCrioToSkip({ metadata }: Pod): boolean {
@@ -53,9 +53,10 @@ function policyOf(subject: Subject): string | undefined {
   return subject.pod.spec.securityContext?.seLinuxChangePolicy ?? byNamespace ?? defaultPolicy(subject);
 }
 
-function defaultPolicy({ view, config }: Subject): string | undefined {
-  const mountsLabels = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= MOUNTS_LABELS_FROM;
-  return view.nodes.partition(config, 'mounts labels', mountsLabels).groups.get(true) && 'MountOption';
+const mountsLabels = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= MOUNTS_LABELS_FROM;
+
+function defaultPolicy({ view }: Subject): string | undefined {
+  return view.nodes.passing(mountsLabels).isEmpty ? undefined : 'MountOption';
 }
 
 function isLabelledAtMount(resolved: ResolvedVolume, subject: Subject): boolean {
@@ -74,7 +75,7 @@ function remedyFor(resolved: ResolvedVolume, subject: Subject): string {
   if (modes.join() === 'ReadWriteOncePod') {
     return isFromPod ? 'Remove seLinuxChangePolicy: Recursive.' : "Remove the namespace's selinux-change-policy label.";
   }
-  if (modes.some((mode) => mode.endsWith('Many')) || policyOf(subject) === 'Recursive') return mountOption;
+  if (modes.some(isMultiNodeMode) || policyOf(subject) === 'Recursive') return mountOption;
   // A claim's access modes are immutable, and deleting one can delete its data.
   return resolved.isPlanned
     ? 'Ask for ReadWriteOncePod in the claim template, or set seLinuxChangePolicy: MountOption.'

@@ -1,8 +1,9 @@
 // What the kubelet's Events say of walks that were, or still are, slow.
 import { objectKey } from '../../kube/index.js';
-import { EVENTS, eventsAbout, SLOW_RELABEL, SLOW_WALK } from '../../view/index.js';
-import { clip } from '../wording.js';
-import { RECORD, type Finding, type Subject } from './declarations.js';
+import { EVENTS, eventsAboutPod, SLOW_RELABEL, SLOW_WALK } from '../../view/index.js';
+import { clip } from '../kit.js';
+import { RECORD, SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
+import { walkedVolumeOf } from './slow-walks.js';
 import { describeHuge, slowWalkOf, walkedVolumes } from './walked.js';
 
 const USE_ASYNC = 'annotate the pod with stowage.dev/ownership: async';
@@ -13,7 +14,7 @@ export function slowDespitePolicy(subject: Subject): Finding | undefined {
   if (!volumes.some((each) => slowWalkOf(each, subject))) return undefined;
   const statesPolicy = pod.spec.securityContext?.fsGroupChangePolicy === 'OnRootMismatch' && !RECORD.read(pod);
   const slow = walkedVolumes(subject).filter((each) => {
-    const isRecent = view.where(EVENTS, 'walked', objectKey({ namespace, name: each.volume?.name })).size > 0;
+    const isRecent = view.where(EVENTS, walkedVolumeOf, objectKey({ namespace, name: each.volume?.name })).size > 0;
     return isRecent && (slowWalkOf(each, subject)?.hadPolicy ?? statesPolicy);
   });
   if (slow.length === 0) return undefined;
@@ -21,30 +22,32 @@ export function slowDespitePolicy(subject: Subject): Finding | undefined {
     id: 'ownership/slow-walk',
     text: `the kubelet took over 30 s to chown ${describeHuge(slow, subject)} for an earlier pod that had OnRootMismatch.`,
     remedy: `That is normal once. If it happens at every start, ${USE_ASYNC}.`,
+    field: SECURITY_FIELD,
   };
 }
 
 export function walkInProgress({ pod, volumes, namespace, view }: Subject): Finding | undefined {
-  const { name = '', uid } = pod.metadata ?? {};
-  const events = eventsAbout(view, { kind: 'Pod', namespace, name, uid });
+  const events = pod.spec.nodeName ? eventsAboutPod({ pod, namespace, view }) : [];
   // The relabel comes after the walk.
   if (events.some(({ message }) => SLOW_RELABEL.test(message))) {
     return {
       id: 'ownership/relabelling',
       text: 'the container runtime is giving every file of its volumes an SELinux label.',
       remedy: 'Let it finish. For later starts, see "SELinux" in docs/ownership.md.',
+      field: SECURITY_FIELD,
     };
   }
   const walk = events.find(({ reason }) => reason === SLOW_WALK);
   if (!walk) return undefined;
   const { claimName } =
-    volumes.find(({ volume }) => objectKey({ namespace, name: volume?.name }) === walk.walked) ?? {};
+    volumes.find(({ volume }) => objectKey({ namespace, name: volume?.name }) === walkedVolumeOf(walk)) ?? {};
   const { fsGroup = '?', fsGroupChangePolicy } = pod.spec.securityContext ?? {};
   const files = /processed (\d+) files/.exec(walk.message)?.[1];
   return {
     id: 'ownership/walking',
     text: `the kubelet is giving every file of ${claimName ? `claim ${clip(claimName)}` : 'a volume'} to group ${fsGroup}${files ? `, and has done ${files}` : ''}.`,
     remedy: `Let it finish. For later starts, ${fsGroupChangePolicy === 'OnRootMismatch' ? USE_ASYNC : 'set fsGroupChangePolicy to OnRootMismatch'}.`,
-    claims: claimName === undefined ? [] : [claimName],
+    field: SECURITY_FIELD,
+    evidence: { claims: claimName === undefined ? [] : [claimName] },
   };
 }

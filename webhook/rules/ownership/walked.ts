@@ -1,7 +1,8 @@
 import { formatBytes, mountedNames } from '../../kube/index.js';
-import { CSI_DRIVERS, type ResolvedVolume, type SlowWalk, type View } from '../../view/index.js';
-import { clip, count } from '../wording.js';
+import { CSI_DRIVERS, type ResolvedVolume, type View } from '../../view/index.js';
+import { count, describeClaim } from '../kit.js';
 import type { Subject } from './declarations.js';
+import { SlowWalks, type SlowWalk } from './slow-walks.js';
 
 export const HUGE = 'stowage.dev/huge';
 
@@ -56,16 +57,15 @@ export function isHuge(resolved: ResolvedVolume, subject: Subject): boolean {
 }
 
 export function slowWalkOf({ volume }: ResolvedVolume, { view, namespace, config }: Subject): SlowWalk | undefined {
-  return volume && config.learn.slowVolumes ? view.slowWalk(namespace, volume.name) : undefined;
+  return volume && config.learn.slowVolumes ? view.memory(SlowWalks).of(namespace, volume.name) : undefined;
 }
 
-/** "claim data (500Gi)", and how many more there are. An ephemeral volume's claim may have no name yet. */
+/** "claim data (500Gi)", and how many more there are. */
 export function describeHuge([first, ...others]: readonly ResolvedVolume[], subject: Subject): string {
   if (!first) return '';
   const isMarked = first.claim?.annotations?.[HUGE] === 'true';
   const size = isMarked ? 'marked huge' : slowWalkOf(first, subject) ? 'slow to walk' : formatBytes(sizeOf(first));
-  const name = first.entry.ephemeral ? `volume ${clip(first.entry.name)}` : `claim ${clip(first.claimName ?? '')}`;
-  return `${name} (${size}${others.length > 0 ? `, and ${count(others.length, 'other')}` : ''})`;
+  return `${describeClaim(first)} (${size}${others.length > 0 ? `, and ${count(others.length, 'other')}` : ''})`;
 }
 
 export function sizeOf({ claim, volume }: ResolvedVolume): number {

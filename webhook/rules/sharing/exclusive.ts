@@ -1,30 +1,21 @@
 // Volumes that only one node, or only one pod, can have at a time.
 import { spend } from '../../budget.js';
-import { inTreePluginOf, usedNames } from '../../kube/index.js';
-import { findPlacement, followsOtherPods, keysThatPart } from '../../placement/index.js';
+import { inTreePluginOf, isMultiNodeMode, parseWorkloadKey, usedNames, workloadKey } from '../../kube/index.js';
+import { antiAffinityKeys, findPlacement, followsOtherPods } from '../../placement/index.js';
 import { byName } from '../../util.js';
-import {
-  CSI_DRIVERS,
-  disksByDriver,
-  holdersOf,
-  isLocal,
-  PODS,
-  type NodeSet,
-  type PodRecord,
-  type ResolvedVolume,
-  type View,
-} from '../../view/index.js';
+import { CSI_DRIVERS, disksByDriver, holdersOf, isLocal, PODS } from '../../view/index.js';
+import type { NodeSet, PodRecord, ResolvedVolume, View } from '../../view/index.js';
 import type { Workload } from '../../workloads/index.js';
-import { clip } from '../wording.js';
+import { clip, inClaims } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 const [ONE_POD, ONE_NODE] = ['ReadWriteOncePod', 'ReadWriteOnce'];
 const ATTACHED_IN_TREE = ['iscsi', 'fc', 'rbd', 'vsphereVolume'];
 
 /** Warns if a workload's own pods will compete for a claim: its replicas, or else the old and the new in an update. */
-export function checkReplicas(subject: Subject, { replicas, surgeRemedy }: Workload): Finding | undefined {
+export function checkSharedByReplicas(subject: Subject, { replicas, surge }: Workload): Finding | undefined {
   const isSeveral = replicas === undefined || replicas > 1;
-  if (!isSeveral && surgeRemedy === undefined) return undefined;
+  if (!isSeveral && !surge) return undefined;
   const shared = subject.volumes.filter(({ claim, isPlanned }) => claim && !claim.isTerminating && !isPlanned);
   const contested = shared.find(isForOnePod) ?? findOneNodeVolume(shared, subject);
   if (!contested) return undefined;
@@ -33,13 +24,13 @@ export function checkReplicas(subject: Subject, { replicas, surgeRemedy }: Workl
   const [mode, others] = isForOnePod(contested)
     ? [ONE_POD, 'the others']
     : [ONE_NODE, 'those on other nodes than the first'];
-  if (!isSeveral) {
+  if (!isSeveral && surge) {
     return {
       id: 'sharing/rollout',
       text: `a rolling update keeps the old pod until the new one is ready, but claim ${clip(claimName)} is ${mode}, so ${mode === ONE_POD ? 'the new pod' : 'a new pod on another node'} never starts.`,
-      remedy: surgeRemedy,
+      ...mendSurge(surge),
       field: ['strategy'],
-      claims: [claimName],
+      evidence: { claims: [claimName] },
     };
   }
   // A DaemonSet that selects one node has one pod.
@@ -48,7 +39,18 @@ export function checkReplicas(subject: Subject, { replicas, surgeRemedy }: Workl
     id: 'sharing/replicas',
     text: `${replicas ?? 'its'} ${replicas ? 'replicas' : 'pods'} share claim ${clip(claimName)}, which is ${mode}, so ${others} cannot start.`,
     remedy: 'Give each its own claim with a StatefulSet, or use a ReadWriteMany volume.',
-    claims: [claimName],
+    ...inClaims(subject, [claimName]),
+  };
+}
+
+function mendSurge(part: NonNullable<Workload['surge']>): Pick<Finding, 'remedy' | 'edits'> {
+  if (part === 'canary')
+    return { remedy: 'Use a canary with maxSurge 0 and no traffic routing, or a ReadWriteMany volume.' };
+  if (part === 'updateStrategy') return { remedy: 'Set maxUnavailable to 1.' };
+  return {
+    // The API server fills in that part, and then refuses Recreate beside it.
+    remedy: `Set strategy.${part}.maxUnavailable to 1. Or set strategy.type to Recreate and remove strategy.${part}.`,
+    edits: [{ field: ['strategy', part, 'maxUnavailable'], value: 1 }],
   };
 }
 
@@ -58,7 +60,7 @@ function findOneNodeVolume(shared: ResolvedVolume[], subject: Subject): Resolved
   if (shared.length === 0 || pod.spec.nodeName) return undefined;
   const used = usedNames(pod);
   const attached = shared.filter((each) => used.has(each.entry.name) && attachesToOneNode(each, view));
-  if (keysThatPart(subject).length > 0)
+  if (antiAffinityKeys(subject).length > 0)
     return (
       attached[0] ??
       shared.find(
@@ -107,7 +109,7 @@ export function checkInUse(subject: Subject): Finding | undefined {
       remedy: isSingle
         ? remedyForOnePod(subject, holder)
         : 'It will wait until that pod ends. Let it run on that node, or use a snapshot of the volume.',
-      claims: [claim.name],
+      ...inClaims(subject, [claim.name]),
       restsOn: [PODS],
     };
   }
@@ -129,7 +131,11 @@ function remedyForOnePod({ pod: { spec } }: Subject, { priority: held = 0 }: Pod
 function isOwn(other: PodRecord, { pod, workload }: Subject): boolean {
   if (other.name === pod.metadata?.name) return true;
   // A CronJob names each Job after itself and the minute.
-  const lineage = (key: string): string => key.replace(/\/Job\/(.*)-\d{8}$/, '/CronJob/$1');
+  const lineage = (key: string): string => {
+    const { namespace, kind, name, group } = parseWorkloadKey(key);
+    const cronJob = kind === 'Job' && !group ? /^(.*)-\d{8}$/.exec(name)?.[1] : undefined;
+    return cronJob === undefined ? key : workloadKey(namespace, { kind: 'CronJob', name: cronJob });
+  };
   return workload !== undefined && other.workload !== undefined && lineage(other.workload) === lineage(workload);
 }
 
@@ -140,7 +146,7 @@ function isForOnePod({ claim, entry }: ResolvedVolume): boolean {
 /** Only the attach-detach controller enforces ReadWriteOnce, and it goes by the volume's modes. */
 function attachesToOneNode({ claim, volume, disk }: ResolvedVolume, view: View): boolean {
   const modes = (volume ?? claim)?.accessModes ?? [];
-  if (modes.length === 0 || modes.some((mode) => mode.endsWith('Many'))) return false;
+  if (modes.length === 0 || modes.some(isMultiNodeMode)) return false;
   if (!disk) return ATTACHED_IN_TREE.includes(volume?.type ?? '');
   const driver = view.get(CSI_DRIVERS, disk.driver);
   if (driver) return driver.attachRequired ?? inTreePluginOf(disk.driver) !== undefined;

@@ -1,13 +1,11 @@
 import type { PoolSettings } from '../../placement/index.js';
-import type { Rule } from '../rule.js';
-import { FINDINGS, HOLDS } from './declarations.js';
-import { checkInUse, checkReplicas } from './exclusive.js';
+import type { Rule } from '../kit.js';
+import { FINDINGS } from './declarations.js';
+import { checkInUse, checkSharedByReplicas } from './exclusive.js';
 import { checkListedTwice } from './listed-twice.js';
 
 export const sharing: Rule<PoolSettings> = {
   name: 'sharing',
   findings: FINDINGS,
-  holds: HOLDS,
-  validate: (subject) => [checkInUse(subject), checkListedTwice(subject)],
-  workload: checkReplicas,
+  checks: [{ pod: checkInUse }, { pod: checkListedTwice }, { workload: checkSharedByReplicas }],
 };

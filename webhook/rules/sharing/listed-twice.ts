@@ -2,11 +2,12 @@ import { usedNames } from '../../kube/index.js';
 import { findPlacement } from '../../placement/index.js';
 import { groupBy } from '../../util.js';
 import type { Node } from '../../view/index.js';
-import { clip, named } from '../wording.js';
+import { clip, inClaims, named } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** Until this version the kubelet keeps one name for each volume of a pod, and waits for ever for the other. */
 const MENDED_IN = 35;
+const isMended = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= MENDED_IN;
 
 export function checkListedTwice(subject: Subject): Finding | undefined {
   const { pod, volumes, view } = subject;
@@ -16,16 +17,14 @@ export function checkListedTwice(subject: Subject): Finding | undefined {
   const same = groupBy(claimed, ({ claimName }) => claimName).find(({ length }) => length > 1);
   if (!same) return undefined;
 
-  const isMended = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= MENDED_IN;
-  const { groups } = view.nodes.partition(checkListedTwice, 'mounts a claim twice', isMended);
-  const { nodes } = findPlacement(subject);
-  if (groups.get(true) && !groups.get(false)?.intersects(nodes)) return undefined;
+  const mended = view.nodes.passing(isMended);
+  if (!mended.isEmpty && findPlacement(subject).nodes.without(mended).isEmpty) return undefined;
   const [{ claimName = '' }] = same;
   const names = same.map(({ entry }) => entry.name);
   return {
     id: 'sharing/listed-twice',
     text: `${named('volume', names)} are ${names.length === 2 ? 'both' : 'all'} claim ${clip(claimName)}, and a kubelet before 1.${MENDED_IN} then never finishes mounting them.`,
     remedy: 'List the claim once, and mount that volume twice.',
-    claims: [claimName],
+    ...inClaims(subject, [claimName]),
   };
 }

@@ -1,13 +1,13 @@
 import { requirementsOf, usualKey } from '../../kube/index.js';
-import { findPlacement, keysThatPart, volumeConstraints } from '../../placement/index.js';
-import { groupBy, own } from '../../util.js';
+import { antiAffinityKeys, findPlacement, volumeConstraints } from '../../placement/index.js';
+import { getOwn, groupBy } from '../../util.js';
 import type { Workload } from '../../workloads/index.js';
-import { describeRequirement, named } from '../wording.js';
+import { describeRequirement, named } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** Warns if the volumes of several replicas confine them to fewer nodes or zones than anti-affinity needs. */
 export function checkAntiAffinity(subject: Subject, _: Workload, ordinals: readonly Subject[]): Finding | undefined {
-  const keys = ordinals.length > 1 ? keysThatPart(subject) : [];
+  const keys = ordinals.length > 1 ? antiAffinityKeys(subject) : [];
   if (keys.length === 0) return undefined;
   for (const together of groupBy(ordinals, (each) => [...volumeConstraints(each).keys()])) {
     for (const key of together.length > 1 ? keys : []) {
@@ -36,7 +36,7 @@ function domainsOf(subject: Subject, key: string, needed: number): string[] | un
   if (pools.length > 0 && !isFixed) return undefined;
   const values = new Set<string>();
   for (const { labels } of subject.view.nodes.each(nodes)) {
-    const value = own(labels, key);
+    const value = getOwn(labels, key);
     // Anti-affinity does not apply on a node that lacks the key.
     if (value === undefined || values.add(value).size >= needed) return undefined;
   }

@@ -1,16 +1,9 @@
 import { spend } from '../../budget.js';
-import {
-  isEmptyTerm,
-  isNodeScopedKey,
-  OUTSIDE_ANY_ZONE,
-  usedNames,
-  valueMatches,
-  type Term,
-  ownConstraints,
-} from '../../kube/index.js';
+import { OUTSIDE_ANY_ZONE, ownConstraints, requiredTerms, usedNames, type Term } from '../../kube/index.js';
+import { isEmptyTerm, isNodeScopedKey, valueMatches } from '../../kube/selectors.js';
 import { zonesOf } from '../../placement/index.js';
 import { bindingTerms, CLAIMS, NODES, VOLUMES } from '../../view/index.js';
-import { clip, describeRequirement } from '../wording.js';
+import { AFFINITY_FIELD, clip, describeRequirement, inClaims } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** What a bound volume, or the pod itself, asks of a node. */
@@ -35,7 +28,7 @@ export function findConflict(subject: Subject): Finding | undefined {
       const narrowing = [first];
       for (const need of needs) {
         const suiting: string[] = left.filter((value) => allows(need.terms, key, value));
-        if (suiting.length === 0) return describeConflict(narrowing, { key, values: left }, need);
+        if (suiting.length === 0) return describeConflict(subject, narrowing, { key, values: left }, need);
         if (suiting.length < left.length) narrowing.push(need);
         left = suiting;
       }
@@ -85,12 +78,18 @@ function allows(terms: readonly Term[], key: string, value: string): boolean {
   );
 }
 
-function describeConflict(narrowing: Need[], { key, values }: { key: string; values: string[] }, other: Need): Finding {
+function describeConflict(
+  subject: Subject,
+  narrowing: Need[],
+  { key, values }: { key: string; values: string[] },
+  other: Need,
+): Finding {
   const describe = (listed: string[]): string => describeRequirement({ key, operator: 'In', values: listed });
   const names = narrowing.map(({ claimName }) => (claimName === undefined ? 'the pod' : `claim ${clip(claimName)}`));
   const first = names.length === 1 ? `${names.join()} needs` : `${names.slice(0, 3).join(' and ')} together need`;
   const listed = listedValues(other.terms, key);
   const itsNeed = listed?.length ? `needs ${describe(listed)}, and no node can have both` : 'rules that out';
+  const claims = [other, ...narrowing].flatMap(({ claimName }) => claimName ?? []);
   const isOwn = other.claimName === undefined;
   return {
     id: 'topology/conflict',
@@ -98,9 +97,9 @@ function describeConflict(narrowing: Need[], { key, values }: { key: string; val
     remedy: isOwn
       ? "Change the pod's nodeSelector or required node affinity, or restore a snapshot of the volume where the pod must run."
       : 'Use volumes of one zone: restore a snapshot of one beside the other.',
-    severity: 'denial',
     about: key,
-    claims: [other, ...narrowing].flatMap(({ claimName }) => claimName ?? []),
+    ...inClaims(subject, claims),
+    ...(isOwn && { field: other.terms === requiredTerms(subject.pod) ? AFFINITY_FIELD : ['spec', 'nodeSelector'] }),
     restsOn: [NODES, CLAIMS, VOLUMES],
   };
 }

@@ -1,15 +1,9 @@
 import { spend } from '../../budget.js';
 import { instanceTypeLabel } from '../../kube/index.js';
 import { findPlacement, openNow, willBeProvisioned } from '../../placement/index.js';
-import {
-  CLASSES,
-  DISK_TYPE_KEYS,
-  showsAllParameters,
-  union,
-  type ResolvedVolume,
-  type View,
-} from '../../view/index.js';
-import { clip, named, someOf } from '../wording.js';
+import { CLASS_PARAMETERS, CLASSES, DISK_TYPE_KEYS, union } from '../../view/index.js';
+import type { Node, ResolvedVolume, View } from '../../view/index.js';
+import { clip, inClaims, named, someOf } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 interface Mismatch {
@@ -37,6 +31,8 @@ const MISMATCHES: readonly Mismatch[] = [
   },
 ];
 
+const instanceTypeOf = ({ labels }: Node): string => instanceTypeLabel(labels)?.value ?? '';
+
 /** Warns if the pod can land on a machine type that cannot attach one of its disks. */
 export function checkDiskType(subject: Subject): Finding | undefined {
   const { volumes, view } = subject;
@@ -48,11 +44,7 @@ export function checkDiskType(subject: Subject): Finding | undefined {
     seen.add(type);
     const { nodes, repelling } = findPlacement(subject);
     const open = openNow(nodes, repelling);
-    const byType = view.nodes.partition(
-      MISMATCHES,
-      'instance type',
-      ({ labels }) => instanceTypeLabel(labels)?.value ?? '',
-    );
+    const byType = view.nodes.partition(instanceTypeOf);
     for (const { driver, disks, machines, instead } of MISMATCHES) {
       if (driver !== disk?.driver || !disks.test(type.toLowerCase())) continue;
       spend(byType.groups.size / 4);
@@ -66,7 +58,7 @@ export function checkDiskType(subject: Subject): Finding | undefined {
         id: 'topology/disk-type',
         text: `claim ${clip(claim.name)} is a ${clip(type)} disk, which ${someOf(groups.map(({ value }) => value))} ${groups.length === 1 ? 'does' : 'do'} not take, and the pod can land on ${named('node', names)}.`,
         remedy: `Use a class of ${instead}, or keep the pod off that machine type.`,
-        claims: [claim.name],
+        ...inClaims(subject, [claim.name]),
       };
     }
   }
@@ -82,5 +74,7 @@ function diskTypeOf(resolved: ResolvedVolume, view: View): string | undefined {
   const stated = volume?.diskType ?? DISK_TYPE_KEYS.map((key) => parameters?.[key]).find(Boolean);
   if (stated !== undefined || storageClass?.driver !== GCE_PD) return stated;
   // The driver's default. A volume that exists may have been made in another way.
-  return willBeProvisioned(resolved, view) && showsAllParameters(storageClass, view) ? 'pd-standard' : undefined;
+  return willBeProvisioned(resolved, view) && !storageClass.lackedFields?.includes(CLASS_PARAMETERS)
+    ? 'pd-standard'
+    : undefined;
 }

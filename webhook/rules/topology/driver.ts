@@ -1,10 +1,10 @@
 import { labelsMatch, usedNames, type Labels } from '../../kube/index.js';
 import { findPlacement, openNow, type Placement } from '../../placement/index.js';
-import { own } from '../../util.js';
-import { CSI_DRIVERS, CSI_NODES, NO_NODES, NODES, SETTLE_MS, type IndexedNode } from '../../view/index.js';
-import type { ResolvedVolume, View } from '../../view/index.js';
-import { clip, named } from '../wording.js';
-import type { Finding, Subject } from './declarations.js';
+import { getOwn } from '../../util.js';
+import { CSI_DRIVERS, CSI_NODES, NO_NODES, NODES, SETTLE_MS } from '../../view/index.js';
+import type { IndexedNode, ResolvedVolume, View } from '../../view/index.js';
+import { clip, describeClaim, inClaims, named, RANK } from '../kit.js';
+import { NO_TARGET, type Finding, type Subject } from './declarations.js';
 
 const COMPUTE_TYPE = 'eks.amazonaws.com/compute-type';
 const EFS = 'efs.csi.aws.com';
@@ -13,14 +13,14 @@ const [EBS, AUTO_MODE_EBS] = ['ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com'];
 /** A kind of node on which some drivers can never run. docs/topology.md has the sources. */
 interface ClosedPlace {
   name: string;
-  holds(labels: Labels): boolean;
+  matches(labels: Labels): boolean;
   bars(driver: string): boolean;
   remedy: string;
 }
 
 const FARGATE: ClosedPlace = {
   name: 'Fargate',
-  holds: (labels) => own(labels, COMPUTE_TYPE) === 'fargate',
+  matches: (labels) => getOwn(labels, COMPUTE_TYPE) === 'fargate',
   bars: (driver) => driver !== EFS,
   remedy: 'Use an EFS volume, or run the pod on EC2 nodes.',
 };
@@ -30,13 +30,14 @@ const CLOSED_PLACES: readonly ClosedPlace[] = [
   {
     name: 'a virtual node',
     // The second generation of AKS's virtual nodes does take claims.
-    holds: (labels) => labelsMatch({ type: 'virtual-kubelet' }, labels) && own(labels, 'virtualization') === undefined,
+    matches: (labels) =>
+      labelsMatch({ type: 'virtual-kubelet' }, labels) && getOwn(labels, 'virtualization') === undefined,
     bars: () => true,
     remedy: 'Keep the pod off virtual nodes.',
   },
   {
     name: 'EKS Auto Mode',
-    holds: (labels) => own(labels, COMPUTE_TYPE) === 'auto',
+    matches: (labels) => getOwn(labels, COMPUTE_TYPE) === 'auto',
     bars: (driver) => driver === EBS,
     remedy: `Use a volume of ${AUTO_MODE_EBS}, or keep the pod off those nodes.`,
   },
@@ -54,14 +55,14 @@ export function checkDriver(subject: Subject): Finding | undefined {
     const isOnFargate = pod.spec.schedulerName === 'fargate-scheduler' && FARGATE.bars(driver);
     if (!isEverywhere || isOnFargate) {
       if (!usedNames(pod).has(resolved.entry.name) || !isCsi(driver, resolved, view)) continue;
-      const needs = `${resolved.claim ? `claim ${clip(resolved.claim.name)}` : `volume ${clip(resolved.entry.name)}`} needs the driver ${clip(driver)}`;
+      const needs = `${describeClaim(resolved)} needs the driver ${clip(driver)}`;
       const gap = isOnFargate ? closedGap(FARGATE, 'the pod will run') : findGap(driver, resolved, placement, view);
       if (gap)
         return {
           id: 'topology/no-driver',
           ...gap,
           text: `${needs}, which ${gap.text}.`,
-          claims: resolved.claim && [resolved.claim.name],
+          ...inClaims(subject, resolved.claim ? [resolved.claim.name] : []),
           restsOn: [NODES, CSI_NODES],
         };
     }
@@ -76,16 +77,16 @@ function isCsi(driver: string, { volume, claim }: ResolvedVolume, view: View): b
   return view.get(CSI_DRIVERS, driver) !== undefined || !view.nodes.withDriver(driver).isEmpty;
 }
 
-type Gap = Pick<Finding, 'text' | 'remedy' | 'cause'>;
+type Gap = Pick<Finding, 'text' | 'remedy' | 'hides'>;
 
 function closedGap({ name, remedy }: ClosedPlace, where: string): Gap {
-  return { text: `cannot run on ${name}, where ${where}`, remedy, cause: 'a node lacks the driver' };
+  return { text: `cannot run on ${name}, where ${where}`, remedy };
 }
 
 function findGap(driver: string, resolved: ResolvedVolume, placement: Placement, view: View): Gap | undefined {
   const { nodes, pools, unlabelled, driverless, reachable, repelling } = placement;
   const placeOf = (labels: Labels): ClosedPlace | undefined =>
-    CLOSED_PLACES.find((each) => each.bars(driver) && each.holds(labels));
+    CLOSED_PLACES.find((each) => each.bars(driver) && each.matches(labels));
   const having = view.nodes.withDriver(driver);
   // Each Fargate node is made for one pod, and takes no other.
   const fargate = view.nodes.labelled(COMPUTE_TYPE, 'fargate');
@@ -98,12 +99,16 @@ function findGap(driver: string, resolved: ResolvedVolume, placement: Placement,
   const candidates = isStranded ? unlabelled.or(driverless.without(repelling.tainted)).or(onlyFargate) : open;
   if (isStranded && candidates.intersects(having)) return undefined;
   const lacking = [...view.nodes.each(candidates.without(having))];
-  const cause = isStranded ? 'no node can use its volumes' : 'a node lacks the driver';
+  // A node that lacks the driver also lacks the labels that the driver would give it.
+  const hiding = isStranded && { hides: ['topology/no-node', ...NO_TARGET] };
 
   const place = [...lacking, ...pools].map(({ labels }) => placeOf(labels)).find(Boolean);
   if (place) {
     const names = lacking.flatMap(({ name, labels }) => (placeOf(labels) === place ? name : []));
-    return { ...closedGap(place, `the pod can land${names.length > 0 ? ` (${named('node', names)})` : ''}`), cause };
+    return {
+      ...closedGap(place, `the pod can land${names.length > 0 ? ` (${named('node', names)})` : ''}`),
+      ...hiding,
+    };
   }
   const names = lacking.flatMap((node) => (isPastStartUp(node, driver, view) ? node.name : []));
   if (names.length === 0) return undefined;
@@ -112,7 +117,7 @@ function findGap(driver: string, resolved: ResolvedVolume, placement: Placement,
     remedy: having.isEmpty
       ? 'Install the driver, or use another class.'
       : `Run the driver there, or keep the pod off ${names.length === 1 ? 'that node' : 'those nodes'}.`,
-    cause,
+    ...hiding,
   };
 }
 
@@ -129,7 +134,7 @@ function isPastStartUp({ unsettledAt = Infinity }: IndexedNode, driver: string, 
   return view.now() - Math.max(unsettledAt, view.get(CSI_DRIVERS, driver)?.createdAt ?? 0) >= SETTLE_MS;
 }
 
-/** A pod that is stuck on a node without the driver needs no benefit of the doubt that the node is still starting. */
+/** Unlike the warning, this does not wait to see whether the node is still starting. */
 export function driverMissingOnItsNode({ pod, volumes, view }: Subject): Finding | undefined {
   const node = view.nodes.get(pod.spec.nodeName ?? '');
   const used = usedNames(pod);
@@ -142,12 +147,14 @@ export function driverMissingOnItsNode({ pod, volumes, view }: Subject): Finding
         !view.nodes.withDriver(each.volume.disk.driver).has(node.bit),
     ) ?? {};
   if (!node || !disk || claimName === undefined) return undefined;
-  const isFargateEfs = FARGATE.holds(node.labels) && !FARGATE.bars(disk.driver);
-  if (isFargateEfs || own(node.labels, 'type') === 'virtual-kubelet') return undefined;
+  const isFargateEfs = FARGATE.matches(node.labels) && !FARGATE.bars(disk.driver);
+  if (isFargateEfs || getOwn(node.labels, 'type') === 'virtual-kubelet') return undefined;
   return {
     id: 'topology/no-driver',
     text: `claim ${clip(claimName)} needs the driver ${clip(disk.driver)}, which is not registered on its node ${clip(node.name)}.`,
     remedy: 'Run the driver there, or keep the pod off that node and recreate it.',
-    claims: [claimName],
+    ...inClaims({ pod }, [claimName]),
+    rank: RANK.observed,
+    hides: [],
   };
 }

@@ -1,8 +1,8 @@
-import { requirementsOf, type Requirement } from '../../kube/index.js';
+import { requirementsOf, type Pod, type Requirement } from '../../kube/index.js';
 import { findPlacement, kindsBehindTargets, volumeConstraints } from '../../placement/index.js';
-import { own } from '../../util.js';
+import { getOwn } from '../../util.js';
 import type { NodeIndex, NodeSet } from '../../view/index.js';
-import { clip, describeRequirement, named, someOf } from '../wording.js';
+import { AFFINITY_FIELD, clip, describeRequirement, inClaims, named, someOf } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** Warns if the pod has nodes, but none of them, and no pool, is where its volumes are. */
@@ -34,28 +34,33 @@ export function checkReach(subject: Subject): Finding | undefined {
     return {
       id: 'topology/no-node',
       text: `claim ${clip(claimName)} needs ${describeRequirement(requirement)}, but ${found}.`,
-      remedy: remedyFor(isTainted, before.length > 0, !there.isEmpty),
-      claims: [claimName, ...before],
-      cause: 'no node can use its volumes',
+      ...inClaims(subject, [claimName, ...before]),
+      ...remedyFor(subject.pod, isTainted, before.length > 0, !there.isEmpty),
       restsOn: kindsBehindTargets(subject),
     };
   }
   return undefined;
 }
 
-function remedyFor(isTainted: boolean, hasOtherVolumes: boolean, hasNodesThere: boolean): string {
-  if (isTainted) return 'Tolerate those taints, or add another node there.';
-  if (hasOtherVolumes) return 'Use volumes that one node can reach.';
-  if (hasNodesThere) return "Let the pod's nodeName, selector or affinity allow a node there.";
-  return 'Add a node there. If a node group will grow there, list it under `pools`.';
+type Remedy = Partial<Pick<Finding, 'remedy' | 'field'>>;
+
+function remedyFor({ spec }: Pod, isTainted: boolean, hasOtherVolumes: boolean, hasNodesThere: boolean): Remedy {
+  if (isTainted) return { remedy: 'Tolerate those taints, or add another node there.', field: ['spec', 'tolerations'] };
+  if (hasOtherVolumes) return { remedy: 'Use volumes that one node can reach.' };
+  if (!hasNodesThere) return { remedy: 'Add a node there. If a node group will grow there, list it under `pools`.' };
+  const part = spec.nodeName ? 'nodeName' : Object.keys(spec.nodeSelector ?? {}).length > 0 && 'nodeSelector';
+  const remedy = "Let the pod's nodeName, selector or affinity allow a node there.";
+  return { remedy, field: part ? ['spec', part] : AFFINITY_FIELD };
 }
 
 function describeValues({ key }: Requirement, nodes: NodeSet, index: NodeIndex): string {
-  const values = Array.from(index.each(nodes), ({ labels }) => own(labels, key)).filter((value) => value !== undefined);
+  const values = Array.from(index.each(nodes), ({ labels }) => getOwn(labels, key)).filter(
+    (value) => value !== undefined,
+  );
   return values.length > 0 ? `have ${someOf(values, 3)}` : 'lack that label';
 }
 
-function describeChosen({ volumes }: Subject): Finding {
+function describeChosen({ pod, volumes }: Subject): Finding {
   const claims = volumes.flatMap(({ claim }) => (claim?.selectedNode === undefined ? [] : claim));
   const names = claims.map(({ name }) => name);
   const nodeNames = claims.map(({ selectedNode = '' }) => selectedNode);
@@ -63,8 +68,7 @@ function describeChosen({ volumes }: Subject): Finding {
     id: 'topology/no-node',
     text: `the scheduler chose ${named('node', nodeNames)} for the unbound ${named('claim', names)}, and the pod cannot run there.`,
     remedy: 'If no volume comes, remove the annotation volume.kubernetes.io/selected-node from the claim.',
-    claims: names,
-    cause: 'no node can use its volumes',
+    ...inClaims({ pod }, names),
     restsOnClaims: true,
   };
 }

@@ -1,5 +1,5 @@
 import { isSameType, type GroupKind } from '../../kube/index.js';
-import type { Kind } from '../table.js';
+import type { Kind } from '../kind.js';
 import { ATTACHMENTS } from './attachments.js';
 import { AUTOSCALER_LEASES, AUTOSCALER_STATUS } from './autoscaler-status.js';
 import { CLAIMS } from './claims.js';

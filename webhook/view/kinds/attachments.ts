@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { flag, resource, text, timeOf, timestamp } from '../../kube/index.js';
 import { interned } from '../../util.js';
-import { defineKind } from '../table.js';
+import { defineKind } from '../kind.js';
 
 /** Azure's driver cuts its own messages a little below this. */
 const MAX_MESSAGE_LENGTH = 1024;

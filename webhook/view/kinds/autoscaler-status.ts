@@ -2,7 +2,7 @@
 import { JSON_SCHEMA, load } from 'js-yaml';
 import { z } from 'zod';
 import { integer, objectKey, resource, text, timeOf, timestamp } from '../../kube/index.js';
-import { defineKind, type AutoscalerSettings } from '../table.js';
+import { defineKind, type AutoscalerSettings } from '../kind.js';
 
 const STATUS_NAME = 'cluster-autoscaler-status';
 const LEASE_NAME = 'cluster-autoscaler';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { claimAnnotations, claimSpec, ownerReferences, parseQuantity, resource, text } from '../../kube/index.js';
-import { selectorRequirements, type Labels, type Requirement } from '../../kube/index.js';
+import { ownerReferences, text, type Labels, type Requirement } from '../../kube/fields.js';
+import { claimAnnotations, claimSpec, parseQuantity, resource, selectorRequirements } from '../../kube/index.js';
 import { interned, shared, withRareFields } from '../../util.js';
-import { defineKind } from '../table.js';
+import { defineKind } from '../kind.js';
 
 // Whoever writes a claim must not be able to make its record large.
 const MAX_ANNOTATIONS = 16;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { labels, resource, taints, text, type Labels, type Taint } from '../../kube/index.js';
-import { defineKind } from '../table.js';
+import { defineKind } from '../kind.js';
 
 const computeClassSchema = z.object({
   metadata: z.object({ name: z.string() }),

@@ -1,24 +1,23 @@
 import { z } from 'zod';
-import { objectKey, resource, text, timeOf, timestamp, type ObjectReference } from '../../kube/index.js';
-import { defineKind, type Records } from '../table.js';
+import { objectKey, resource, text, timeOf, timestamp, type ObjectReference, type Pod } from '../../kube/index.js';
+import { defineKind, type Records } from '../kind.js';
 
 export const SLOW_WALK = 'VolumePermissionChangeInProgress';
 const STORAGE_REASONS = [SLOW_WALK, 'FailedMount', 'FailedMapVolume', 'FailedAttachVolume', 'ProvisioningFailed'];
 /** A slow relabel has no reason of its own. These are the container runtimes' words for it. */
 export const SLOW_RELABEL = /at stage container volume configuration|relabel failed|OCI options: relabel/;
-const WALKED_VOLUME = /\/volumes\/kubernetes\.io~[\w-]+\/([-.a-z0-9]{1,253})/;
 const MAX_MESSAGE_LENGTH = 1024;
 
 /** An Event about storage. */
 export interface StorageEvent {
-  /** As `eventsAbout` looks it up. */
-  about: string;
+  /** With `namespace` and `name`, the object that it is about. */
+  kind: string;
+  namespace: string;
+  name: string;
   uid?: string;
   reason: string;
   message: string;
   at: number;
-  /** For a slow walk, the Event's namespace and the name of the PersistentVolume. */
-  walked?: string;
 }
 
 const eventSchema = z.object({
@@ -49,17 +48,10 @@ export const EVENTS = defineKind({
   }): StorageEvent | undefined {
     if (!STORAGE_REASONS.includes(reason) && !(reason === 'Failed' && SLOW_RELABEL.test(message))) return undefined;
     const { kind = '', name = '', uid } = involvedObject;
-    const volumeName = reason === SLOW_WALK ? WALKED_VOLUME.exec(message)?.[1] : undefined;
-    return {
-      about: `${kind} ${objectKey({ namespace, name })}`,
-      uid,
-      reason,
-      message: message.slice(0, MAX_MESSAGE_LENGTH),
-      at: timeOf(times.lastTimestamp ?? times.eventTime) ?? 0,
-      walked: volumeName && objectKey({ namespace, name: volumeName }),
-    };
+    const at = timeOf(times.lastTimestamp ?? times.eventTime) ?? 0;
+    return { kind, namespace, name, uid, reason, message: message.slice(0, MAX_MESSAGE_LENGTH), at };
   },
-  indexes: { about: (event: StorageEvent) => event.about, walked: (event: StorageEvent) => event.walked },
+  indexes: { about: (event: StorageEvent) => `${event.kind} ${objectKey(event)}` },
 });
 
 /** Newest first, and without those of an earlier object of the same name. */
@@ -67,4 +59,16 @@ export function eventsAbout(view: Records, object: ObjectReference): StorageEven
   return [...view.where(EVENTS, 'about', `${object.kind} ${objectKey(object)}`)]
     .filter(({ uid }) => !uid || !object.uid || uid === object.uid)
     .sort((a, b) => b.at - a.at);
+}
+
+export function eventsAboutPod({
+  pod,
+  namespace,
+  view,
+}: {
+  pod: Pod;
+  namespace: string;
+  view: Records;
+}): StorageEvent[] {
+  return eventsAbout(view, { kind: 'Pod', namespace, name: pod.metadata?.name ?? '', uid: pod.metadata?.uid });
 }

@@ -1,8 +1,8 @@
 // The node groups of Cluster API and of OpenShift, which cluster-autoscaler reads in the same way.
 import { z } from 'zod';
-import { controllerOf, INSTANCE_TYPE_LABELS, integer, labels, ownerReferences, resource } from '../../kube/index.js';
-import { text, type Labels, type Taint } from '../../kube/index.js';
-import { defineKind, type Kind } from '../table.js';
+import { integer, labels, ownerReferences, text, type Labels, type Taint } from '../../kube/fields.js';
+import { controllerOf, INSTANCE_TYPE_LABELS, resource } from '../../kube/index.js';
+import { defineKind, type Kind } from '../kind.js';
 
 export const UNNAMED_CLUSTER = '?';
 const CAPACITY = 'capacity.cluster-autoscaler.kubernetes.io';

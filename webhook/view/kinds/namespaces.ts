@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { labels, ownKeysAnd, resource, text } from '../../kube/index.js';
-import { defineKind } from '../table.js';
+import { defineKind } from '../kind.js';
 
 /** GKE gives a namespace's new pods this ComputeClass. The second label leaves out the pods of DaemonSets. */
 export const DEFAULT_COMPUTE_CLASS = 'cloud.google.com/default-compute-class';

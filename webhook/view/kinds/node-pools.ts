@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { integer, labelRequirements, labels, readyCondition, requirement, resource, taints } from '../../kube/index.js';
-import { text, type Requirement, type Taint } from '../../kube/index.js';
-import { defineKind } from '../table.js';
+import { integer, labels, readyCondition, requirement, taints, text } from '../../kube/fields.js';
+import type { Requirement, Taint } from '../../kube/fields.js';
+import { labelRequirements, resource } from '../../kube/index.js';
+import { defineKind } from '../kind.js';
 
 export const NODE_POOL_LABEL = 'karpenter.sh/nodepool';
 

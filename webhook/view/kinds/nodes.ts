@@ -1,21 +1,11 @@
 import { z } from 'zod';
-import { objectKey, UNREACHABLE } from '../../kube/index.js';
-import { CORDONED, flag, integer, labels, NOT_READY, ownKeysAnd, parseQuantity, quantity } from '../../kube/index.js';
-import {
-  isNodeScopedKey,
-  readyCondition,
-  resource,
-  taints,
-  text,
-  texts,
-  timeOf,
-  type Labels,
-  type Taint,
-} from '../../kube/index.js';
-import { PATCHED } from '../patch-record.js';
-import { defineKind } from '../table.js';
+import { flag, integer, labels, ownKeysAnd, quantity, readyCondition, taints, text, texts } from '../../kube/fields.js';
+import { timeOf } from '../../kube/fields.js';
+import type { Labels, Taint } from '../../kube/fields.js';
+import { isNodeScopedKey, objectKey, parseQuantity, resource } from '../../kube/index.js';
+import { CORDONED, NOT_READY, UNREACHABLE } from '../../kube/taints.js';
+import { defineKind } from '../kind.js';
 
-export const LEARNED = 'stowage.dev/learned';
 export const LEGACY_LIMIT_PREFIX = 'attachable-volumes-';
 
 const nodeSchema = z.object({
@@ -84,10 +74,8 @@ export interface Node {
   unsettledAt?: number;
   /** The count that the scheduler sees for each driver, and whether the driver can tie a volume to one node. */
   drivers: { driver: string; count?: number; isPerNode?: boolean }[];
-  /** The patch record of its CSINode. */
-  patched?: string;
-  /** What Stowage has learned of it, as its CSINode's annotation has that. */
-  learned?: string;
+  /** Stowage's own annotations on its CSINode. */
+  annotations?: Labels;
 }
 
 function toNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node {
@@ -128,14 +116,13 @@ export const CSI_NODES = defineKind({
   ...resource('storage.k8s.io', 'CSINode', 'csinodes'),
   verbs: ['get', 'update'],
   schema: csiNodeSchema,
-  record: ({ metadata, spec }): Pick<Node, 'drivers' | 'patched' | 'learned'> => ({
+  record: ({ metadata, spec }): Pick<Node, 'drivers' | 'annotations'> => ({
     drivers: (spec?.drivers ?? []).map(({ name, allocatable, topologyKeys }) => ({
       driver: name,
       count: allocatable?.count,
       isPerNode: topologyKeys?.some(isNodeScopedKey),
     })),
-    patched: metadata.annotations?.[PATCHED],
-    learned: metadata.annotations?.[LEARNED],
+    annotations: metadata.annotations,
   }),
 });
 

@@ -1,21 +1,16 @@
 import { z } from 'zod';
 import { spend } from '../../budget.js';
-import { caselessKeys, driverOfProvisioner, flag, labelSelector, parseQuantity, quantity } from '../../kube/index.js';
-import {
-  resource,
-  selectorRequirements,
-  text,
-  texts,
-  timeOf,
-  type Labels,
-  type Requirement,
-  type Term,
-} from '../../kube/index.js';
+import { caselessKeys, flag, labelSelector, quantity, text, texts, timeOf } from '../../kube/fields.js';
+import type { Labels, Requirement, Term } from '../../kube/fields.js';
+import { driverOfProvisioner, parseQuantity, resource, selectorRequirements } from '../../kube/index.js';
 import { byName, interned } from '../../util.js';
-import { defineKind, type Records } from '../table.js';
+import { defineKind, type Records, type ViewSettings } from '../kind.js';
 import { DISK_TYPE_KEYS } from './volumes.js';
 
 const VIRT_DEFAULT = 'storageclass.kubevirt.io/is-default-virt-class';
+
+export const CLASS_PARAMETERS = 'StorageClass.parameters';
+export const CLASS_MAX_SHARES = 'StorageClass.parameters.maxshares';
 
 const storageClassSchema = z.object({
   metadata: z.object({
@@ -31,7 +26,6 @@ const storageClassSchema = z.object({
   }),
   provisioner: z.string(),
   parameters: caselessKeys(...DISK_TYPE_KEYS, 'use-allowed-disk-topology', 'maxshares'),
-  reclaimPolicy: text,
   volumeBindingMode: text,
   allowedTopologies: z
     .array(z.object({ matchLabelExpressions: z.array(z.object({ key: z.string(), values: texts })).optional() }))
@@ -48,12 +42,12 @@ export interface StorageClass {
   allowedTopologies?: readonly Term[];
   isDefault: boolean;
   isDefaultForVirtualMachines: boolean;
-  /** The API server gave it a date, and so a reclaim policy too, which is missing. */
-  mayBeTrimmed: boolean;
+  /** Those of its kind's `laterFields` that its snapshot lacks. */
+  lackedFields?: readonly string[];
   created: string;
 }
 
-function toStorageClass(object: z.infer<typeof storageClassSchema>): StorageClass {
+function toStorageClass(object: z.infer<typeof storageClassSchema>, { lackedFields }: ViewSettings): StorageClass {
   const { metadata, provisioner, allowedTopologies = [] } = object;
   const terms = allowedTopologies.map(({ matchLabelExpressions = [] }): Term => ({
     matchExpressions: matchLabelExpressions.map(({ key, values }) => ({ key, operator: 'In', values })),
@@ -68,7 +62,7 @@ function toStorageClass(object: z.infer<typeof storageClassSchema>): StorageClas
     allowedTopologies: terms.length > 0 ? terms : undefined,
     isDefault: Object.values(defaults).includes('true'),
     isDefaultForVirtualMachines: virtDefault === 'true',
-    mayBeTrimmed: metadata.creationTimestamp !== undefined && object.reclaimPolicy === undefined,
+    lackedFields,
     // A class that only a manifest holds will be the newest once it is applied.
     created: metadata.creationTimestamp ?? '9999',
   };
@@ -88,6 +82,7 @@ export const CLASSES = defineKind({
   ...resource('storage.k8s.io', 'StorageClass', 'storageclasses'),
   isApplied: true,
   schema: storageClassSchema,
+  laterFields: [CLASS_PARAMETERS, CLASS_MAX_SHARES],
   record: toStorageClass,
   indexes: {
     role: ({ isDefault, isDefaultForVirtualMachines }) => [

@@ -1,26 +1,24 @@
 import { z } from 'zod';
-import { inTreeDisk, inTreeSources, isValidTerm, namesNodes, nodeSelector, parseJsonAs } from '../../kube/index.js';
-import { parseQuantity, present, requirementsOf, resource, storage, text, texts, type Disk } from '../../kube/index.js';
-import { caselessKeys, labels, migratedTerms, objectKey, zoneTerms, type Labels, type Term } from '../../kube/index.js';
+import { caselessKeys, inTreeSources, labels, nodeSelector, ownKeysAnd, present, storage } from '../../kube/fields.js';
+import { text, texts } from '../../kube/fields.js';
+import type { Labels, Term } from '../../kube/fields.js';
+import { inTreeDisk, migratedTerms, type Disk } from '../../kube/in-tree.js';
+import { objectKey, parseJsonAs, parseQuantity, resource, zoneTerms } from '../../kube/index.js';
+import { isValidTerm, namesNodes, requirementsOf } from '../../kube/selectors.js';
 import { interned, shared, withRareFields } from '../../util.js';
-import { defineKind } from '../table.js';
-import { WRITERS } from '../writer-record.js';
+import { defineKind, type ViewSettings } from '../kind.js';
 
 /** The parameters of a class, and the attributes of a volume, that say which kind of disk it is. */
 export const DISK_TYPE_KEYS = ['type', 'skuname', 'storageaccounttype'];
+
+export const VOLUME_LABELS = 'PersistentVolume.metadata.labels';
 
 const volumeSchema = z.object({
   metadata: z.object({
     name: z.string(),
     deletionTimestamp: text,
     labels: labels.optional(),
-    annotations: z
-      .object({
-        'volume.alpha.kubernetes.io/node-affinity': text,
-        'volume.beta.kubernetes.io/storage-class': text,
-        [WRITERS]: text,
-      })
-      .optional(),
+    annotations: ownKeysAnd('volume.alpha.kubernetes.io/node-affinity', 'volume.beta.kubernetes.io/storage-class'),
   }),
   spec: z.object({
     accessModes: texts,
@@ -57,7 +55,7 @@ const TYPES = ['local', 'hostPath', 'iscsi', 'fc', 'rbd', 'flexVolume', 'vsphere
 /** What a claim is matched with, besides the size and the modes. */
 export interface Offer {
   className: string;
-  /** Undefined where it is not known, as in a snapshot of version 1. */
+  /** Undefined if the snapshot lacks them. */
   details?: { labels: Labels; attributesClass: string };
 }
 
@@ -90,13 +88,12 @@ export interface Volume {
   migratedAffinity?: readonly Term[];
   /** The affinity comes from the old annotation, which Kubernetes no longer reads. */
   annotation?: 'read' | 'unreadable';
-  /** Who has written to it, as Stowage's annotation has that. */
-  writers?: string;
+  /** Those that are Stowage's own. */
+  annotations?: Labels;
 }
 
-function toOffer({ metadata, spec }: z.infer<typeof volumeSchema>): Offer {
-  // The API server gives every volume a reclaim policy, so an object with neither that nor labels was trimmed.
-  const isWhole = (spec.persistentVolumeReclaimPolicy ?? metadata.labels) !== undefined;
+function toOffer({ metadata, spec }: z.infer<typeof volumeSchema>, { lackedFields }: ViewSettings): Offer {
+  const isWhole = !lackedFields?.includes(VOLUME_LABELS);
   return shared({
     className: metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec.storageClassName ?? '',
     details: isWhole
@@ -105,7 +102,7 @@ function toOffer({ metadata, spec }: z.infer<typeof volumeSchema>): Offer {
   });
 }
 
-function toVolume(object: z.infer<typeof volumeSchema>): Volume {
+function toVolume(object: z.infer<typeof volumeSchema>, settings: ViewSettings): Volume {
   const { metadata, spec, status: { phase = 'Pending' } = {} } = object;
   const isUnused = (phase === 'Pending' || phase === 'Available') && metadata.deletionTimestamp === undefined;
   const zones = zoneTerms(metadata.labels);
@@ -116,6 +113,7 @@ function toVolume(object: z.infer<typeof volumeSchema>): Volume {
   const json = declared || !isOnNode ? undefined : metadata.annotations?.['volume.alpha.kubernetes.io/node-affinity'];
   const affinity = json === undefined ? declared : readAffinityAnnotation(json);
   const migrated = backing && declared && !spec.csi ? migratedTerms(declared, backing.driver) : undefined;
+  const ownAnnotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith('stowage.dev/'));
   const volume: Volume = {
     name: interned(metadata.name),
     type: backing ? 'csi' : (TYPES.find((type) => spec[type]) ?? 'other'),
@@ -134,10 +132,10 @@ function toVolume(object: z.infer<typeof volumeSchema>): Volume {
     releasedBy: spec.claimRef && phase === 'Released' ? objectKey(spec.claimRef) : undefined,
     isTerminating: metadata.deletionTimestamp !== undefined || undefined,
     migratedAffinity: migrated && shared([...(declared ?? []), ...migrated]),
-    offer: isUnused ? toOffer(object) : undefined,
+    offer: isUnused ? toOffer(object, settings) : undefined,
     zones: zones && shared(zones),
     annotation: json === undefined ? undefined : affinity ? 'read' : 'unreadable',
-    writers: interned(metadata.annotations?.[WRITERS]),
+    annotations: ownAnnotations.length > 0 ? shared(Object.fromEntries(ownAnnotations)) : undefined,
   });
 }
 
@@ -155,6 +153,7 @@ export const VOLUMES = defineKind({
   isUsableDuringRelist: true,
   verbs: ['get'],
   schema: volumeSchema,
+  laterFields: [VOLUME_LABELS],
   record: toVolume,
   indexes: {
     availableInClass: ({ offer, claimKey }: Volume) => (claimKey === undefined ? offer?.className : undefined),

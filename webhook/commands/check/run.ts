@@ -1,0 +1,122 @@
+import jsonPatch, { type Operation } from 'fast-json-patch';
+import { isWarning, type AppliedFinding, type Verdict } from '../../engine/index.js';
+import { objectKey, type KubeObject } from '../../kube/index.js';
+import { shorten, type Edit } from '../../rules/index.js';
+import type { Basis, Identity, LineFinder, Place } from '../../sources/index.js';
+
+export type Status =
+  | 'admitted'
+  | 'denied'
+  /** Stowage should have judged it, and could not. */
+  | 'error'
+  /** It was laid over the cluster view, for judging the others. */
+  | 'used'
+  /** Stowage has no rule for it. */
+  | 'not-checked';
+
+/** The line of a finding's field, where the file has it, and its edits as a JSON Patch on the manifest. */
+interface InManifest {
+  line?: number;
+  edits?: Operation[];
+}
+
+/** What came of one object, or of one broken file. */
+export interface Checked {
+  place: Place;
+  identity?: Identity;
+  status: Status;
+  /** UPDATE where the cluster has an object of this name. */
+  operation?: 'CREATE' | 'UPDATE';
+  verdict: Verdict;
+  inManifest?: ReadonlyMap<AppliedFinding, InManifest>;
+  /** Why the engine never saw it. */
+  reason?: string;
+}
+
+export interface Summary extends Record<Status, number> {
+  /** Admitted or denied. */
+  judged: number;
+  /** Of the admitted objects. */
+  patched: number;
+  warned: number;
+}
+
+export interface Run {
+  results: Checked[];
+  summary: Summary;
+  /** Warnings fail the check. */
+  isStrict: boolean;
+  basis?: Basis;
+}
+
+/** Room for the longest namespace and name that Kubernetes takes. */
+const MAX_TITLE_LENGTH = 400;
+
+export function runOf(results: Checked[], isStrict: boolean, basis?: Basis): Run {
+  const summary: Summary = {
+    judged: 0,
+    admitted: 0,
+    patched: 0,
+    warned: 0,
+    denied: 0,
+    error: 0,
+    used: 0,
+    'not-checked': 0,
+  };
+  for (const checked of results) {
+    summary[checked.status]++;
+    if (checked.status === 'admitted' && checked.verdict.change) summary.patched++;
+    if (isWarned(checked)) summary.warned++;
+  }
+  summary.judged = summary.admitted + summary.denied;
+  return { results, summary, isStrict, basis };
+}
+
+export function isWarned({ status, verdict }: Checked): boolean {
+  return status === 'admitted' && verdict.findings.some(isWarning);
+}
+
+/** An incomplete check outranks a denial: there may be more. */
+export function exitCodeOf({ summary, isStrict }: Run): 0 | 1 | 2 {
+  if (summary.error > 0) return 2;
+  return summary.denied > 0 || (isStrict && summary.warned > 0) ? 1 : 0;
+}
+
+/** The field at fault, or else the object. */
+export function placeOf({ place, inManifest }: Checked, finding: AppliedFinding): Place {
+  return { file: place.file, line: inManifest?.get(finding)?.line ?? place.line };
+}
+
+/** Such as `Deployment shop/web`. Empty for a broken file. */
+export function titleOf({ identity }: Checked): string {
+  return identity ? shorten(`${identity.kind} ${objectKey(identity)}`.trimEnd(), MAX_TITLE_LENGTH) : '';
+}
+
+export function severityOf(finding: AppliedFinding): 'error' | 'warning' | 'note' {
+  if (finding.effect === 'denied' || finding.effect === 'unchecked') return 'error';
+  return isWarning(finding) ? 'warning' : 'note';
+}
+
+export function findInManifest(
+  { findings }: Verdict,
+  manifest: KubeObject,
+  lineOf?: LineFinder,
+): Checked['inManifest'] {
+  const own = findings.filter(({ object, field }) => object.kind === manifest.kind && field.length > 0);
+  const locate = ({ field, edits }: AppliedFinding): InManifest => ({
+    line: lineOf?.(field),
+    edits: edits?.map((edit) => toOperation(edit, manifest)),
+  });
+  return own.length > 0 ? new Map(own.map((finding) => [finding, locate(finding)])) : undefined;
+}
+
+/** A JSON Patch cannot add a field under a map that is missing, so it adds that map. */
+function toOperation({ field, value }: Edit, manifest: KubeObject): Operation {
+  const parent = field.slice(0, -1);
+  const found = parent.reduce<unknown>(
+    (inner, key) => (inner as Record<PropertyKey, unknown> | undefined)?.[key],
+    manifest,
+  );
+  if (found === undefined) return toOperation({ field: parent, value: { [String(field.at(-1))]: value } }, manifest);
+  return { op: 'add', path: field.map((key) => `/${jsonPatch.escapePathComponent(String(key))}`).join(''), value };
+}

@@ -1,0 +1,66 @@
+import { Engine } from '../../engine/index.js';
+import { objectKey, referenceOf, type Resource } from '../../kube/index.js';
+import { quote } from '../../rules/index.js';
+import { Inventory, withSource, type Basis, type SourceOptions } from '../../sources/index.js';
+import { CLAIMS, NODES, PODS } from '../../view/index.js';
+import { allAdapters, type WorkloadSettings } from '../../workloads/index.js';
+import { Explainer, type Explanation } from './accounts.js';
+import { readAround } from './read-live.js';
+
+export interface ExplainOptions extends SourceOptions {
+  namespace?: string;
+}
+
+const SHORT_NAMES = new Map(
+  Object.entries({
+    po: 'pod',
+    pvc: 'persistentvolumeclaim',
+    claim: 'persistentvolumeclaim',
+    no: 'node',
+    deploy: 'deployment',
+    rs: 'replicaset',
+    sts: 'statefulset',
+    ds: 'daemonset',
+    rc: 'replicationcontroller',
+    cj: 'cronjob',
+    dc: 'deploymentconfig',
+    lws: 'leaderworkerset',
+    es: 'elasticsearch',
+    knp: 'kafkanodepool',
+    vm: 'virtualmachine',
+  }),
+);
+
+export async function explainTarget(target: string, options: ExplainOptions): Promise<Explanation & { basis: Basis }> {
+  const [, word = '', name = ''] = /^([^/]+)\/([^/]+)$/.exec(target) ?? [];
+  if (!name) throw new Error(`expected KIND/NAME, such as pod/db-0, and not ${quote(target)}`);
+  return withSource(options, async (source) => {
+    const { config, basis, live } = source;
+    const type = kindNamed(word, config);
+    const namespace = type === NODES ? undefined : (options.namespace ?? live?.client.namespace ?? 'default');
+    const [subject, inventory] = [referenceOf(type, name, namespace), new Inventory(config, source.warn)];
+    const view = await (live
+      ? readAround(subject, type, { ...source, live }, inventory)
+      : source.read(inventory.add, []));
+    const explanation = await new Explainer(new Engine({ view, find: inventory.get }, config), inventory).explain(
+      subject,
+    );
+    if (explanation) return { ...explanation, basis };
+    const hint = live ? '' : ' A snapshot keeps only the workloads and the unfinished pods that have volumes.';
+    throw new Error(`found no ${type.kind} ${objectKey(subject)}.${hint}`);
+  });
+}
+
+/** As kubectl takes it: a kind, its plural or its short name, and then perhaps its group. */
+function kindNamed(word: string, config: WorkloadSettings): Resource {
+  const [, first = '', group] = /^([^.]*)(?:\.(.*))?$/.exec(word.toLowerCase()) ?? [];
+  const name = SHORT_NAMES.get(first) ?? first;
+  const kinds: Resource[] = [PODS, CLAIMS, NODES, ...allAdapters(config)];
+  const found = kinds.find(
+    (each) => [each.kind.toLowerCase(), each.plural].includes(name) && (group ?? each.group) === each.group,
+  );
+  if (found) return found;
+  throw new Error(
+    `cannot explain a ${quote(word)}. Use any of: ${[...new Set(kinds.map(({ kind }) => kind.toLowerCase()))].join(', ')}`,
+  );
+}

@@ -1,0 +1,163 @@
+import { Engine, isDenial, isUnchecked, judge, Scope, whyNotCovered, withoutHidden } from '../engine/index.js';
+import type { AppliedFinding, Verdict } from '../engine/index.js';
+import { objectKey, referenceOf, typeOf, type ObjectReference, type StoredPod } from '../kube/index.js';
+import { RULES, type Section } from '../rules/index.js';
+import { Inventory, isPodWithVolumes, matters, type Basis, type Source, type Trimmed } from '../sources/index.js';
+import { byName, compareText, groupBy } from '../util.js';
+import { NODES, PODS, toPodRecord, VOLUMES, type PodRecord } from '../view/index.js';
+import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, findAdapter, ownerOf } from '../workloads/index.js';
+import { Explainer, messageOfFinding, type Cause, type Message } from './explain/accounts.js';
+
+/** In order of urgency. A pod that can never run may be admitted all the same, with a warning. */
+export const POD_FATES = ['denied', 'never-runs', 'patched', 'not-checked'] as const;
+export type PodFate = (typeof POD_FATES)[number];
+
+/** What Stowage would do to an existing pod if it were created again. */
+export interface PodFinding extends Message {
+  /** As `namespace/name`. */
+  pod: string;
+  /** As `namespace/Kind/name`. */
+  workload?: string;
+  outcome: PodFate;
+}
+
+/** A pod that storage holds back now. `owner` is what its user applied, as `Kind/name`. */
+export type StuckPod = Cause & { pod: string; owner?: string; state: string };
+
+export type ObjectFinding = Message & { object: ObjectReference };
+
+/** The whole of `stowage report`. */
+export interface Audit {
+  basis?: Basis;
+  nodeCount: number;
+  podsWithVolumes: number;
+  stuck: StuckPod[];
+  /** From each rule's `audit`. */
+  parts: { data: object; sections: Section[] }[];
+  pods: PodFinding[];
+  /** What an existing workload, or a pod that has none, would be warned of if it were applied again. */
+  warnings: ObjectFinding[];
+  ofNodesAndVolumes: ObjectFinding[];
+  /** Why some part other than a pod is missing. */
+  notChecked: Message[];
+}
+
+/** With a namespace, its pods and workloads alone are judged. The nodes' slots still count every pod. */
+export async function auditSource({ config, basis, ...source }: Source, namespace?: string): Promise<Audit> {
+  const isWanted = (object: Trimmed): boolean =>
+    (namespace === undefined || namespace === (object.metadata.namespace ?? 'default')) &&
+    (object.kind === 'Pod' ? isPodWithVolumes(object) : matters(object, config));
+  const inventory = new Inventory(config, source.warn, isWanted);
+  const workloads = [...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS].map((kind) => ({ ...kind, namespace }));
+  const view = await source.read(inventory.add, workloads);
+  // A rule in warn mode counts as enforced, and `ignore` would hide its denials, since they are warnings then.
+  const engine = new Engine({ view, find: inventory.get }, { ...config, ignore: [] });
+  const audit: Audit = {
+    basis,
+    nodeCount: view.nodes.size,
+    podsWithVolumes: inventory.pods.length,
+    stuck: [],
+    parts: [],
+    pods: [],
+    warnings: [],
+    ofNodesAndVolumes: [],
+    notChecked: [],
+  };
+  await auditPods(audit, engine, inventory);
+  await auditWorkloads(audit, engine, inventory);
+  auditNodesAndVolumes(audit, engine);
+  for (const list of [audit.stuck, audit.pods]) list.sort((a, b) => compareText(a.pod, b.pod));
+  audit.warnings = audit.warnings
+    .filter(({ id }) => !config.ignore.includes(id))
+    .sort((a, b) => compareText(objectKey(a.object), objectKey(b.object)));
+  audit.notChecked = groupBy(audit.notChecked, ({ text }) => text).map(([first]) => messageOfFinding(first));
+  return audit;
+}
+
+async function auditPods(audit: Audit, engine: Engine, inventory: Inventory): Promise<void> {
+  const [explainer, { config, cluster }] = [new Explainer(engine, inventory), engine];
+  for (const pod of inventory.pods) {
+    const record = toPodRecord(pod);
+    const { cause, owner, state = '', notChecked } = explainer.mayBeStuck(pod) ? await explainer.ofPod(pod) : {};
+    if (cause) audit.stuck.push({ pod: objectKey(record), owner, state, ...cause });
+    const isCovered =
+      !record.isTerminating && !whyNotCovered(record.namespace, pod.metadata?.labels, cluster.view, config);
+    const findings = isCovered ? await judgeAgain(pod, record, engine) : [];
+    const workload = record.workload?.split('/', 3).join('/');
+    const add = (finding: Message, outcome?: PodFate): unknown =>
+      outcome && audit.pods.push({ pod: objectKey(record), workload, outcome, ...messageOfFinding(finding) });
+    // Skip a stuck pod's patches and warnings: its diagnosis is already listed.
+    for (const finding of findings) if (!cause || finding.severity !== 'patch') add(finding, fateOf(finding));
+    if (notChecked && !findings.some(({ id }) => id === notChecked.id)) add(notChecked, 'not-checked');
+    // As a new pod it would need further ephemeral volumes, beside those that it has.
+    if (cause || pod.spec.volumes?.some(({ ephemeral }) => ephemeral)) continue;
+    const owners = await explainer.ownersOf(pod);
+    if (owners.some((each) => inventory.get(each) && findAdapter(typeOf(each), config))) continue;
+    audit.warnings.push(
+      ...warningsOn(
+        referenceOf(PODS, record.name, record.namespace),
+        findings.filter((each) => !isDenial(each)),
+      ),
+    );
+  }
+}
+
+async function auditWorkloads(audit: Audit, engine: Engine, inventory: Inventory): Promise<void> {
+  const { config, cluster } = engine;
+  for (const manifest of inventory.all()) {
+    const { name, namespace = 'default', labels } = manifest.metadata;
+    const [adapter, owner] = [findAdapter(typeOf(manifest), config), ownerOf(manifest, namespace)];
+    if (!adapter || (owner && inventory.get(owner)) || whyNotCovered(namespace, labels, cluster.view, config)) continue;
+    const object = { apiVersion: manifest.apiVersion, kind: manifest.kind, namespace, name };
+    const { findings } = await engine.judge({ type: 'workload', object, adapter, manifest, old: manifest });
+    audit.warnings.push(...warningsOn(object, findings));
+    audit.notChecked.push(...findings.filter(isUnchecked));
+  }
+}
+
+function auditNodesAndVolumes(audit: Audit, { cluster: { view }, config, settings }: Engine): void {
+  for (const [type, kind] of [
+    ['node', NODES],
+    ['volume', VOLUMES],
+  ] as const) {
+    for (const name of [...view.table<unknown>(kind).keys()].sort()) {
+      const object = referenceOf(kind, name);
+      for (const finding of judge({ type, object, isStored: true }, view, settings).findings) {
+        if (isUnchecked(finding)) audit.notChecked.push(finding);
+        else if (finding.severity !== 'cause') audit.ofNodesAndVolumes.push({ object, ...messageOfFinding(finding) });
+      }
+    }
+  }
+  const scope = new Scope({ kind: 'Cluster', name: '' }, view, settings, true);
+  audit.parts = RULES.toSorted(byName).flatMap((rule) => scope.guarded(() => rule.audit?.(view, config)) ?? []);
+  audit.notChecked.push(...scope.conclude<Verdict>({ findings: [] }).findings);
+}
+
+function warningsOn(object: ObjectReference, findings: AppliedFinding[]): ObjectFinding[] {
+  return findings.flatMap((each) => (each.effect === 'warned' ? { object, ...messageOfFinding(each) } : []));
+}
+
+/**
+ * A new pod has no node yet: with `nodeName` kept, no pod would ever be steered or pinned. Whether its present node suits
+ * it is asked apart. A patch that the pod already has stays, and so is not reported again.
+ */
+async function judgeAgain(pod: StoredPod, record: PodRecord, engine: Engine): Promise<AppliedFinding[]> {
+  const { name, namespace, nodeName } = record;
+  const object = { metadata: { ...pod.metadata, uid: undefined }, spec: { ...pod.spec, nodeName: undefined } };
+  const { findings } = await engine.admit({ operation: 'CREATE', kind: PODS, namespace, object });
+  if (nodeName === undefined || findings.some(isDenial)) return findings;
+  // The node's usage has the pod's own volumes already, so it is never faulted for filling it.
+  const onNode = await engine.judge({
+    type: 'binding',
+    object: referenceOf(PODS, name, namespace),
+    pod: record,
+    nodeName,
+  });
+  return withoutHidden([...onNode.findings, ...findings]).findings;
+}
+
+function fateOf({ severity, effect, isTemporary }: AppliedFinding): PodFate | undefined {
+  if (effect === 'unchecked') return 'not-checked';
+  if (severity === 'denial') return effect === 'warned' ? 'never-runs' : 'denied';
+  return severity === 'patch' && !isTemporary ? 'patched' : undefined;
+}

@@ -1,0 +1,128 @@
+import { typeOf, type ObjectReference, type Pod } from '../kube/index.js';
+import { DEFINITIONS, EDIT_OWNER, LOOK, shellWord, type Check, type CsiNodeWrite, type Found } from '../rules/index.js';
+import { backingsOf, CLAIMS, followClaim, toPodRecord, VOLUMES } from '../view/index.js';
+import type { Claim, PodRecord, View } from '../view/index.js';
+import { mutateCsiNode } from './csi-nodes.js';
+import { modeOf } from './modes.js';
+import type { Draft } from './pod-review.js';
+import { diagnosePod, mutatePod, validatePod, type StoredPodFacts } from './pods.js';
+import { reapplyPatch } from './reapply.js';
+import { Scope, type JudgeSettings } from './scope.js';
+import { isDenial, type AppliedFinding } from './verdict.js';
+import { judgeWorkloads, type WorkloadWrite } from './workloads.js';
+
+/** What is judged. `object` names it, and the rest depends on its type. */
+export type Subject = {
+  object: ObjectReference;
+  /** It exists, and the question is whether it is stuck. Every rule then counts, whatever its mode. */
+  isStored?: boolean;
+} & (
+  | { type: 'pod'; pod: Pod; step: 'mutate' | 'validate'; old?: Pod }
+  | ({ type: 'stored pod'; isStored: true } & StoredPodFacts)
+  | ({ type: 'workload' } & WorkloadWrite)
+  | { type: 'binding'; pod: PodRecord; nodeName: string }
+  | { type: 'CSINode'; write: CsiNodeWrite }
+  // The view has these three.
+  | { type: 'claim'; old?: Claim }
+  | { type: 'volume' | 'node' }
+);
+
+/** The only way from a subject to its findings. It is synchronous, reads only the view, and never fails. */
+export function judge(subject: Subject, view: View, settings: JudgeSettings): Draft {
+  const scope = new Scope(subject.object, view, settings, subject.isStored);
+  let draft: Draft = { findings: [] };
+  try {
+    draft = runRules(subject, scope);
+  } catch (error) {
+    scope.fail(error);
+  }
+  const verdict = scope.conclude(draft);
+  if (verdict.cause) verdict.cause = withCommand(verdict.cause, subject, view);
+  return verdict;
+}
+
+function runRules(subject: Subject, scope: Scope): Draft {
+  const { context } = scope;
+  const [{ name }, { view, namespace }] = [subject.object, context];
+  switch (subject.type) {
+    case 'pod':
+      if (subject.old) return reapplyPatch(subject.pod, subject.old, scope);
+      return subject.step === 'mutate' ? mutatePod(subject.pod, scope) : validatePod(subject.pod, scope);
+    case 'stored pod':
+      return diagnosePod(subject, scope);
+    case 'workload':
+      if (subject.isStored) scope.holdsBack = (each) => isDenial(each) || (!subject.hasPods && each.unplaced === true);
+      return judgeWorkloads(subject, scope);
+    case 'binding':
+      return judgeBinding(subject.pod, subject.nodeName, scope);
+    case 'CSINode':
+      return mutateCsiNode(subject.write, scope);
+    case 'claim': {
+      const claim = view.get(CLAIMS, name, namespace);
+      if (subject.isStored) scope.holdsBack = ({ clears }) => clears !== undefined;
+      return judgeBy(
+        scope,
+        (check) => claim && check.claim?.({ ...followClaim(view, claim), claim }, context, subject.old),
+      );
+    }
+    case 'volume': {
+      const volume = view.get(VOLUMES, name);
+      return judgeBy(scope, (check) => volume && check.volume?.(volume, context));
+    }
+    case 'node':
+      return judgeBy(scope, (check) => check.node?.(name, context));
+  }
+}
+
+function judgeBy(scope: Scope, call: (check: Check) => Found): Draft {
+  scope.holdsBack ??= ({ severity }) => severity === 'cause';
+  return { findings: scope.run(scope.rules(), call) };
+}
+
+function judgeBinding(pod: PodRecord, nodeName: string, scope: Scope): Draft {
+  const { view, config } = scope.context;
+  const node = view.nodes.get(nodeName);
+  const binding = node && { ...scope.context, backings: backingsOf(view, pod), node };
+  const unskipped = scope.rules(pod.skip).map(([rule]) => rule);
+  const findings = scope.rules().flatMap(([rule, mode]) =>
+    rule.checks.flatMap((check) =>
+      [binding && scope.guarded(() => check.binding?.(binding))].flat().flatMap((finding) => {
+        const isAboutNode = finding && DEFINITIONS.get(finding.id)?.isAboutNode;
+        if (!finding || !(isAboutNode ?? unskipped.includes(rule))) return [];
+        // Only the cluster-wide mode patches CSINodes, and without that the scheduler would offer the same node for ever.
+        return scope.apply(finding, isAboutNode && modeOf(rule, config) !== 'enforce' ? 'warn' : mode);
+      }),
+    ),
+  );
+  return { findings };
+}
+
+const PLACEHOLDER = /\{(\w+)\}/g;
+
+/** Gives a cause that has no command the one that its ID defines, or the next best for which the names are known. */
+function withCommand(cause: AppliedFinding, subject: Subject, view: View): AppliedFinding {
+  if (cause.steps.some(({ command }) => command)) return cause;
+  const { claims = [], ...named } = cause.evidence ?? {};
+  const pod = subject.type === 'stored pod' ? toPodRecord(subject.pod) : undefined;
+  const owner =
+    subject.type === 'workload' ? subject.object : subject.type === 'stored pod' ? subject.owner : undefined;
+  const [{ namespace }, claim] = [subject.object, claims[0] ?? pod?.claimNames[0]];
+  const volume = view.get(CLAIMS, claim ?? '', namespace)?.volumeName;
+  const ofSubject = { namespace, pod: pod?.name, node: pod?.nodeName, owner: owner && kubectlName(owner) };
+  const names: Record<string, string | undefined> = {
+    ...ofSubject,
+    claim,
+    volume: view.get(VOLUMES, volume ?? '')?.name,
+    ...named,
+  };
+  const isComplete = (template: string): boolean =>
+    [...template.matchAll(PLACEHOLDER)].every(([, name = '']) => names[name]);
+  const template = [cause.command ?? LOOK.pod, LOOK.pod, LOOK.claim, EDIT_OWNER].find(isComplete) ?? LOOK.nodes;
+  const command = template.replace(PLACEHOLDER, (_, name: string) => shellWord(names[name] ?? ''));
+  return { ...cause, steps: [{ text: cause.remedy ?? 'Look closer.', command }] };
+}
+
+function kubectlName(reference: ObjectReference): string {
+  const { group, kind } = typeOf(reference);
+  return `${kind.toLowerCase()}${group.includes('.') ? `.${group}` : ''}/${reference.name}`;
+}

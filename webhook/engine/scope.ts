@@ -1,0 +1,91 @@
+import { StillWarmingUp } from '../budget.js';
+import type { ObjectReference } from '../kube/index.js';
+import { ALL_RULES, findingOfError, isExpected, staleView } from '../rules/index.js';
+import type { Check, Context, Definition, Finding, Found, Rule } from '../rules/index.js';
+import type { Mode } from '../settings.js';
+import { isUnknown, type View } from '../view/index.js';
+import type { Config } from './config.js';
+import { withoutHidden } from './hiding.js';
+import { activeRules } from './modes.js';
+import { applyMode, isDenial, isWarning, type AppliedFinding, type Verdict } from './verdict.js';
+
+export interface JudgeSettings extends Pick<Context<Config>, 'config' | 'find'> {
+  /** Told of every fault of Stowage's that left something unchecked. */
+  onError?: (error: unknown) => void;
+}
+
+const EVERY_RULE = ALL_RULES.map((rule): [Rule, Mode] => [rule, 'enforce']);
+
+/** One run of the rules over one subject: which rules count, what the view can support, and what an error costs. */
+export class Scope {
+  readonly context: Context<Config>;
+  /** For an object that exists, tells which findings are reasons that it is stuck. */
+  holdsBack?: (finding: AppliedFinding) => boolean;
+  private failure?: AppliedFinding;
+
+  constructor(
+    readonly object: ObjectReference,
+    view: View,
+    private readonly settings: JudgeSettings,
+    /** A rule that is off still knows why a pod is stuck. */
+    private readonly ignoresModes = false,
+  ) {
+    this.context = { view, config: settings.config, namespace: object.namespace || 'default', find: settings.find };
+  }
+
+  rules(skip?: string): [Rule, Mode][] {
+    return this.ignoresModes ? EVERY_RULE : activeRules(this.context, skip);
+  }
+
+  /** The error policy: an error never refuses anything. The subject is allowed, with a finding that says what failed. */
+  fail(error: unknown): void {
+    if (error instanceof StillWarmingUp) throw error;
+    if (!isExpected(error)) this.settings.onError?.(error);
+    this.failure = applyMode(findingOfError(error), 'warn', this.object);
+  }
+
+  /** If a rule's hook has a fault, the other hooks still run. A subject that is too large ends them all. */
+  guarded<T>(hook: () => T): T | undefined {
+    try {
+      return hook();
+    } catch (error) {
+      if (isExpected(error)) throw error;
+      this.fail(error);
+      return undefined;
+    }
+  }
+
+  /** Calls one hook of each of the rules' checks. */
+  run(rules: readonly [Rule, Mode][], call: (check: Check) => Found): AppliedFinding[] {
+    const findings: AppliedFinding[] = [];
+    for (const [{ checks }, mode] of rules) {
+      for (const check of checks) {
+        const found = this.guarded(() => call(check));
+        if (found) for (const each of [found].flat()) if (each) findings.push(...this.apply(each, mode));
+      }
+    }
+    return findings;
+  }
+
+  /** Drops a finding that the view cannot support. If it would have decided the verdict, the subject is unchecked. */
+  apply(found: Finding & Partial<Definition>, mode: Mode): AppliedFinding[] {
+    const { view, namespace } = this.context;
+    const finding = applyMode(found, mode, this.object);
+    const { missing = [], restsOn = [] } = finding;
+    finding.holdsBack = this.holdsBack?.(finding);
+    const doubt = view.doubtAbout(
+      [...missing.filter((kind) => isUnknown(view, kind, namespace)), ...restsOn],
+      namespace,
+    );
+    if (doubt && (isDenial(finding) || finding.holdsBack)) this.fail(staleView(doubt));
+    return doubt ? [] : [finding];
+  }
+
+  conclude<V extends Verdict>(draft: V): V {
+    const { failure, ignoresModes, settings } = this;
+    const { findings, cause } = withoutHidden(failure ? [...draft.findings, failure] : draft.findings);
+    const isShown = (each: AppliedFinding): boolean =>
+      ignoresModes || !isWarning(each) || !settings.config.ignore.includes(each.id);
+    return { ...draft, findings: findings.filter(isShown), cause, ...(failure && { isUnchecked: true }) };
+  }
+}

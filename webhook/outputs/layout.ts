@@ -1,0 +1,73 @@
+import { NEARLY_FULL, printable, shorten, type Cell, type Section } from '../rules/index.js';
+
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+
+/** A line of the report, not yet safe to print. */
+export type Line = string | { text: string; style: Style };
+
+/** The most rows of a list, so that a large cluster's report is as long as a small one's. */
+const MAX_ROWS = 10;
+const MAX_ROWS_OF_LONG_TABLE = 20;
+const BAR_WIDTH = 20;
+
+/** Formats the first items, and counts the rest. */
+export function firstOf<T>(items: readonly T[], format: (shown: T[]) => Line[], most: number = MAX_ROWS): Line[] {
+  if (items.length === 0) return [];
+  const rest = items.length - most;
+  const more: Line[] = rest > 0 ? [{ text: `... and ${rest} more; -o json lists all`, style: 'dim' }] : [];
+  return [...format(items.slice(0, most)), ...more];
+}
+
+/** Aligned columns, with numbers to the right. A row takes the colour of its bar. */
+function table(header: string[], rows: Cell[][]): Line[] {
+  const textOf = (cell: Cell): string =>
+    typeof cell === 'object' ? bar(cell.fullness) : shorten(printable(String(cell)));
+  const texts = [header, ...rows].map((row) => row.map(textOf));
+  const pads = header.map((_, column) => {
+    const width = Math.max(...texts.map((row) => row[column]?.length ?? 0));
+    const isNumeric = rows.some((row) => typeof row[column] === 'number');
+    return (text: string) => (isNumeric ? text.padStart(width) : text.padEnd(width));
+  });
+  return texts.map((row, index) => {
+    const text = pads
+      .map((pad, column) => pad(row[column] ?? ''))
+      .join('  ')
+      .trimEnd();
+    const { fullness = 0 } = rows[index - 1]?.find((cell) => typeof cell === 'object') ?? {};
+    if (index === 0) return { text, style: 'dim' };
+    return fullness >= NEARLY_FULL ? { text, style: fullness >= 1 ? 'red' : 'yellow' } : text;
+  });
+}
+
+/** Looks full only when the node is, and empty only when it is. */
+function bar(fullness: number): string {
+  if (fullness < 0) return '';
+  const filled = Math.min(Math.max(Math.floor(fullness * BAR_WIDTH), Math.sign(fullness)), BAR_WIDTH);
+  return `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}]${fullness > 1 ? ' over' : ''}`;
+}
+
+export function indented(lines: Line[]): Line[] {
+  return lines.map((line) => (typeof line === 'string' ? line && `  ${line}` : { ...line, text: `  ${line.text}` }));
+}
+
+export function endingWith(lines: Line[], remedy: string | undefined): Line[] {
+  return lines.length > 0 && remedy ? [...lines, { text: `=> ${remedy}`, style: 'cyan' }] : lines;
+}
+
+export function titled(title: string, body: Line[]): Line[] {
+  return ['', { text: title, style: 'bold' }, ...indented(body.length > 0 ? body : [{ text: 'None.', style: 'dim' }])];
+}
+
+export function layOutSection({ title, blocks, isOptional }: Section): Line[] {
+  const body = blocks.flatMap((block, index) => {
+    if ('verbatim' in block) return block.verbatim;
+    if ('items' in block)
+      return endingWith(
+        firstOf(block.items, (shown) => shown),
+        block.remedy,
+      );
+    const lines = firstOf(block.rows, (shown) => table(block.header, shown), block.isLong && MAX_ROWS_OF_LONG_TABLE);
+    return endingWith(index > 0 && lines.length > 0 ? ['', ...lines] : lines, block.remedy);
+  });
+  return body.length > 0 || !isOptional ? titled(title, body) : [];
+}

@@ -1,0 +1,87 @@
+import { POD_FATES } from '../commands/report.js';
+import type { Audit, ObjectFinding, PodFate, PodFinding, StuckPod } from '../commands/report.js';
+import { objectKey, parseWorkloadKey } from '../kube/index.js';
+import { count, DEFINITIONS } from '../rules/index.js';
+import { largestGroups, type Group } from '../util.js';
+import { describeBasis } from './basis.js';
+import { endingWith, firstOf, indented, layOutSection, titled, type Line, type Style } from './layout.js';
+import { paintLines, type Paint } from './terminal.js';
+
+const MAX_WORKLOADS = 5;
+const POD_LABELS: Record<PodFate, [string, Style]> = {
+  denied: ['would be denied', 'red'],
+  'never-runs': ['would be admitted with a warning, and never run', 'yellow'],
+  patched: ['would be patched', 'green'],
+  'not-checked': ['could not be checked', 'yellow'],
+};
+
+export function formatAudit(audit: Audit, paint: Paint): string[] {
+  const items = audit.notChecked.map(({ id, text, remedy = '' }) => `${text} ${remedy} [${id}]`);
+  const lines = [
+    `${count(audit.nodeCount, 'node')}, ${count(audit.podsWithVolumes, 'pod')} with volumes.${audit.basis ? ` ${describeBasis(audit.basis)}` : ''}`,
+    ...titled('Stuck pods', describeStuck(audit.stuck)),
+    ...audit.parts.flatMap(({ sections }) => sections).flatMap(layOutSection),
+    ...titled('Existing pods, if they were created again', describePods(audit.pods)),
+    ...titled('Warnings that workloads would get if they were applied again', describeWarnings(audit.warnings)),
+    ...layOutSection({ title: 'Left out of this report', blocks: [{ items }], isOptional: true }),
+  ];
+  return paintLines(lines, paint);
+}
+
+/** The rules' keys stand beside the others. Their data has what `ofNodesAndVolumes` says. */
+export function auditAsJson({ parts, pods, warnings, ofNodesAndVolumes, notChecked, ...head }: Audit): object {
+  const data = parts.reduce((all, part) => ({ ...all, ...part.data }), {});
+  return { ...head, ...data, pods, warnings, notChecked };
+}
+
+function examplesOf<T>(items: readonly T[], describe: (item: T) => string): Line[] {
+  return firstOf(items, (shown) => shown.map(describe), MAX_WORKLOADS);
+}
+
+function describeStuck(stuck: StuckPod[]): Line[] {
+  const groups = largestGroups(stuck, ({ id }) => id).flatMap((group): Line[] => {
+    const [{ id, title }] = group;
+    const workloads = largestGroups(group, ({ pod, owner }) => (owner ? [pod.split('/')[0], owner] : pod));
+    const describe = ([{ pod, state, text }, ...others]: Group<StuckPod>): string =>
+      `${pod} ${state}${others.length > 0 ? `, like ${count(others.length, 'other')} of its workload` : ''}: ${text}`;
+    return [
+      { text: `${count(group.length, 'pod')}: ${title} [${id}]`, style: 'red' },
+      ...indented(examplesOf(workloads, describe)),
+    ];
+  });
+  return endingWith(groups, 'For the evidence and the next step, run: stowage explain pod/NAME -n NAMESPACE');
+}
+
+function describeWarnings(warnings: ObjectFinding[]): Line[] {
+  return largestGroups(warnings, ({ id }) => id).flatMap((group): Line[] => {
+    const [{ id, remedy }] = group;
+    const examples = examplesOf(group, ({ object, text }) => `${object.kind} ${objectKey(object)}: ${text}`);
+    return [
+      { text: `${group.length}: ${DEFINITIONS.get(id)?.title ?? ''} [${id}]`, style: 'yellow' },
+      ...indented(endingWith(examples, remedy)),
+    ];
+  });
+}
+
+function describePods(findings: PodFinding[]): Line[] {
+  const urgency = ([{ outcome }]: Group<PodFinding>): number => POD_FATES.indexOf(outcome);
+  const groups = largestGroups(findings, ({ outcome, id }) => [outcome, id]).sort((a, b) => urgency(a) - urgency(b));
+  return groups.flatMap((group): Line[] => {
+    const [{ outcome, id, remedy }] = group;
+    const [label, style] = POD_LABELS[outcome];
+    const workloads = largestGroups(group, ({ workload, pod }) => workload ?? pod);
+    const examples = endingWith(examplesOf(workloads, describeWorkload), remedy);
+    return [
+      { text: `${count(group.length, 'pod')} ${label}: ${DEFINITIONS.get(id)?.title ?? ''} [${id}]`, style },
+      ...indented(examples),
+    ];
+  });
+}
+
+/** Shows the text of the first pod only. */
+function describeWorkload(findings: Group<PodFinding>): string {
+  const [{ pod, workload, text }] = findings;
+  if (workload === undefined) return `Pod ${pod}: ${text}`;
+  const { namespace, kind, name } = parseWorkloadKey(workload);
+  return `${kind} ${namespace}/${name}, ${count(findings.length, 'pod')}: ${text}`;
+}

@@ -1,0 +1,27 @@
+import { countNewDisks, CSI_NODES, disksByDriver, NODES, usedSlots } from '../../view/index.js';
+import { count, type Binding } from '../kit.js';
+import type { Finding, Settings } from './declarations.js';
+import { describeLimit, isBelow, isDeclared, nodeLimit } from './limits.js';
+
+/**
+ * Refuses a node that the pod would take past a declared limit that the scheduler cannot see. A refused pod is offered
+ * the same node again and wakes no autoscaler, so what the scheduler counts by itself is left to it.
+ */
+export function checkNodeHasRoom({ backings, node, view, config }: Binding<Settings>): Finding | undefined {
+  const usage = view.usage(node.name);
+  for (const [driver, ids] of disksByDriver(backings)) {
+    const limit = nodeLimit(node, config, driver);
+    const [used, added] = [usedSlots(usage, driver), countNewDisks(usage, driver, ids)];
+    const isHidden = isDeclared(limit) && isBelow(limit, limit.schedulerSees ?? Infinity);
+    if (added === 0 || !isHidden || !isBelow(limit, used + added)) continue;
+    return {
+      id: 'attach-limit/node-full',
+      text: `node ${node.name} has ${count(used, `${driver} volume`)} and takes ${describeLimit(limit)}, so ${added} more will not attach.`,
+      remedy:
+        "Free a slot, or have the node capped so that the scheduler looks elsewhere: with attach-limit enforced cluster-wide, restart the driver's pod there.",
+      field: ['spec', 'nodeName'],
+      restsOn: [NODES, CSI_NODES],
+    };
+  }
+  return undefined;
+}

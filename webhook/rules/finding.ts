@@ -1,0 +1,136 @@
+// What an ID means is defined once. A finding adds what is particular to one object.
+import { claimNameOf, referenceOf, type ObjectReference, type Path, type Pod } from '../kube/index.js';
+import { NAMESPACES, type Kind } from '../view/index.js';
+
+/** `cause` is what only `explain` and `report` name, and `unchecked` says that Stowage could not judge. */
+export type Severity = 'denial' | 'warning' | 'patch' | 'eviction' | 'cause' | 'unchecked';
+
+/** Of several findings that hold a pod back, the one with the lowest rank is the cause. */
+export const RANK = {
+  /** Any other advice may stop the pod that keeps the data. */
+  dataAtRisk: 1,
+  podFailed: 2,
+  claimBroken: 3,
+  localNodeDown: 4,
+  nodeDown: 5,
+  bindingRefused: 6,
+  /** A rule sees it happen, which is surer than what a rule predicts. */
+  observed: 7,
+  denial: 8,
+  warning: 9,
+  // The rest are symptoms, which a rule may have a better explanation for.
+  attachedElsewhere: 10,
+  notMounted: 11,
+  notProvisioned: 12,
+  schedulerSays: 13,
+};
+
+export interface Definition {
+  severity: Severity;
+  title: string;
+  rank: number;
+  /** `likely` if it rests on a guess, or on where the scheduler will put the pod. */
+  certainty: 'known' | 'likely';
+  /** The IDs, or the names of whole rules, whose warnings add nothing to it. It hides none that ranks before it. */
+  hides?: readonly string[];
+  /** It says that an object of these kinds is absent, so it is not made while one of them is unknown. */
+  missing?: readonly Kind[];
+  /** A patch for the present state, which says nothing of a pod that already runs. */
+  isTemporary?: boolean;
+  /** It concerns the node's other pods too: the pod cannot skip it, and the cluster-wide mode must enforce it as well. */
+  isAboutNode?: boolean;
+  /** It keeps a pod from getting a node. With a pattern, only if the scheduler's message agrees. */
+  unplaced?: true | RegExp;
+  /** It keeps a pod that has a node from starting: always, or if one of its claims is attached to another node. */
+  placed?: true | 'if attached elsewhere';
+  /** If it can hold something back, the answer to "Will it clear by itself?" */
+  clears?: string;
+  /** The command for its remedy, with `{namespace}`, `{pod}`, `{claim}`, `{volume}`, `{node}`, `{owner}` and `{attachment}`. */
+  command?: string;
+  /** Of following the remedy. */
+  risk?: string;
+}
+
+type Define = (title: string, more?: Partial<Definition>) => Definition;
+
+function withDefaults(severity: Severity, rank: number): Define {
+  return (title, more) => ({ severity, title, rank, certainty: 'known', ...more });
+}
+
+export const define = {
+  denial: withDefaults('denial', RANK.denial),
+  warning: withDefaults('warning', RANK.warning),
+  patch: withDefaults('patch', RANK.warning),
+  eviction: withDefaults('eviction', RANK.warning),
+  cause: withDefaults('cause', RANK.observed),
+  unchecked: withDefaults('unchecked', RANK.warning),
+};
+
+/** One thing to do. A shell runs its command as printed, and a step that has to wait waits in its command. */
+export interface Step {
+  text: string;
+  command?: string;
+}
+
+/** Sets a field. A rule offers one only if it is the one right answer, and endangers no data. */
+export interface Edit {
+  field: Path;
+  value: unknown;
+}
+
+/** Where a finding's cause is. */
+export interface Location {
+  /** Only if it is not the subject. */
+  object?: ObjectReference;
+  /** In a pod, or a workload's `replicas` or `strategy`. The engine turns it into the path in the applied object. */
+  field: Path;
+}
+
+/** Where one ID covers several cases, a finding may replace these parts of its definition. */
+type Overrides = Partial<Pick<Definition, 'rank' | 'hides' | 'missing' | 'clears' | 'risk'>>;
+
+export interface FindingOf<Id extends string> extends Location, Overrides {
+  id: Id;
+  /** What is wrong, or what a patch did and why: a sentence that follows the rule's name and a colon. */
+  text: string;
+  remedy?: string;
+  /** The names of the objects that show it. */
+  evidence?: { claims?: readonly string[]; node?: string; attachment?: string };
+  /** Only where the remedy and its ID's command are not enough. */
+  steps?: Step[];
+  edits?: Edit[];
+  /** Tells two findings of one ID apart, as when an update is compared with the old object. */
+  about?: string;
+  /** Unless the view of these kinds is complete, a warning is dropped, and a denial leaves the pod unchecked. */
+  restsOn?: readonly Kind[];
+  /** A view that is a moment behind would make it wrong, so the claims are read live first, as for any denial. */
+  restsOnClaims?: boolean;
+  /** A change of labels or taints could lift the denial, so a pod that a controller would only retry is let in. */
+  restsOnLabels?: boolean;
+}
+
+export type Finding = FindingOf<string>;
+export type MutationOf<Id extends string> = FindingOf<Id> & { pod: Pod };
+
+export const VOLUMES_FIELD = ['spec', 'volumes'];
+export const AFFINITY_FIELD = ['spec', 'affinity', 'nodeAffinity'];
+
+export function annotationField(key: string): Path {
+  return ['metadata', 'annotations', key];
+}
+
+/** A field of another object than the subject. */
+export function inObject(kind: Kind, { name, namespace }: { name: string; namespace?: string }, field: Path): Location {
+  return { object: referenceOf(kind, name, namespace), field };
+}
+
+export function inNamespaceLabel({ namespace }: { namespace: string }, key: string): Location {
+  return inObject(NAMESPACES, { name: namespace }, ['metadata', 'labels', key]);
+}
+
+/** For a finding about some of a pod's claims. It points at the volume of the first. */
+export function inClaims({ pod }: { pod: Pod }, claims: readonly string[]): Pick<Finding, 'field' | 'evidence'> {
+  const index =
+    claims.length > 0 ? (pod.spec.volumes?.findIndex((each) => claimNameOf(each, pod) === claims[0]) ?? -1) : -1;
+  return { field: index < 0 ? VOLUMES_FIELD : [...VOLUMES_FIELD, index], evidence: { claims } };
+}

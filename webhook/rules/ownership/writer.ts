@@ -1,0 +1,78 @@
+import { createHash } from 'node:crypto';
+import { spend } from '../../budget.js';
+import { hasFinished, type WatchedPod } from '../../kube/index.js';
+import { PodFact, PODS, type FinishedPod, type Members, type PodRecord, type View } from '../../view/index.js';
+import { SIDECAR } from './sidecar.js';
+
+const MAX_IDENTITY_LENGTH = 64;
+
+/** Whose files a pod writes. */
+export interface Writer {
+  /** Its users and groups. Pods with the same identity can use each other's files. */
+  identity: string;
+  groups: readonly number[];
+  fsGroup?: number;
+  /** The kubelet or the sidecar gives the volume to the pod's group. */
+  regroups: boolean;
+  /** That walk covers every file, whatever the root looks like. */
+  walksAll: boolean;
+  /** The positions, among the pod's claims, of those that it only reads. Names would keep replicas from sharing this. */
+  readOnly: readonly number[];
+}
+
+export const WRITER = new PodFact('writer', (pod) => {
+  const writer = writerOf(pod);
+  return hasFinished(pod) && writer.readOnly.length === claimedVolumes(pod).length ? undefined : writer;
+});
+
+function claimedVolumes(pod: WatchedPod): NonNullable<WatchedPod['spec']['volumes']> {
+  return (pod.spec.volumes ?? []).filter((each) => each.ephemeral ?? each.persistentVolumeClaim);
+}
+
+export function writerOf(pod: WatchedPod): Writer {
+  const { securityContext: context, initContainers = [], containers = [], ephemeralContainers = [] } = pod.spec;
+  const { fsGroup, fsGroupChangePolicy, supplementalGroups = [], ...podContext } = context ?? {};
+  const claimed = claimedVolumes(pod);
+  const names = new Set(claimed.flatMap(({ name, persistentVolumeClaim: claim }) => (claim?.readOnly ? [] : name)));
+  const [written, runAs] = [new Set<string>(), new Set<string>()];
+  const all = [...initContainers, ...containers, ...ephemeralContainers];
+  for (const { name: container, securityContext, volumeMounts = [] } of all) {
+    const { runAsUser = podContext.runAsUser, runAsGroup = podContext.runAsGroup } = securityContext ?? {};
+    for (const { name, readOnly } of volumeMounts) {
+      if (readOnly || !names.has(name) || container === SIDECAR) continue;
+      written.add(name);
+      // The image then chooses the user. A snapshot has no images, so the container's name stands for it.
+      runAs.add(`${runAsUser ?? `(${container ?? ''})`}:${runAsGroup ?? ''}`);
+    }
+  }
+  const groups = [...new Set([fsGroup ?? [], supplementalGroups].flat())].sort();
+  const sidecar = all.find(({ name }) => name === SIDECAR);
+  const identity = `${[...runAs].sort().join()} ${groups.join()}`;
+  return {
+    identity: identity.length > MAX_IDENTITY_LENGTH ? createHash('sha256').update(identity).digest('hex') : identity,
+    groups,
+    fsGroup,
+    regroups: sidecar !== undefined || fsGroup !== undefined,
+    walksAll:
+      sidecar?.args?.includes('--full') === true || (fsGroup !== undefined && fsGroupChangePolicy !== 'OnRootMismatch'),
+    readOnly: claimed.flatMap(({ name }, index) => (written.has(name) ? [] : index)),
+  };
+}
+
+export type Writing<P> = P & { writer: Writer };
+
+/** Those of the pods that write to the claim. */
+export function writersAmong<P extends FinishedPod | PodRecord>(pods: Members<P>, claimKey: string): Writing<P>[] {
+  const claimName = claimKey.slice(claimKey.indexOf('/') + 1);
+  spend(pods.size / 8);
+  return [...pods].flatMap((pod) => {
+    const writer = WRITER.of(pod);
+    const writes = pod.claimNames.some((name, index) => name === claimName && !writer?.readOnly.includes(index));
+    return writer && writes ? { ...pod, writer } : [];
+  });
+}
+
+/** The placed pods that write to the claim. */
+export function writersOf(claimKey: string, view: View): Writing<PodRecord>[] {
+  return writersAmong(view.where(PODS, 'holding', claimKey), claimKey);
+}

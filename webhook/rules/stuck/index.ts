@@ -1,0 +1,13 @@
+import type { Rule } from '../kit.js';
+import { ATTACHING } from './attachments.js';
+import { BROKEN_CLAIM } from './broken-claim.js';
+import { DELETED_CLAIM } from './deleted-claim.js';
+import { DOWN_NODE } from './down-node.js';
+import { POD_STATUS } from './pod-status.js';
+import { PROVISIONING } from './provisioning.js';
+
+/** The causes that no rule can see at admission, since they show only afterwards. docs/troubleshooting.md lists them. */
+export const stuck: Rule = {
+  name: 'stuck',
+  checks: [DELETED_CLAIM, BROKEN_CLAIM, DOWN_NODE, ATTACHING, PROVISIONING, POD_STATUS],
+};

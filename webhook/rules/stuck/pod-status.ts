@@ -1,0 +1,38 @@
+// Causes that the kubelet or the scheduler has written into the pod's status.
+import { schedulerMessage } from '../../kube/index.js';
+import { clip, define, DELETE_POD, LOOK, NEVER, NO_RISK, quoteMessage, RANK, type Check } from '../kit.js';
+import { schedulerAgrees } from './blocking.js';
+
+const BLAMES_VOLUMES = /volume|PersistentVolumeClaim|free storage|CSI driver/i;
+
+export const POD_STATUS: Check = {
+  findings: {
+    'stuck/rejected': define.cause('The kubelet gave up on a pod whose node was full', {
+      rank: RANK.podFailed,
+      clears: NEVER,
+      command: DELETE_POD,
+      risk: 'None: the pod has failed for good, and its controller has replaced it if it has one.',
+    }),
+    'stuck/scheduler': define.cause('The scheduler finds no node for its volumes', {
+      rank: RANK.schedulerSays,
+      certainty: 'likely',
+      clears: 'Only if a node that suits its volumes opens or appears.',
+      command: LOOK.nodes,
+      risk: NO_RISK,
+    }),
+  },
+  storedPod({ pod: { status, spec } }) {
+    if (status?.reason !== 'VolumeAttachmentLimitExceeded') return undefined;
+    const text = `node ${clip(spec.nodeName ?? '')} could attach no more volumes, so its kubelet failed the pod.`;
+    const remedy =
+      "Delete the pod. The node's count may still be too high, so the next pod can fail there too. If it does, declare the real limit under `limits`.";
+    return { id: 'stuck/rejected', text, remedy, field: ['status', 'reason'] };
+  },
+  waitingPod({ pod }) {
+    const message = schedulerMessage(pod);
+    if (message === undefined || !schedulerAgrees(BLAMES_VOLUMES, message)) return undefined;
+    const text = `the scheduler says ${quoteMessage(message)}.`;
+    const remedy = 'Compare the nodes with the volumes below, and open or add one that suits them.';
+    return { id: 'stuck/scheduler', text, remedy, field: ['status', 'conditions'] };
+  },
+};

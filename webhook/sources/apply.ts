@@ -1,0 +1,106 @@
+import type { KubeObject } from '../kube/index.js';
+import { getOwn, isMap } from '../util.js';
+import { CLAIMS, CSI_DRIVERS, VOLUMES, type Kind, type WritableView } from '../view/index.js';
+import { withoutDroppedFields } from './applied-fields.js';
+import { keyOf, type Identity } from './trim.js';
+
+type Fields = Record<string, unknown>;
+
+/** The object as the API server takes it: in its namespace, and without what only the server may set. */
+export function asSubmitted(object: KubeObject, { namespace }: Identity): KubeObject {
+  const { status, ...fields } = object;
+  const { uid, creationTimestamp, deletionTimestamp, ...metadata } = mapAt(object, 'metadata');
+  return { ...fields, metadata: { ...metadata, namespace } };
+}
+
+/**
+ * The workload as it is once the manifest is applied. With no record of what was applied before, only the fields that
+ * others commonly set stay: `replicas`, for an autoscaler, and the strategy.
+ */
+export function asUpdateOf(stored: KubeObject, workload: KubeObject): KubeObject {
+  if (!isMap(workload.spec)) return workload;
+  const appliedFields = appliedFieldsOf(stored);
+  if (appliedFields) {
+    const { spec } = withoutDroppedFields(stored, workload, appliedFields);
+    return { ...workload, spec: mergeFields(spec, workload.spec) };
+  }
+  const { replicas, strategy } = mapAt(stored, 'spec');
+  return { ...workload, spec: { replicas, strategy, ...workload.spec } };
+}
+
+/** Lays manifests over the cluster view, as `kubectl apply` and then the volume controller would. */
+export class Applier {
+  /** By claim, the volume whose `claimRef` names it. */
+  private readonly reservedVolumes = new Map<string, string | undefined>();
+
+  /** `stored` holds the cluster's objects that the manifests name, by `keyOf`. */
+  constructor(
+    private readonly view: WritableView,
+    private readonly stored: Map<string, KubeObject>,
+  ) {}
+
+  /** Throws a ShapeError, and then changes nothing. */
+  lay(kind: Kind, object: KubeObject, identity: Identity): void {
+    const key = keyOf(identity);
+    const stored = this.stored.get(key);
+    const submitted = asSubmitted(object, identity);
+    const applied = stored
+      ? (mergeFields(whatStays(kind, stored, submitted), submitted) as KubeObject)
+      : withDefaults(kind, submitted, this.view.now());
+    this.view.table(kind).put(applied);
+    this.stored.set(key, applied);
+
+    const { namespace, name } = mapAt(mapAt(object, 'spec'), 'claimRef');
+    if (kind === VOLUMES && typeof namespace === 'string' && typeof name === 'string') {
+      this.reservedVolumes.set(keyOf({ apiVersion: 'v1', kind: CLAIMS.kind, namespace, name }), identity.name);
+    }
+  }
+
+  /** Binds each unbound claim to the volume that is reserved for it. Call this last: either may come first. */
+  bindReserved(): void {
+    for (const [key, volumeName] of this.reservedVolumes) {
+      const claim = this.stored.get(key);
+      if (!claim || mapAt(claim, 'spec').volumeName) continue;
+      this.view.table(CLAIMS).put(mergeFields(claim, { spec: { volumeName } }));
+    }
+  }
+}
+
+/** What is left of a stored object when this manifest is applied to it. */
+function whatStays(kind: Kind, stored: KubeObject, manifest: KubeObject): Fields {
+  const appliedFields = appliedFieldsOf(stored);
+  if (!appliedFields) {
+    // A pool's spec comes from its manifest, but for the count. A taint that is wrongly kept would deny its pods.
+    return kind.isCustom ? { ...stored, spec: { replicas: mapAt(stored, 'spec').replicas } } : stored;
+  }
+  const rest = withoutDroppedFields(stored, manifest, appliedFields);
+  // The API server lets no claim lose its volume or its class.
+  if (kind === CLAIMS) return { ...rest, spec: stored.spec };
+  return mergeFields(specDefaults(kind), rest) as Fields;
+}
+
+function appliedFieldsOf(stored: KubeObject): string[] | undefined {
+  return mapAt(stored, 'metadata').appliedFields as string[] | undefined;
+}
+
+/** The view itself supplies the other defaults, such as a claim's class. */
+function specDefaults(kind: Kind): Fields {
+  return kind === CSI_DRIVERS ? { spec: { attachRequired: true } } : {};
+}
+
+function withDefaults(kind: Kind, object: KubeObject, now: number): KubeObject {
+  const metadata = kind === CSI_DRIVERS ? { creationTimestamp: new Date(now).toISOString() } : {};
+  return mergeFields({ ...specDefaults(kind), metadata }, object) as KubeObject;
+}
+
+/** Maps are merged, and lists are replaced whole. */
+function mergeFields(stored: unknown, applied: unknown): unknown {
+  if (!isMap(stored) || !isMap(applied)) return applied;
+  const merged = Object.entries(applied).map(([key, value]) => [key, mergeFields(getOwn(stored, key), value)] as const);
+  return { ...stored, ...Object.fromEntries(merged) };
+}
+
+function mapAt(fields: Fields, key: string): Fields {
+  const value = fields[key];
+  return isMap(value) ? value : {};
+}

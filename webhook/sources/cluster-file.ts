@@ -1,0 +1,67 @@
+import { readShape, typeOf, type KubeObject } from '../kube/index.js';
+import { quote } from '../rules/index.js';
+import { isMap } from '../util.js';
+import { findKind, type Kind, type ViewSettings, type WritableView } from '../view/index.js';
+import { at, NOT_AN_OBJECT, readEntries, type Entry } from './files/objects.js';
+import { InputError, nameOf, type SizeLimit } from './files/text.js';
+import { emptyView, markUnread, type Visitor, type Warn } from './listing.js';
+import { headerSchema, SNAPSHOT_FIELDS, SNAPSHOT_HEADER, type Header } from './snapshot.js';
+import { findUnknownKinds } from './unknown-kinds.js';
+
+/** Just under the longest string that Node can hold. */
+const CLUSTER_LIMIT: SizeLimit = { mebibytes: 500, remedy: 'Use `stowage snapshot`, which keeps far fewer fields.' };
+
+export interface ClusterFile {
+  /** Only a snapshot of version 2 has one. */
+  header?: Header;
+  /** Can be called once. A view with a hole in it would give wrong verdicts, so any fault in the file is an error. */
+  load: (settings: ViewSettings, warn?: Warn, visit?: Visitor) => WritableView;
+}
+
+export async function readClusterFile(file: string): Promise<ClusterFile> {
+  const entries = await readEntries(file, CLUSTER_LIMIT);
+  const header = findHeader(entries);
+  const fields = header?.fields ?? (isVersion1(entries) ? [] : SNAPSHOT_FIELDS);
+  function load(settings: ViewSettings, warn?: Warn, visit?: Visitor): WritableView {
+    const view = emptyView(
+      { ...settings, lackedFields: SNAPSHOT_FIELDS.filter((each) => !fields.includes(each)) },
+      warn,
+    );
+    view.takenAt = header && Date.parse(header.takenAt);
+    const present = new Set<Kind | undefined>();
+    for (const { place, object } of entries.splice(0)) {
+      if (!object) throw new InputError(place, NOT_AN_OBJECT);
+      if (at(place, () => view.put(object)) && object.kind !== 'ConfigMap') present.add(findKind(typeOf(object)));
+      at(place, () => visit?.(object));
+    }
+    const reason =
+      'holds no Kubernetes object that describes a cluster, such as a Node. `stowage snapshot` writes one.';
+    if (present.size === 0) throw new InputError({ file: nameOf(file) }, reason);
+    markUnread(view, header?.unread ?? []);
+    for (const [kind, doubt] of header ? [] : findUnknownKinds(view, present)) {
+      view.unknown.set(kind, doubt);
+      warn?.(`${doubt.reason}, so they count as unknown. ${doubt.remedy ?? ''}`);
+    }
+    return view;
+  }
+  return { header, load };
+}
+
+function findHeader(entries: Entry[]): Header | undefined {
+  const { place, object } =
+    entries.find(
+      (each) => each.object?.kind === SNAPSHOT_HEADER.kind && each.object.apiVersion.startsWith('stowage.dev/'),
+    ) ?? {};
+  if (!place || !object) return undefined;
+  if (object.apiVersion === SNAPSHOT_HEADER.apiVersion) return at(place, () => readShape(headerSchema, object));
+  throw new InputError(place, `is a snapshot of the format ${quote(object.apiVersion)}, which needs a newer Stowage.`);
+}
+
+/** Version 1 has no header. It is a List without any of these fields, which the API server always sets. */
+function isVersion1(entries: Entry[]): boolean {
+  const isWhole = ({ metadata, spec, reclaimPolicy }: Partial<KubeObject> = {}): unknown =>
+    reclaimPolicy ??
+    (isMap(spec) ? spec.persistentVolumeReclaimPolicy : undefined) ??
+    (isMap(metadata) && metadata.resourceVersion);
+  return entries.every(({ isListItem, object }) => isListItem && !isWhole(object));
+}

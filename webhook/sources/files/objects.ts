@@ -1,0 +1,104 @@
+import { apiVersionOf, ShapeError, typeOf, type KubeObject } from '../../kube/index.js';
+import { tidy } from '../../kube/tidy.js';
+import { quote } from '../../rules/index.js';
+import { isMap } from '../../util.js';
+import { KINDS } from '../../view/index.js';
+import { ADAPTERS } from '../../workloads/index.js';
+import { lineFinder, type LineFinder } from './field-lines.js';
+import { parseJson } from './json.js';
+import { InputError, nameOf, readText, type Parsed, type Place, type SizeLimit } from './text.js';
+import { parseYaml } from './yaml.js';
+
+/** A document, or an item of a list. */
+export interface Entry {
+  place: Place;
+  /** Absent for other YAML, such as a chart's values. */
+  object?: KubeObject;
+  /** Only where lines were asked for, and are those of the file. */
+  lineOf?: LineFinder;
+  isListItem?: boolean;
+}
+
+export const NOT_AN_OBJECT = 'is not a Kubernetes object: it has no apiVersion and kind.';
+
+export const MANIFEST_LIMIT: SizeLimit = { mebibytes: 32, remedy: 'Split it into several files.' };
+
+/** The entries of a YAML or JSON file, with lists opened and empty documents left out. Throws an InputError. */
+export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMIT): Promise<Entry[]> {
+  return parseEntries(await readText(path, limit), nameOf(path));
+}
+
+export function parseEntries(text: string, file: string, { withFieldLines = false } = {}): Entry[] {
+  // Broken JSON goes to the YAML parser too, as it does in kubectl: it may be flow-style YAML, or the error gets a line.
+  const { documents, lines } = parseJson(text) ?? parseYaml(text, file);
+  return documents.flatMap(({ value, line, text: own }) => {
+    if (value === null) return [];
+    at({ file, line }, () => tidy(value));
+    return entriesOf(value, { file, line }, lines, withFieldLines ? lineFinder(own, line) : undefined);
+  });
+}
+
+/** Gives a fault in an object's shape its place. */
+export function at<T>(place: Place, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof ShapeError ? new InputError(place, error.message) : error;
+  }
+}
+
+function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?: LineFinder): Entry[] {
+  const open = (items: unknown[], type?: KubeObject): Entry[] =>
+    items.flatMap((item, index) => {
+      const itemPlace = { file: place.file, line: lines.get(item) ?? place.line };
+      if (!isMap(item)) throw new InputError(itemPlace, 'has a list item that is not an object.');
+      const inItem: LineFinder | undefined =
+        lineOf && ((path) => lineOf([...(items === value ? [] : ['items']), index, ...path]));
+      // The API server leaves the type out of the items of a NodeList and the like.
+      return entriesOf(type && !item.kind ? { ...type, ...item } : item, itemPlace, lines, inItem);
+    });
+
+  if (Array.isArray(value)) return value.length > 0 && value.every(hasType) ? open(value) : [{ place }];
+  if (!hasType(value)) {
+    if (!isMap(value) || !looksLikeObject(value)) return [{ place }];
+    const lacks = `has no ${typeof value.kind === 'string' && value.kind ? 'apiVersion' : 'kind'}.`;
+    throw new InputError(place, value.items ? `the list ${lacks} Was the file cut off?` : `the object ${lacks}`);
+  }
+  const { apiVersion, kind, items } = value;
+  const misspelling = findMisspelling(apiVersion, kind);
+  if (misspelling !== undefined) throw new InputError(place, misspelling);
+  // A custom resource can be named like a list, and then has a name of its own.
+  const isList = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
+  if (!isList) return [lineOf ? { place, object: value, lineOf } : { place, object: value }];
+  if (items !== undefined && !Array.isArray(items)) throw new InputError(place, 'items: expected a list.');
+  const entries = open(items ?? [], kind === 'List' ? undefined : { apiVersion, kind: kind.slice(0, -'List'.length) });
+  return entries.map((entry) => Object.assign(entry, { isListItem: true }));
+}
+
+function hasType(value: unknown): value is KubeObject {
+  return isMap(value) && [value.apiVersion, value.kind].every((field) => typeof field === 'string' && field !== '');
+}
+
+/** A Chart.yaml has an apiVersion, and a values.yaml may have a kind, but neither has metadata beside it. */
+function looksLikeObject({ apiVersion, kind, metadata, spec, items }: Record<string, unknown>): boolean {
+  return (metadata ?? items) !== undefined && (apiVersion ?? kind ?? spec) !== undefined;
+}
+
+const KNOWN_TYPES = new Map(
+  [...KINDS, ...ADAPTERS, { group: '', kind: 'List' }].toReversed().map((type) => [type.kind.toLowerCase(), type]),
+);
+
+/** A mistyped Deployment must not pass for a kind that Stowage has no rule for. */
+function findMisspelling(apiVersion: string, kind: string): string | undefined {
+  const letters = kind.normalize('NFKC').replace(/[^a-z]/gi, '');
+  const known = KNOWN_TYPES.get(letters.toLowerCase());
+  const { group } = typeOf({ apiVersion, kind });
+  // Many projects have a Cluster or a Tenant.
+  if (!known || ('isCustom' in known && known.isCustom && group !== known.group)) return undefined;
+  // The beta versions of the built-in kinds are gone. A custom resource may have any version.
+  const isServed = ('isCustom' in known && known.isCustom) || apiVersion === apiVersionOf(known);
+  // Only a group with a dot can hold a custom resource of the same name.
+  if (group === known.group ? kind === known.kind && isServed : group.includes('.')) return undefined;
+  const meant = `${known.kind} in ${apiVersionOf(known)}`;
+  return `Kubernetes has no kind ${quote(kind)} in ${quote(apiVersion)}. Did you mean ${meant}?`;
+}
