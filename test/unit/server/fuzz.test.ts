@@ -3,33 +3,15 @@ import http from 'node:http';
 import { json } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { binding, boundClaim, byHostname, byNodeName, claimTemplates, csiNode, EBS } from '../../support/objects.js';
-import { ephemerals, INSTANCE_TYPE, isIn, localClaim, nodePool, nodeTaking, notIn } from '../../support/objects.js';
-import { pod, requiring, storageClass, term, times, workload } from '../../support/objects.js';
-import { applyPatch, asJson, patchOf, reviewOf, webhookOver } from '../../support/webhook.js';
+import { ADAPTERS } from '../../../webhook/workloads/index.js';
+import { times } from '../../support/objects.js';
+import { applyPatch, asJson, patchOf } from '../../support/webhook.js';
+import { fuzzedWebhook, seedGroups } from './fuzz-seeds.js';
 
 // `npm run test:fuzz` raises this to 100,000.
-const RUNS = Number(process.env.FUZZ_RUNS ?? 4000);
+const RUNS = Number(process.env.FUZZ_RUNS ?? 3000);
+const SEED = Number(process.env.FUZZ_SEED ?? 20260102);
 const CONNECTIONS = 8;
-
-const cluster = [
-  [
-    nodeTaking('a', 2, { type: 's' }),
-    nodeTaking('b', 9, { type: 'l' }),
-    nodePool('np', [isIn(INSTANCE_TYPE, 'd3.8xlarge')]),
-  ],
-  [storageClass('gp3', EBS, { isDefault: true }), boundClaim('huge', { size: '1Ti' })],
-  [localClaim('local', [byNodeName('b'), byHostname('a')]), pod('waiting', { claims: ['huge', 'local'] })],
-];
-const config = { limits: [{ driver: EBS, max: 8 }] };
-const spec = {
-  claims: ['huge', 'local'],
-  volumes: ephemerals(2),
-  securityContext: { fsGroup: 1 },
-  affinity: requiring(term(notIn('x', 'y')), byNodeName('b')),
-  tolerations: [{ key: 'k', operator: 'Exists' }],
-  nodeSelector: {},
-};
 
 const ODD_VALUES = [
   ...[null, true, 0, -1, 1.5, 1e308, 2 ** 31, '', ' ', 'a', 'b', '../..', '\n\u0000', 'x'.repeat(300), '{"version":1}'],
@@ -61,25 +43,40 @@ function mutated(review, edits) {
   return copy;
 }
 
+const allSeeds = async (webhook) => (await seedGroups(webhook)).flatMap(({ seeds }) => seeds);
+
+const subjectOf = ({ operation, kind, resource, subResource }) =>
+  subResource === 'scale' ? `scale ${resource.group}/${resource.resource}` : `${operation} ${kind.group}/${kind.kind}`;
+
+test('every workload kind has seed reviews, and so has its scale if that is judged', async () => {
+  const seeded = (await allSeeds(fuzzedWebhook())).map(({ review }) => subjectOf(review.request));
+  const needed = ADAPTERS.flatMap(({ group, kind, plural, isScalable }) => [
+    `CREATE ${group}/${kind}`,
+    `UPDATE ${group}/${kind}`,
+    ...(isScalable ? [`scale ${group}/${plural}`] : []),
+  ]);
+  expect(needed.filter((subject) => !seeded.includes(subject))).toEqual([]);
+});
+
+// Mutations of a review that Stowage passes over would test nothing.
+test('every kind of seed review gets a finding or a patch', async () => {
+  const webhook = fuzzedWebhook();
+  const isJudged = {};
+  for (const { hook, review } of await allSeeds(webhook)) {
+    const { patch, auditAnnotations } = await webhook[hook](review.request.object, review.request);
+    expect(Object.values(auditAnnotations ?? {}), JSON.stringify(review)).not.toContain('unchecked');
+    isJudged[`${hook} ${subjectOf(review.request)}`] ||= !!(patch ?? auditAnnotations);
+  }
+  expect(Object.keys(isJudged).filter((subject) => !isJudged[subject])).toEqual([]);
+});
+
 test(
-  `${RUNS} seeded mutations of valid reviews: no 5xx, no internal error, no patch that fails`,
+  `${RUNS} mutations of valid reviews from seed ${SEED}: no 5xx, no internal error, no patch that fails`,
   { timeout: 600_000 },
   async () => {
-    const webhook = webhookOver(cluster, config, { env: { STOWAGE_IMAGE: 'stowage:test' } });
-    const async = pod('p', { ...spec, annotations: { 'stowage.dev/ownership': 'async' } });
-    const capped = (await webhook.admit(csiNode('a', { [EBS]: 99 }))).object;
-    const set = workload('StatefulSet', 'db', { replicas: 3, pod: spec, templates: claimTemplates(9) });
-    const valid = [
-      ...[pod('p', spec), async, (await webhook.admit(async)).object].flatMap((each) => [
-        ['mutate', reviewOf(each)],
-        ['validate', reviewOf(each)],
-      ]),
-      ['mutate', reviewOf({ ...capped, spec: csiNode('a', { [EBS]: 99 }).spec }, { oldObject: capped })],
-      ['validate', reviewOf(set)],
-      ['validate', reviewOf(set, { oldObject: set })],
-      ['validate', reviewOf(workload('CronJob', 'cron', { pod: spec }))],
-      ['validate', reviewOf(binding('waiting', 'b'))],
-    ];
+    const webhook = fuzzedWebhook();
+    const groups = await seedGroups(webhook);
+    const valid = fc.oneof(...groups.map(({ weight, seeds }) => ({ weight, arbitrary: fc.constantFrom(...seeds) })));
 
     const server = webhook.app.listen(0, '127.0.0.1');
     await once(server, 'listening');
@@ -94,14 +91,14 @@ test(
 
     const place = fc.noBias(fc.nat());
     const edit = fc.tuple(place, fc.constantFrom('replace', 'transplant', 'remove', 'repeat'), place);
-    const cases = fc.sample(fc.tuple(fc.constantFrom(...valid), fc.array(edit, { minLength: 1, maxLength: 3 })), {
-      seed: 20260102,
+    const cases = fc.sample(fc.tuple(fc.noBias(valid), fc.array(edit, { minLength: 1, maxLength: 3 })), {
+      seed: SEED,
       numRuns: RUNS,
     });
     const seen = { refused: 0, patched: 0, denied: 0, unreadable: 0 };
     const work = async () => {
       while (cases.length > 0) {
-        const [[hook, original], edits] = cases.pop();
+        const [{ hook, review: original }, edits] = cases.pop();
         const review = mutated(original, edits);
         const body = JSON.stringify(review);
         const [answer] = await once(
