@@ -9,7 +9,7 @@ import { isDenial, type AppliedFinding, type Verdict } from './verdict.js';
  * back. Of several with one ID that are about the same thing, the first is kept.
  */
 export function withoutHidden(all: AppliedFinding[]): Pick<Verdict, 'findings' | 'cause'> {
-  if (all.length === 0) return { findings: all };
+  if (all.length === 0) return { findings: [] };
   const hiding = all.filter(({ hides }) => hides);
   const shown = all.filter((finding) => !hiding.some((other) => hides(other, finding)));
   const [cause] = shown.filter(({ holdsBack }) => holdsBack).sort((a, b) => a.rank - b.rank);

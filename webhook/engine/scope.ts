@@ -3,7 +3,7 @@ import type { ObjectReference } from '../kube/index.js';
 import { ALL_RULES, findingOfError, isExpected, staleView } from '../rules/index.js';
 import type { Check, Context, Definition, Finding, Found, Rule } from '../rules/index.js';
 import type { Mode } from '../settings.js';
-import { isUnknown, type View } from '../view/index.js';
+import { isUnknown, type Doubt, type View } from '../view/index.js';
 import type { Config } from './config.js';
 import { withoutHidden } from './hiding.js';
 import { activeRules } from './modes.js';
@@ -22,6 +22,8 @@ export class Scope {
   /** For an object that exists, tells which findings are reasons that it is stuck. */
   holdsBack?: (finding: AppliedFinding) => boolean;
   private failure?: AppliedFinding;
+  /** Why a finding was dropped that would have been a reason that the subject is stuck. */
+  private doubtAboutCause?: Doubt;
 
   constructor(
     readonly object: ObjectReference,
@@ -77,13 +79,16 @@ export class Scope {
       [...missing.filter((kind) => isUnknown(view, kind, namespace)), ...restsOn],
       namespace,
     );
-    if (doubt && (isDenial(finding) || finding.holdsBack)) this.fail(staleView(doubt));
+    if (doubt && isDenial(finding)) this.fail(staleView(doubt));
+    else if (finding.holdsBack) this.doubtAboutCause ??= doubt;
     return doubt ? [] : [finding];
   }
 
   conclude<V extends Verdict>(draft: V): V {
+    const { findings, cause } = withoutHidden(draft.findings);
+    if (this.doubtAboutCause && !cause) this.fail(staleView(this.doubtAboutCause));
     const { failure, ignoresModes, settings } = this;
-    const { findings, cause } = withoutHidden(failure ? [...draft.findings, failure] : draft.findings);
+    if (failure) findings.push(failure);
     const isShown = (each: AppliedFinding): boolean =>
       ignoresModes || !isWarning(each) || !settings.config.ignore.includes(each.id);
     return { ...draft, findings: findings.filter(isShown), cause, ...(failure && { isUnchecked: true }) };

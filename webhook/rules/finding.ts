@@ -10,19 +10,20 @@ export const RANK = {
   /** Any other advice may stop the pod that keeps the data. */
   dataAtRisk: 1,
   podFailed: 2,
-  claimBroken: 3,
-  localNodeDown: 4,
-  nodeDown: 5,
-  bindingRefused: 6,
+  localNodeDown: 3,
+  ownNodeDown: 4,
+  claimBroken: 5,
+  heldByOtherNode: 6,
+  bindingRefused: 7,
   /** A rule sees it happen, which is surer than what a rule predicts. */
-  observed: 7,
-  denial: 8,
-  warning: 9,
+  observed: 8,
+  denial: 9,
+  warning: 10,
   // The rest are symptoms, which a rule may have a better explanation for.
-  attachedElsewhere: 10,
-  notMounted: 11,
-  notProvisioned: 12,
-  schedulerSays: 13,
+  attachedElsewhere: 11,
+  notMounted: 12,
+  notProvisioned: 13,
+  schedulerSays: 14,
 };
 
 export interface Definition {

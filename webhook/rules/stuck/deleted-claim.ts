@@ -97,7 +97,8 @@ function volumesOfUnseenPods(saved: Bound[], namespace: string, view: View): Vol
     .filter(({ name }) => holdersOf(view, namespace, name).length === 0)
     .map((claim) => followClaim(view, claim))
     .filter(isAtRisk)
-    .map(({ volume }) => volume);
+    .map(({ volume }) => volume)
+    .sort(byName);
 }
 
 /** A volume that is reserved for a name binds only a claim that it fits, and a StatefulSet makes that from its template. */
@@ -144,7 +145,7 @@ function stepsToKeep(bound: Bound[], context: Context<object>): Step[] {
     `${kind}-${`${namespace}-${claims[0]?.name ?? ''}`.replace(/[^\w.-]/g, '_').slice(0, 200)}.yaml`;
   const [claimFile, volumeFile, setFile] = [fileOf('pvc'), fileOf('pv'), fileOf('sts')];
   const holders = claims.flatMap(({ name }) => holdersOf(view, namespace, name));
-  const lostNodes = holders.flatMap(({ nodeName = '' }) => (isUnreachable(nodeName, view) ? nodeName : []));
+  const lostNodes = holders.flatMap(({ nodeName = '' }) => (isUnreachable(nodeName, view) ? nodeName : [])).sort();
   const sets = setsThatWouldMiss(bound, context).map((name) => ({ name }));
   const areRetained = waitFor([...volumes, ...unseen], '.spec.persistentVolumeReclaimPolicy', 'Retain', '10s');
 

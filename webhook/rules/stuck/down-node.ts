@@ -19,19 +19,19 @@ export const DOWN_NODE: Check = {
       risk: 'Deleting the claim gives the pod an empty volume, and can erase the old one when the node returns.',
     }),
     'stuck/node-unreachable': define.cause('A volume is on a node that does not answer', {
-      rank: RANK.nodeDown,
+      rank: RANK.ownNodeDown,
       clears: 'Only if the node comes back. Kubernetes may force a detach 6 minutes after the old pod is deleted.',
       command: LOOK.node,
       risk: 'Forcing a detach from a node that still runs can corrupt data.',
     }),
     'stuck/node-not-ready': define.cause('A volume is still attached to a node that is not ready', {
-      rank: RANK.nodeDown,
+      rank: RANK.heldByOtherNode,
       clears: 'Yes, once the old pod has stopped and the volume is detached.',
       command: LOOK.node,
       risk: 'The node is running and may still write to the volume, so forcing a detach can corrupt data.',
     }),
     'stuck/detach-failed': define.cause('A volume fails to detach from another node', {
-      rank: RANK.nodeDown,
+      rank: RANK.heldByOtherNode,
       clears: 'Not while the detach fails.',
       command: LOOK.attachment,
       risk: 'Detaching in the cloud, or removing the finalizer, can corrupt data if the volume is still mounted.',
@@ -84,9 +84,10 @@ function stillOn({ claimName = '', nodeName }: Held): string {
   return `claim ${clip(claimName)} is still attached to node ${clip(nodeName)}`;
 }
 
-/** These hold whether a pod waits for the volume or not. */
+/** For another node than the pod's own. These are true whether a pod waits for the volume or not. */
 function unreleased(held: Held, view: View): Finding | undefined {
-  return onlyOnUnreachableNode(held, view) ?? onUnreachableNode(held, view) ?? detachFails(held, view);
+  const finding = onlyOnUnreachableNode(held, view) ?? onUnreachableNode(held, view) ?? detachFails(held, view);
+  return finding && { ...finding, rank: RANK.heldByOtherNode };
 }
 
 function onlyOnUnreachableNode(held: Held, view: View): Finding | undefined {
