@@ -1,12 +1,12 @@
 import { runCheck, type CheckOptions } from '../commands/check/index.js';
 import { exitCodeOf } from '../commands/check/run.js';
-import { describeBasis } from '../outputs/basis.js';
 import { formatGithub } from '../outputs/check/github.js';
 import { formatJson } from '../outputs/check/json.js';
 import { formatJunit } from '../outputs/check/junit.js';
 import { repositoryRoot } from '../outputs/check/repository.js';
 import { formatSarif } from '../outputs/check/sarif.js';
 import { formatText } from '../outputs/check/text.js';
+import { describeBasis } from '../outputs/messages.js';
 import { note, painter, print, warn } from '../outputs/terminal.js';
 
 export type CheckFlags = CheckOptions & { output: 'text' | 'json' | 'sarif' | 'junit' | 'github' };

@@ -4,7 +4,7 @@ import { objectKey, referenceOf, typeOf, type ObjectReference, type StoredPod } 
 import { RULES, type Section } from '../rules/index.js';
 import { Inventory, isPodWithVolumes, matters, type Basis, type Source, type Trimmed } from '../sources/index.js';
 import { byName, compareText, groupBy } from '../util.js';
-import { NODES, PODS, toPodRecord, VOLUMES, type PodRecord } from '../view/index.js';
+import { NODES, PODS, toPodRecord, VOLUMES, type Kind, type PodRecord } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, findAdapter, ownerOf } from '../workloads/index.js';
 import { Explainer, messageOfFinding, type Cause, type Message } from './explain/accounts.js';
 
@@ -52,17 +52,8 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
   const view = await source.read(inventory.add, workloads);
   // A rule in warn mode counts as enforced, and `ignore` would hide its denials, since they are warnings then.
   const engine = new Engine({ view, find: inventory.get }, { ...config, ignore: [] });
-  const audit: Audit = {
-    basis,
-    nodeCount: view.nodes.size,
-    podsWithVolumes: inventory.pods.length,
-    stuck: [],
-    parts: [],
-    pods: [],
-    warnings: [],
-    ofNodesAndVolumes: [],
-    notChecked: [],
-  };
+  const lists = { stuck: [], parts: [], pods: [], warnings: [], ofNodesAndVolumes: [], notChecked: [] };
+  const audit: Audit = { basis, nodeCount: view.nodes.size, podsWithVolumes: inventory.pods.length, ...lists };
   await auditPods(audit, engine, inventory);
   await auditWorkloads(audit, engine, inventory);
   auditNodesAndVolumes(audit, engine);
@@ -93,12 +84,8 @@ async function auditPods(audit: Audit, engine: Engine, inventory: Inventory): Pr
     if (cause || pod.spec.volumes?.some(({ ephemeral }) => ephemeral)) continue;
     const owners = await explainer.ownersOf(pod);
     if (owners.some((each) => inventory.get(each) && findAdapter(typeOf(each), config))) continue;
-    audit.warnings.push(
-      ...warningsOn(
-        referenceOf(PODS, record.name, record.namespace),
-        findings.filter((each) => !isDenial(each)),
-      ),
-    );
+    const warnings = findings.filter((each) => !isDenial(each));
+    audit.warnings.push(...warningsOn(referenceOf(PODS, record.name, record.namespace), warnings));
   }
 }
 
@@ -116,11 +103,9 @@ async function auditWorkloads(audit: Audit, engine: Engine, inventory: Inventory
 }
 
 function auditNodesAndVolumes(audit: Audit, { cluster: { view }, config, settings }: Engine): void {
-  for (const [type, kind] of [
-    ['node', NODES],
-    ['volume', VOLUMES],
-  ] as const) {
-    for (const name of [...view.table<unknown>(kind).keys()].sort()) {
+  for (const type of ['node', 'volume'] as const) {
+    const kind: Kind = type === 'node' ? NODES : VOLUMES;
+    for (const name of [...view.table(kind).keys()].sort()) {
       const object = referenceOf(kind, name);
       for (const finding of judge({ type, object, isStored: true }, view, settings).findings) {
         if (isUnchecked(finding)) audit.notChecked.push(finding);
@@ -142,17 +127,13 @@ function warningsOn(object: ObjectReference, findings: AppliedFinding[]): Object
  * it is asked apart. A patch that the pod already has stays, and so is not reported again.
  */
 async function judgeAgain(pod: StoredPod, record: PodRecord, engine: Engine): Promise<AppliedFinding[]> {
-  const { name, namespace, nodeName } = record;
-  const object = { metadata: { ...pod.metadata, uid: undefined }, spec: { ...pod.spec, nodeName: undefined } };
-  const { findings } = await engine.admit({ operation: 'CREATE', kind: PODS, namespace, object });
+  const [{ name, namespace, nodeName }, { metadata, spec }] = [record, pod];
+  const asNew = { metadata: { ...metadata, uid: undefined }, spec: { ...spec, nodeName: undefined } };
+  const { findings } = await engine.admit({ operation: 'CREATE', kind: PODS, namespace, object: asNew });
   if (nodeName === undefined || findings.some(isDenial)) return findings;
   // The node's usage has the pod's own volumes already, so it is never faulted for filling it.
-  const onNode = await engine.judge({
-    type: 'binding',
-    object: referenceOf(PODS, name, namespace),
-    pod: record,
-    nodeName,
-  });
+  const object = referenceOf(PODS, name, namespace);
+  const onNode = await engine.judge({ type: 'binding', object, pod: record, nodeName });
   return withoutHidden([...onNode.findings, ...findings]).findings;
 }
 

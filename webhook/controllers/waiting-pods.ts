@@ -69,12 +69,11 @@ export class WaitingPodEvictor {
     const view = forkWith(cluster.view, await readEvidence(cluster, record));
     const found = pod.metadata?.uid === uid && this.findEviction(toPodRecord(pod), view, pod.metadata?.labels);
     if (!found) return;
-    const [rule, eviction] = found;
+    const [rule, { spared, ...eviction }] = found;
     const sayWhyNot = (obstacle: string): void => {
-      const finding = eviction.spared(obstacle);
+      const finding = spared && { ...spared, text: `${spared.text} Stowage does not evict it, as ${obstacle}.` };
       if (finding) report(this.options, { ...referenceOf(PODS, name, namespace), uid }, finding);
     };
-
     const controller = controllerOf(pod);
     try {
       const obstacle =

@@ -45,15 +45,9 @@ export async function judgeConfirmed(subject: Subject, cluster: Cluster, setting
   const denials = doubtful.flatMap((review) => review.denials);
   // The namespace's label may have just switched enforcement off.
   const withNamespace = !view.get(NAMESPACES, namespace) || denials.length > 0;
-  const evidence = {
-    namespace,
-    claimNames,
-    withNamespace,
-    kinds: new Set(denials.flatMap(({ restsOn = [] }) => restsOn)),
-  };
-  const read = await confirming(
-    cluster.reader().evidence(cluster.recentReads?.stillToRead(evidence) ?? evidence, view),
-  );
+  const kinds = new Set(denials.flatMap(({ restsOn = [] }) => restsOn));
+  const wanted = { namespace, claimNames, withNamespace, kinds };
+  const read = await confirming(cluster.reader().evidence(cluster.recentReads?.stillToRead(wanted) ?? wanted, view));
   const { reviews: again = [], ...final } = await withinBudget(() => judge(subject, forkWith(view, read), settings));
   // A controller that is denied tries again at once.
   if (again.some((review) => review.denials.length > 0)) cluster.recentReads?.note(read, view);

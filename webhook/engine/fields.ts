@@ -15,13 +15,14 @@ function pathInWorkload(path: Path, pod: Pod, { fields, borrowsTemplate }: Workl
   const [root, ...rest] = path;
   if (root === 'replicas' || root === 'strategy') return [...(fields[root] ?? fields.podSpec), ...rest];
   if (borrowsTemplate) return fields.podSpec;
+  if (root === 'metadata') return fields.podMetadata?.concat(rest) ?? [];
   if (rest[0] === 'volumes')
     return fields.byVolume.get(pod.spec.volumes?.[Number(rest[1])]?.name ?? '') ?? fields.volumes;
   for (const [index, part] of path.entries()) {
     const moved = getOwn(fields.moved, String(part));
     if (moved) return [...moved, ...path.slice(index + 1)];
   }
-  return root === 'spec' ? [...fields.podSpec, ...rest] : [...fields.podSpec.slice(0, -1), ...path];
+  return [...fields.podSpec, ...rest];
 }
 
 /** Whoever applies an operator's resource never sees its pod, and so is told which of its own fields to change. */

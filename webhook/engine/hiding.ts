@@ -27,7 +27,7 @@ function hides({ hides = [], rank, foundIn }: AppliedFinding, other: AppliedFind
 export function isNewBeside(said: readonly AppliedFinding[]): (finding: AppliedFinding) => boolean {
   const topicOf = ({ id, object }: AppliedFinding, claim = ''): string => `${id} ${object.namespace ?? ''} ${claim}`;
   const topics = new Set(
-    said.flatMap((each) => ['', ...(each.evidence?.claims ?? [])].map((claim) => topicOf(each, claim))),
+    said.flatMap((one) => ['', ...(one.evidence?.claims ?? [])].map((claim) => topicOf(one, claim))),
   );
   return (finding) => !topics.has(topicOf(finding, finding.object.kind === CLAIMS.kind ? finding.object.name : ''));
 }

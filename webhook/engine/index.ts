@@ -8,6 +8,5 @@ export * from './judge.js';
 export * from './modes.js';
 export { podSubject } from './pod-review.js';
 export * from './request.js';
-export * from './scale.js';
 export * from './scope.js';
 export * from './verdict.js';

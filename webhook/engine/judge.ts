@@ -1,14 +1,14 @@
-import { typeOf, type ObjectReference, type Pod } from '../kube/index.js';
-import { DEFINITIONS, EDIT_OWNER, LOOK, shellWord, type Check, type CsiNodeWrite, type Found } from '../rules/index.js';
-import { backingsOf, CLAIMS, followClaim, toPodRecord, VOLUMES } from '../view/index.js';
-import type { Claim, PodRecord, View } from '../view/index.js';
-import { mutateCsiNode } from './csi-nodes.js';
+import jsonPatch from 'fast-json-patch';
+import type { ObjectReference, Pod } from '../kube/index.js';
+import { attachLimit, capCsiNode, DEFINITIONS, type Check, type CsiNodeWrite, type Found } from '../rules/index.js';
+import { backingsOf, CLAIMS, followClaim, VOLUMES, type Claim, type PodRecord, type View } from '../view/index.js';
 import { modeOf } from './modes.js';
+import { withCommand } from './next-step.js';
 import type { Draft } from './pod-review.js';
 import { diagnosePod, mutatePod, validatePod, type StoredPodFacts } from './pods.js';
 import { reapplyPatch } from './reapply.js';
 import { Scope, type JudgeSettings } from './scope.js';
-import { isDenial, type AppliedFinding } from './verdict.js';
+import { isDenial } from './verdict.js';
 import { judgeWorkloads, type WorkloadWrite } from './workloads.js';
 
 /** What is judged. `object` names it, and the rest depends on its type. */
@@ -37,7 +37,13 @@ export function judge(subject: Subject, view: View, settings: JudgeSettings): Dr
     scope.fail(error);
   }
   const verdict = scope.conclude(draft);
-  if (verdict.cause) verdict.cause = withCommand(verdict.cause, subject, view);
+  if (verdict.cause)
+    verdict.cause = withCommand(
+      verdict.cause,
+      subject.object,
+      view,
+      subject.type === 'stored pod' ? subject : undefined,
+    );
   return verdict;
 }
 
@@ -60,10 +66,8 @@ function runRules(subject: Subject, scope: Scope): Draft {
     case 'claim': {
       const claim = view.get(CLAIMS, name, namespace);
       if (subject.isStored) scope.holdsBack = ({ clears }) => clears !== undefined;
-      return judgeBy(
-        scope,
-        (check) => claim && check.claim?.({ ...followClaim(view, claim), claim }, context, subject.old),
-      );
+      const backing = claim && { ...followClaim(view, claim), claim };
+      return judgeBy(scope, (check) => backing && check.claim?.(backing, context, subject.old));
     }
     case 'volume': {
       const volume = view.get(VOLUMES, name);
@@ -77,6 +81,13 @@ function runRules(subject: Subject, scope: Scope): Draft {
 function judgeBy(scope: Scope, call: (check: Check) => Found): Draft {
   scope.holdsBack ??= ({ severity }) => severity === 'cause';
   return { findings: scope.run(scope.rules(), call) };
+}
+
+/** A CSINode has no namespace, and so follows the cluster-wide mode. */
+function mutateCsiNode(write: CsiNodeWrite, scope: Scope): Draft {
+  const mode = modeOf(attachLimit, scope.context.config);
+  const { csiNode, finding } = capCsiNode(write, scope.context.config, mode === 'enforce');
+  return { findings: finding ? scope.apply(finding, mode) : [], patch: jsonPatch.compare(write.incoming, csiNode) };
 }
 
 function judgeBinding(pod: PodRecord, nodeName: string, scope: Scope): Draft {
@@ -95,34 +106,4 @@ function judgeBinding(pod: PodRecord, nodeName: string, scope: Scope): Draft {
     ),
   );
   return { findings };
-}
-
-const PLACEHOLDER = /\{(\w+)\}/g;
-
-/** Gives a cause that has no command the one that its ID defines, or the next best for which the names are known. */
-function withCommand(cause: AppliedFinding, subject: Subject, view: View): AppliedFinding {
-  if (cause.steps.some(({ command }) => command)) return cause;
-  const { claims = [], ...named } = cause.evidence ?? {};
-  const pod = subject.type === 'stored pod' ? toPodRecord(subject.pod) : undefined;
-  const owner =
-    subject.type === 'workload' ? subject.object : subject.type === 'stored pod' ? subject.owner : undefined;
-  const [{ namespace }, claim] = [subject.object, claims[0] ?? pod?.claimNames[0]];
-  const volume = view.get(CLAIMS, claim ?? '', namespace)?.volumeName;
-  const ofSubject = { namespace, pod: pod?.name, node: pod?.nodeName, owner: owner && kubectlName(owner) };
-  const names: Record<string, string | undefined> = {
-    ...ofSubject,
-    claim,
-    volume: view.get(VOLUMES, volume ?? '')?.name,
-    ...named,
-  };
-  const isComplete = (template: string): boolean =>
-    [...template.matchAll(PLACEHOLDER)].every(([, name = '']) => names[name]);
-  const template = [cause.command ?? LOOK.pod, LOOK.pod, LOOK.claim, EDIT_OWNER].find(isComplete) ?? LOOK.nodes;
-  const command = template.replace(PLACEHOLDER, (_, name: string) => shellWord(names[name] ?? ''));
-  return { ...cause, steps: [{ text: cause.remedy ?? 'Look closer.', command }] };
-}
-
-function kubectlName(reference: ObjectReference): string {
-  const { group, kind } = typeOf(reference);
-  return `${kind.toLowerCase()}${group.includes('.') ? `.${group}` : ''}/${reference.name}`;
 }

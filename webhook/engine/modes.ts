@@ -1,11 +1,11 @@
 import type { Pod } from '../kube/index.js';
-import { annotationField, badSetting, inNamespaceLabel, quote, RULES } from '../rules/index.js';
-import type { Context, Finding, Rule } from '../rules/index.js';
+import { annotationField, BAD_SETTING, inNamespaceLabel, quote, RULES } from '../rules/index.js';
+import type { Context, Finding, Location, Rule } from '../rules/index.js';
 import { MODES, type Mode } from '../settings.js';
 import { NAMESPACES, PATCHED, SKIP } from '../view/index.js';
 import type { Config } from './config.js';
 
-export const MODE_LABEL = 'stowage.dev/mode';
+const MODE_LABEL = 'stowage.dev/mode';
 
 /** `label` is the mode of the namespace. `check --mode` replaces every mode but `off`. */
 export function modeOf({ name }: Rule, config: Config, label?: Mode): Mode {
@@ -25,22 +25,22 @@ export function activeRules({ view, namespace, config }: Context<Config>, skip?:
 /** Settings on the pod or its namespace that Stowage has to ignore. */
 export function findBadSettings({ metadata }: Pod, context: Context<Config>): Finding[] {
   const findings: Finding[] = [];
+  const add = (where: Location, text: string, remedy: string): unknown =>
+    findings.push({ id: BAD_SETTING, about: String(where.field.at(-1)), text, remedy, ...where });
   const label = context.view.get(NAMESPACES, context.namespace)?.labels?.[MODE_LABEL];
   if (label !== undefined && !MODES.some((mode) => mode === label)) {
     const text = `the namespace's label ${MODE_LABEL} is ${quote(label)}, and is ignored.`;
-    findings.push(badSetting(inNamespaceLabel(context, MODE_LABEL), text, `Use one of: ${MODES.join(', ')}.`));
+    add(inNamespaceLabel(context, MODE_LABEL), text, `Use one of: ${MODES.join(', ')}.`);
   }
   const unknown = skippedNames(metadata?.annotations?.[SKIP]).find((name) => !RULES.some((rule) => rule.name === name));
   if (unknown !== undefined) {
     const remedy = `Use any of: ${RULES.map(({ name }) => name).join(', ')}.`;
-    findings.push(
-      badSetting({ field: annotationField(SKIP) }, `${SKIP} names ${quote(unknown)}, which is no rule.`, remedy),
-    );
+    add({ field: annotationField(SKIP) }, `${SKIP} names ${quote(unknown)}, which is no rule.`, remedy);
   }
   const record = metadata?.annotations?.[PATCHED];
   if (record !== undefined && RULES.some((rule) => rule.record?.entry.isReadableIn(record) === false)) {
     const text = `${PATCHED} is not a record that Stowage wrote, and is ignored.`;
-    findings.push(badSetting({ field: annotationField(PATCHED) }, text, 'Remove it.'));
+    add({ field: annotationField(PATCHED) }, text, 'Remove it.');
   }
   return findings;
 }

@@ -71,9 +71,8 @@ export class PodReview {
   /** Returns the warnings, and keeps the denials. */
   validate(): AppliedFinding[] {
     const { scope } = this;
-    const settings = this.isJudged
-      ? findBadSettings(this.pod, scope.context).flatMap((each) => scope.apply(each, 'warn'))
-      : [];
+    if (!this.isJudged) return [];
+    const settings = findBadSettings(this.pod, scope.context).flatMap((each) => scope.apply(each, 'warn'));
     const findings = [...this.located(settings), ...this.run((check) => check.pod?.(this.subject))];
     this.denials = findings.filter(isDenial);
     if (findings.some((each) => isDenial(each) || each.restsOnClaims)) this.needsConfirming = true;

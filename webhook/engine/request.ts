@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isSameType, type GroupKind } from '../kube/index.js';
 import { PODS } from '../view/index.js';
-import { findAdapter, type WorkloadSettings } from '../workloads/index.js';
+import { ADAPTERS, findAdapter, type Adapter, type WorkloadSettings } from '../workloads/index.js';
 import type { Verdict } from './verdict.js';
 
 /** The part of an AdmissionReview's request that Stowage reads. */
@@ -24,6 +24,14 @@ export const BINDINGS = { group: '', kind: 'Binding' };
 /** Whether people apply objects of this kind for Stowage to judge. */
 export function isJudgedKind(type: GroupKind, config?: WorkloadSettings): boolean {
   return isSameType(type, PODS) || findAdapter(type, config) !== undefined;
+}
+
+/** The kind of workload whose `scale` subresource the request writes, if it does. */
+export function scaledKind({ subResource, resource }: AdmissionRequest): Adapter | undefined {
+  if (subResource !== 'scale') return undefined;
+  return ADAPTERS.find(
+    ({ isScalable, group, plural }) => isScalable && group === resource?.group && plural === resource.resource,
+  );
 }
 
 /** A review that has had its answer. */

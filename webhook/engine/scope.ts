@@ -63,7 +63,8 @@ export class Scope {
     for (const [{ checks }, mode] of rules) {
       for (const check of checks) {
         const found = this.guarded(() => call(check));
-        if (found) for (const each of [found].flat()) if (each) findings.push(...this.apply(each, mode));
+        if (found)
+          for (const each of Array.isArray(found) ? found : [found]) if (each) findings.push(...this.apply(each, mode));
       }
     }
     return findings;
@@ -73,12 +74,9 @@ export class Scope {
   apply(found: Finding & Partial<Definition>, mode: Mode): AppliedFinding[] {
     const { view, namespace } = this.context;
     const finding = applyMode(found, mode, this.object);
-    const { missing = [], restsOn = [] } = finding;
+    const unknown = finding.missing?.filter((kind) => isUnknown(view, kind, namespace)) ?? [];
+    const doubt = view.doubtAbout([...unknown, ...(finding.restsOn ?? [])], namespace);
     finding.holdsBack = this.holdsBack?.(finding);
-    const doubt = view.doubtAbout(
-      [...missing.filter((kind) => isUnknown(view, kind, namespace)), ...restsOn],
-      namespace,
-    );
     if (doubt && isDenial(finding)) this.fail(staleView(doubt));
     else if (finding.holdsBack) this.doubtAboutCause ??= doubt;
     return doubt ? [] : [finding];

@@ -7,10 +7,10 @@ export interface Disk {
   id: string;
 }
 
-const EBS = 'ebs.csi.aws.com';
-const GCE_PD = 'pd.csi.storage.gke.io';
-const AZURE_DISK = 'disk.csi.azure.com';
-const CINDER = 'cinder.csi.openstack.org';
+export const EBS = 'ebs.csi.aws.com';
+export const GCE_PD = 'pd.csi.storage.gke.io';
+export const AZURE_DISK = 'disk.csi.azure.com';
+export const CINDER = 'cinder.csi.openstack.org';
 const PORTWORX = 'pxd.portworx.com';
 
 /** The in-tree plugins that the scheduler counts under a CSI driver. vSphere and Azure File are not among them. */

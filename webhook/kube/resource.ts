@@ -63,5 +63,5 @@ export function objectKey({ namespace, name }: { namespace?: string; name?: stri
 }
 
 export function referenceOf(type: GroupKind, name = '', namespace?: string): ObjectReference {
-  return { apiVersion: apiVersionOf(type), kind: type.kind, namespace, name };
+  return { apiVersion: apiVersionOf(type, type.version), kind: type.kind, namespace, name };
 }

@@ -2,7 +2,7 @@
 import type { Labels, Requirement, Term } from './fields.js';
 import { BETA_REGION, BETA_ZONE, REGION, usualKey, ZONE } from './selectors.js';
 
-export const ZONE_LABELS = [ZONE, REGION, BETA_ZONE, BETA_REGION];
+const ZONE_LABELS = [ZONE, REGION, BETA_ZONE, BETA_REGION];
 
 const lacks = (key: string): Requirement => ({ key, operator: 'DoesNotExist' });
 

@@ -2,8 +2,8 @@ import type { Account, Cause, Explanation, Message } from '../commands/explain/a
 import { objectKey, type ObjectReference } from '../kube/index.js';
 import { count, someOf } from '../rules/index.js';
 import type { Basis } from '../sources/index.js';
-import { describeBasis } from './basis.js';
 import type { Line } from './layout.js';
+import { describeBasis } from './messages.js';
 import { paintLines, type Paint } from './terminal.js';
 
 export function formatExplanation({ subject, accounts }: Explanation, basis: Basis, paint: Paint): string[] {
@@ -25,7 +25,9 @@ function describeAccount(account: Account, subject: ObjectReference, othersAreSt
     ...evidence.map((line) => `  ${line}`),
     ...(others.length > 0 ? [`The same holds for ${count(others.length, 'other pod')}: ${someOf(others, 5)}.`] : []),
     ...(owner && owner !== `${subject.kind}/${subject.name}` ? [`Made by: ${owner}.`] : []),
-    ...(cause ? [`Will it clear by itself? ${cause.clears}`, ...describeSteps(cause), `Risk: ${cause.risk}`] : []),
+    ...(cause
+      ? [`Will it clear by itself? ${cause.clears ?? ''}`, ...describeSteps(cause), `Risk: ${cause.risk ?? ''}`]
+      : []),
     ...(changes.length === 0 && cause && pods.length > 0
       ? ['Stowage changed nothing in this pod.']
       : changes.map((change) => `Stowage changed: ${change}`)),

@@ -10,12 +10,13 @@ const MAX_ROWS = 10;
 const MAX_ROWS_OF_LONG_TABLE = 20;
 const BAR_WIDTH = 20;
 
-/** Formats the first items, and counts the rest. */
-export function firstOf<T>(items: readonly T[], format: (shown: T[]) => Line[], most: number = MAX_ROWS): Line[] {
-  if (items.length === 0) return [];
-  const rest = items.length - most;
-  const more: Line[] = rest > 0 ? [{ text: `... and ${rest} more; -o json lists all`, style: 'dim' }] : [];
-  return [...format(items.slice(0, most)), ...more];
+/** The first items, and a line that counts the rest. */
+export function listed(items: readonly string[], most: number = MAX_ROWS): Line[] {
+  return [...items.slice(0, most), ...countRest(items.length - most)];
+}
+
+function countRest(rest: number): Line[] {
+  return rest > 0 ? [{ text: `... and ${rest} more; -o json lists all`, style: 'dim' }] : [];
 }
 
 /** Aligned columns, with numbers to the right. A row takes the colour of its bar. */
@@ -61,13 +62,11 @@ export function titled(title: string, body: Line[]): Line[] {
 export function layOutSection({ title, blocks, isOptional }: Section): Line[] {
   const body = blocks.flatMap((block, index) => {
     if ('verbatim' in block) return block.verbatim;
-    if ('items' in block)
-      return endingWith(
-        firstOf(block.items, (shown) => shown),
-        block.remedy,
-      );
-    const lines = firstOf(block.rows, (shown) => table(block.header, shown), block.isLong && MAX_ROWS_OF_LONG_TABLE);
-    return endingWith(index > 0 && lines.length > 0 ? ['', ...lines] : lines, block.remedy);
+    if ('items' in block) return endingWith(listed(block.items), block.remedy);
+    if (block.rows.length === 0) return [];
+    const most = block.isLong ? MAX_ROWS_OF_LONG_TABLE : MAX_ROWS;
+    const lines = [...table(block.header, block.rows.slice(0, most)), ...countRest(block.rows.length - most)];
+    return endingWith(index > 0 ? ['', ...lines] : lines, block.remedy);
   });
   return body.length > 0 || !isOptional ? titled(title, body) : [];
 }

@@ -1,5 +1,6 @@
 import { isWarning, type AppliedFinding, type Verdict } from '../engine/index.js';
-import { ruleOf, shorten, withoutRunnerCommands } from '../rules/index.js';
+import { age, clip, ruleOf, shorten, withoutRunnerCommands } from '../rules/index.js';
+import type { Basis } from '../sources/index.js';
 
 /** The API server cuts longer warnings once there are many. */
 const MAX_WARNING_LENGTH = 256;
@@ -37,4 +38,10 @@ function line(text: string, { id }: Shown, maxLength: number): string {
   const [prefix, suffix] = [`${ruleOf({ id })}: `, ` [${id}]`];
   const fitted = shorten(withoutRunnerCommands(text), maxLength - prefix.length - suffix.length);
   return prefix + fitted.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, '?') + suffix;
+}
+
+export function describeBasis({ cluster, takenAt, config }: Basis): string {
+  const snapshot =
+    takenAt && `Snapshot of ${clip(cluster ?? 'a cluster')}, taken ${age(Date.parse(takenAt), Date.now())} ago. `;
+  return `${snapshot ?? (cluster === undefined ? '' : `Cluster: ${clip(cluster)}. `)}Config: ${config}.`;
 }

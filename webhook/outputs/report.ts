@@ -1,10 +1,11 @@
+import type { Message } from '../commands/explain/accounts.js';
 import { POD_FATES } from '../commands/report.js';
 import type { Audit, ObjectFinding, PodFate, PodFinding, StuckPod } from '../commands/report.js';
 import { objectKey, parseWorkloadKey } from '../kube/index.js';
 import { count, DEFINITIONS } from '../rules/index.js';
 import { largestGroups, type Group } from '../util.js';
-import { describeBasis } from './basis.js';
-import { endingWith, firstOf, indented, layOutSection, titled, type Line, type Style } from './layout.js';
+import { endingWith, indented, layOutSection, listed, titled, type Line, type Style } from './layout.js';
+import { describeBasis } from './messages.js';
 import { paintLines, type Paint } from './terminal.js';
 
 const MAX_WORKLOADS = 5;
@@ -34,47 +35,36 @@ export function auditAsJson({ parts, pods, warnings, ofNodesAndVolumes, notCheck
   return { ...head, ...data, pods, warnings, notChecked };
 }
 
-function examplesOf<T>(items: readonly T[], describe: (item: T) => string): Line[] {
-  return firstOf(items, (shown) => shown.map(describe), MAX_WORKLOADS);
+/** The findings of one ID: a heading, some examples, and the remedy. */
+function describeGroup(heading: string, style: Style, { id, remedy }: Message, examples: string[]): Line[] {
+  const lines = endingWith(listed(examples, MAX_WORKLOADS), remedy);
+  return [{ text: `${heading}: ${DEFINITIONS.get(id)?.title ?? ''} [${id}]`, style }, ...indented(lines)];
 }
 
 function describeStuck(stuck: StuckPod[]): Line[] {
-  const groups = largestGroups(stuck, ({ id }) => id).flatMap((group): Line[] => {
-    const [{ id, title }] = group;
+  const describe = ([{ pod, state, text }, ...others]: Group<StuckPod>): string =>
+    `${pod} ${state}${others.length > 0 ? `, like ${count(others.length, 'other')} of its workload` : ''}: ${text}`;
+  const groups = largestGroups(stuck, ({ id }) => id).flatMap((group) => {
     const workloads = largestGroups(group, ({ pod, owner }) => (owner ? [pod.split('/')[0], owner] : pod));
-    const describe = ([{ pod, state, text }, ...others]: Group<StuckPod>): string =>
-      `${pod} ${state}${others.length > 0 ? `, like ${count(others.length, 'other')} of its workload` : ''}: ${text}`;
-    return [
-      { text: `${count(group.length, 'pod')}: ${title} [${id}]`, style: 'red' },
-      ...indented(examplesOf(workloads, describe)),
-    ];
+    return describeGroup(count(group.length, 'pod'), 'red', { ...group[0], remedy: '' }, workloads.map(describe));
   });
   return endingWith(groups, 'For the evidence and the next step, run: stowage explain pod/NAME -n NAMESPACE');
 }
 
 function describeWarnings(warnings: ObjectFinding[]): Line[] {
-  return largestGroups(warnings, ({ id }) => id).flatMap((group): Line[] => {
-    const [{ id, remedy }] = group;
-    const examples = examplesOf(group, ({ object, text }) => `${object.kind} ${objectKey(object)}: ${text}`);
-    return [
-      { text: `${group.length}: ${DEFINITIONS.get(id)?.title ?? ''} [${id}]`, style: 'yellow' },
-      ...indented(endingWith(examples, remedy)),
-    ];
+  return largestGroups(warnings, ({ id }) => id).flatMap((group) => {
+    const examples = group.map(({ object, text }) => `${object.kind} ${objectKey(object)}: ${text}`);
+    return describeGroup(String(group.length), 'yellow', group[0], examples);
   });
 }
 
 function describePods(findings: PodFinding[]): Line[] {
   const urgency = ([{ outcome }]: Group<PodFinding>): number => POD_FATES.indexOf(outcome);
   const groups = largestGroups(findings, ({ outcome, id }) => [outcome, id]).sort((a, b) => urgency(a) - urgency(b));
-  return groups.flatMap((group): Line[] => {
-    const [{ outcome, id, remedy }] = group;
-    const [label, style] = POD_LABELS[outcome];
+  return groups.flatMap((group) => {
+    const [label, style] = POD_LABELS[group[0].outcome];
     const workloads = largestGroups(group, ({ workload, pod }) => workload ?? pod);
-    const examples = endingWith(examplesOf(workloads, describeWorkload), remedy);
-    return [
-      { text: `${count(group.length, 'pod')} ${label}: ${DEFINITIONS.get(id)?.title ?? ''} [${id}]`, style },
-      ...indented(examples),
-    ];
+    return describeGroup(`${count(group.length, 'pod')} ${label}`, style, group[0], workloads.map(describeWorkload));
   });
 }
 

@@ -116,6 +116,12 @@ export type MutationOf<Id extends string> = FindingOf<Id> & { pod: Pod };
 export const VOLUMES_FIELD = ['spec', 'volumes'];
 export const AFFINITY_FIELD = ['spec', 'affinity', 'nodeAffinity'];
 
+/** The first of the fields with which a pod chooses its nodes. */
+export function selectorField({ spec: { nodeName, nodeSelector = {} } }: Pod): Path {
+  if (nodeName) return ['spec', 'nodeName'];
+  return Object.keys(nodeSelector).length > 0 ? ['spec', 'nodeSelector'] : AFFINITY_FIELD;
+}
+
 export function annotationField(key: string): Path {
   return ['metadata', 'annotations', key];
 }
@@ -134,4 +140,9 @@ export function inClaims({ pod }: { pod: Pod }, claims: readonly string[]): Pick
   const index =
     claims.length > 0 ? (pod.spec.volumes?.findIndex((each) => claimNameOf(each, pod) === claims[0]) ?? -1) : -1;
   return { field: index < 0 ? VOLUMES_FIELD : [...VOLUMES_FIELD, index], evidence: { claims } };
+}
+
+/** Records that a pod was evicted. No field of it has to change. */
+export function eviction<Id extends string>(id: Id, text: string): FindingOf<Id> {
+  return { id, text, remedy: 'Its controller will replace it.', field: [] };
 }

@@ -3,7 +3,7 @@ import { OverBudget } from '../budget.js';
 import { ShapeError } from '../kube/index.js';
 import { messageOf } from '../util.js';
 import type { Doubt } from '../view/index.js';
-import { define, type FindingOf, type Location } from './finding.js';
+import { define, type FindingOf } from './finding.js';
 
 export const GENERAL_FINDINGS = {
   'stowage/bad-annotation': define.warning('A Stowage annotation or label has a bad value'),
@@ -28,6 +28,7 @@ export class CannotCheck extends Error {
 }
 
 const OVER_BUDGET = 'judging it against this cluster would hold up other reviews';
+export const BAD_SETTING = 'stowage/bad-annotation';
 export const UNREADABLE = 'stowage/unreadable';
 
 export const UNKNOWN_CALLER = new CannotCheck(
@@ -61,8 +62,4 @@ export function findingOfError(error: unknown): GeneralFinding {
   if (error instanceof ShapeError) return new CannotCheck(UNREADABLE, error.message, 'Correct that field.').finding;
   const reason = `internal error (${messageOf(error)})`;
   return new CannotCheck('stowage/internal-error', reason, 'Please report this.').finding;
-}
-
-export function badSetting(where: Location, text: string, remedy: string): GeneralFinding {
-  return { id: 'stowage/bad-annotation', about: String(where.field.at(-1)), text, remedy, ...where };
 }

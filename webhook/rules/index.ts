@@ -16,8 +16,8 @@ export * from './kit.js';
 export { holdsPodBack } from './stuck/blocking.js';
 export { attachmentsOf } from './stuck/holders.js';
 export { isUnreachable } from './stuck/down-node.js';
-// The controllers keep these rules' state in the cluster.
-export { outdatedCaps, withoutCaps } from './attach-limit/cap.js';
+// These keep state, or write it to the cluster, so they are no hooks.
+export { capCsiNode, outdatedCaps, withoutCaps, type CsiNodeWrite } from './attach-limit/cap.js';
 export type { LimitSettings } from './attach-limit/declarations.js';
 export { attachLimit } from './attach-limit/index.js';
 export { createLearner, type CsiNodeUpdate, type Learner } from './attach-limit/learning.js';

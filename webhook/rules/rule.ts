@@ -3,7 +3,6 @@ import { controllerOf, isGated, requiredTerms, withoutRequirements } from '../ku
 import type { Labels, ObjectReference, Pod, StoredPod, Term } from '../kube/index.js';
 import type { PodToPlace } from '../placement/index.js';
 import type { Backing, Claim, IndexedNode, PodFact, PodRecord, RecordEntry, Volume } from '../view/index.js';
-import type { CsiNodeObject } from '../view/kinds/nodes.js';
 import type { Memory, View } from '../view/view.js';
 import type { Workload } from '../workloads/index.js';
 import type { Definition, Finding, MutationOf } from './finding.js';
@@ -37,13 +36,6 @@ export interface Binding<Settings> extends Context<Settings> {
   node: IndexedNode;
 }
 
-export interface CsiNodeWrite {
-  incoming: CsiNodeObject;
-  stored?: CsiNodeObject;
-  /** The labels of the Node of the same name, unless it could not be found. */
-  labels?: Labels;
-}
-
 export type Found<F = Finding> = F | undefined | (F | undefined)[];
 
 /** Looks at subjects of one or more kinds. Its hooks only read, and an error in one costs only its own findings. */
@@ -70,8 +62,8 @@ export interface Eviction {
   /** Why the rule itself forbids it, as a clause. */
   obstacle?: string;
   evicted: Finding;
-  /** What to say, if anything, when the pod stays. `obstacle` is why it is not evicted, if that is known. */
-  spared(obstacle?: string): Finding | undefined;
+  /** What to say, if anything, when the pod stays. */
+  spared?: Finding;
 }
 
 export type Cell = string | number | { fullness: number };
@@ -107,12 +99,6 @@ export interface Rule<Settings = object> {
   mutate?(subject: SubjectWith<Settings>): Found<MutationOf<string>>;
   /** Puts back what the rule changed in `stored`, where `pod` is its author's manifest applied again. */
   reapply?(pod: Pod, stored: Pod, context: Context<Settings>): Pod;
-  csiNode?: {
-    /** Whether the node's labels decide anything. They are read live then. */
-    readsLabels(config: Settings): boolean;
-    /** Unless the rule `isEnforced`, it only takes back what the rule wrote earlier. */
-    mutate(write: CsiNodeWrite, config: Settings, isEnforced: boolean): { csiNode: CsiNodeObject; finding?: Finding };
-  };
   /** Looks at a patched pod that waits for a node. */
   findEviction?(pod: PodRecord, view: View, config: Settings): Eviction | undefined;
   /** What `explain` says of a node. */

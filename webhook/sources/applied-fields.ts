@@ -86,7 +86,7 @@ function ownedPointers(stored: Fields, owned: unknown, others: unknown[], parent
   });
 }
 
-function pointerTo(parent: string, key: string): string {
+export function pointerTo(parent: string, key: string): string {
   return `${parent}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
 }
 

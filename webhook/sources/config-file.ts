@@ -18,28 +18,25 @@ const CONFIG_DIALECT = {
 };
 
 export async function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv = process.env): Promise<Config> {
-  return file === undefined ? parseConfig({}, env) : configFrom(file, await readConfigFile(file), env);
+  const parsed = file === undefined ? undefined : await readConfigFile(file);
+  return file === undefined ? parseConfig({}, env) : using(file, () => parseConfig(parsed, env));
 }
 
 /** Undefined for a file that is empty, or has only comments. */
 async function readConfigFile(file: string): Promise<unknown> {
   const text = await readText(file, CONFIG_LIMIT).catch((cause: unknown) => Promise.reject(unusable(file, cause)));
-  return parseConfigText(file, text);
+  return using(file, () => parseConfigText(file, text));
 }
 
 function parseConfigText(name: string, text: string): unknown {
-  try {
-    const [first, second] = parseYaml(text, name, CONFIG_DIALECT).documents.filter(({ value }) => value !== null);
-    if (second) throw new InputError({ file: name, line: second.line }, 'a second document starts here; use one.');
-    return first?.value;
-  } catch (cause) {
-    throw unusable(name, cause);
-  }
+  const [first, second] = parseYaml(text, name, CONFIG_DIALECT).documents.filter(({ value }) => value !== null);
+  if (second) throw new InputError({ file: name, line: second.line }, 'a second document starts here; use one.');
+  return first?.value;
 }
 
-function configFrom(name: string, parsed: unknown, env: NodeJS.ProcessEnv): Config {
+function using<T>(name: string, read: () => T): T {
   try {
-    return parseConfig(parsed, env);
+    return read();
   } catch (cause) {
     throw unusable(name, cause);
   }
@@ -65,13 +62,12 @@ export async function chooseConfig(
   // The installed webhook always has an image for its sidecar.
   const env = { STOWAGE_IMAGE: 'stowage', ...(typeof webhook === 'object' && webhook.coverage), ...process.env };
   if (file !== undefined && parsed !== undefined)
-    return { config: configFrom(file, parsed, env), origin: nameOf(file) };
+    return { config: using(file, () => parseConfig(parsed, env)), origin: nameOf(file) };
   if (typeof webhook !== 'object')
     return { config: parseConfig({}, env), origin: `the defaults${webhook ? `, as ${webhook}` : ''}` };
   const name = `of the installed webhook ${webhook.name}`;
-  const config = configFrom(`${name}, so pass --config`, parseConfigText(name, webhook.config), {
-    KUBE_MAX_PD_VOLS: webhook.kubeMaxPdVols,
-    ...env,
-  });
+  const stored = using(name, () => parseConfigText(name, webhook.config));
+  const withLimit = { KUBE_MAX_PD_VOLS: webhook.kubeMaxPdVols, ...env };
+  const config = using(`${name}, so pass --config`, () => parseConfig(stored, withLimit));
   return { config, origin: `the installed webhook's (${webhook.name})` };
 }

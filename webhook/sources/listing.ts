@@ -17,15 +17,11 @@ export async function visitAll(client: ApiClient, resource: Listed, visit: Visit
   try {
     const version = await servedVersion(client, resource);
     if (version === undefined) return;
-    const list = pages(
-      client,
-      pathOf(resource, undefined, namespace, version),
-      { query: { fieldSelector } },
-      (item) => {
-        current = objectKey(item.metadata);
-        visit({ apiVersion: apiVersionOf(resource, version), kind, ...item });
-      },
-    );
+    const path = pathOf(resource, undefined, namespace, version);
+    const list = pages(client, path, { query: { fieldSelector } }, (item) => {
+      current = objectKey(item.metadata);
+      visit({ apiVersion: apiVersionOf(resource, version), kind, ...item });
+    });
     while (!(await list.next()).done);
   } catch (cause) {
     const what = cause instanceof ShapeError ? `${kind} ${current}` : `the cluster's ${kind} objects`;

@@ -131,13 +131,8 @@ export class LiveCluster implements Cluster {
         const { ms = this.timing.refillMs, until = 0 } = pauses.get(gaps) ?? {};
         if (shares.usedBy(namespace) > shares.bytesEach * 0.75 || performance.now() < until) continue;
         for (const [kind, leftOut] of gaps) {
-          const isListed = await this.reflectors
-            .get(kind)
-            ?.refill(namespace)
-            .then(
-              () => true,
-              () => false,
-            );
+          const refill = this.reflectors.get(kind)?.refill(namespace);
+          const isListed = await refill?.then(() => true).catch(() => false);
           if (isListed && gaps.get(kind) === leftOut) shares.close(namespace, kind);
         }
         if (!shares.gaps.has(namespace)) this.log.info({ namespace }, 'a namespace is within its share again');

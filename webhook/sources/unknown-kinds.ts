@@ -4,55 +4,34 @@ import type { Doubt, Kind, PodRecord, View } from '../view/index.js';
 import { NODE_POOL_LABEL, NODE_POOLS } from '../view/kinds/node-pools.js';
 import { CAPACITIES, CLASSES, CSI_DRIVERS } from '../view/kinds/storage.js';
 
-interface Dependency {
-  kind: Kind;
-  /** Completes "the file has none, although". */
-  reason: string;
-  isNeeded: (view: View) => boolean;
-}
-
 function some<R>(view: View, kind: Kind<R>, test: (record: R) => unknown = () => true): boolean {
   for (const record of view.all(kind)) if (test(record)) return true;
   return false;
 }
 
-const runsOnCsiVolume =
-  (view: View) =>
-  (pod: PodRecord): boolean =>
-    pod.isRunning && backingsOf(view, pod).some(({ volume }) => volume?.disk);
+function usesCsiVolumes(view: View): boolean {
+  const runsOnOne = (pod: PodRecord): boolean =>
+    pod.isRunning && backingsOf(view, pod).some((each) => each.volume?.disk);
+  return some(view, PODS, runsOnOne) || some(view, ATTACHMENTS, ({ isAttached }) => isAttached);
+}
 
-const DEPENDENCIES: readonly Dependency[] = [
-  { kind: NODES, reason: 'its pods are on nodes', isNeeded: (view) => some(view, PODS, (pod) => pod.nodeName) },
-  {
-    kind: CSI_NODES,
-    reason: 'CSI volumes are in use',
-    isNeeded: (view) => some(view, PODS, runsOnCsiVolume(view)) || some(view, ATTACHMENTS, (each) => each.isAttached),
-  },
-  {
-    kind: NODE_POOLS,
-    reason: 'its nodes belong to some',
-    isNeeded: (view) => !view.nodes.labelled(NODE_POOL_LABEL).isEmpty,
-  },
-  { kind: CLASSES, reason: 'its claims name some', isNeeded: (view) => some(view, CLAIMS, (claim) => claim.className) },
-  {
-    kind: CAPACITIES,
-    reason: 'a driver reports its capacity',
-    isNeeded: (view) => some(view, CSI_DRIVERS, (each) => each.storageCapacity),
-  },
-  {
-    kind: VOLUMES,
-    reason: 'its claims are bound',
-    isNeeded: (view) => some(view, CLAIMS, (each) => each.volumeName && !each.isLost),
-  },
-  { kind: CLAIMS, reason: 'its pods use some', isNeeded: (view) => some(view, PODS, (pod) => pod.claimNames.length) },
-  { kind: PODS, reason: 'volumes are attached', isNeeded: (view) => some(view, ATTACHMENTS) },
+/** Each kind, with the sign that the cluster has some, as a clause and as a test. */
+const SIGNS: readonly [Kind, string, (view: View) => boolean][] = [
+  [NODES, 'its pods are on nodes', (view) => some(view, PODS, ({ nodeName }) => nodeName)],
+  [CSI_NODES, 'CSI volumes are in use', usesCsiVolumes],
+  [NODE_POOLS, 'its nodes belong to some', (view) => !view.nodes.labelled(NODE_POOL_LABEL).isEmpty],
+  [CLASSES, 'its claims name some', (view) => some(view, CLAIMS, ({ className }) => className)],
+  [CAPACITIES, 'a driver reports its capacity', (view) => some(view, CSI_DRIVERS, (each) => each.storageCapacity)],
+  [VOLUMES, 'its claims are bound', (view) => some(view, CLAIMS, ({ volumeName, isLost }) => volumeName && !isLost)],
+  [CLAIMS, 'its pods use some', (view) => some(view, PODS, ({ claimNames }) => claimNames.length > 0)],
+  [PODS, 'volumes are attached', (view) => some(view, ATTACHMENTS)],
 ];
 
 /** The kinds that the file lacks altogether, although its own objects depend on them. */
 export function findUnknownKinds(view: View, present: ReadonlySet<Kind | undefined>): [Kind, Doubt][] {
   const remedy = 'Add them, or take the file with `stowage snapshot`.';
-  return DEPENDENCIES.filter(({ kind, isNeeded }) => !present.has(kind) && isNeeded(view)).map(({ kind, reason }) => [
+  return SIGNS.filter(([kind, , hasSign]) => !present.has(kind) && hasSign(view)).map(([kind, sign]) => [
     kind,
-    { state: 'unknown', reason: `the cluster file has no ${kind.plural}, although ${reason}`, remedy },
+    { state: 'unknown', reason: `the cluster file has no ${kind.plural}, although ${sign}`, remedy },
   ]);
 }

@@ -5,7 +5,7 @@ import { remember } from '../util.js';
 /** Longer than any name. */
 const LONG_STRING = 1024;
 const MAX_STRING = 16 * 1024;
-export const MAX_RECORD_BYTES = 2 * 2 ** 20;
+const MAX_RECORD_BYTES = 2 * 2 ** 20;
 /** Its key, and its entries in the table and the indexes. */
 const BYTES_PER_RECORD = 512;
 /** Each name in a list may get an index entry of its own. */

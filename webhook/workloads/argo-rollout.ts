@@ -4,7 +4,7 @@ import { DEPLOYMENT, REPLICA_SET } from './built-in.js';
 import { adapterFromPaths, LIKE_A_DEPLOYMENT, under, type Custom } from './by-paths.js';
 import { rollingUpdate, surgesFirst, withFields } from './workload.js';
 
-export const POD_TEMPLATES = resource('', 'PodTemplate', 'podtemplates');
+const POD_TEMPLATES = resource('', 'PodTemplate', 'podtemplates');
 /** The kinds whose template a Rollout can take. */
 export const TEMPLATE_HOLDERS = [DEPLOYMENT, REPLICA_SET, POD_TEMPLATES];
 

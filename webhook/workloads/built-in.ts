@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { claimTemplateSchema, controllerOf, flag, integer, podSchema, text } from '../kube/index.js';
-import { isSameType, resource, typeOf, type GroupKind, type Path } from '../kube/resource.js';
+import { isSameType, resource, typeOf, type GroupKind, type Path, type Resource } from '../kube/resource.js';
 import { fromTemplate, referenceTo, rollingUpdate, surgesFirst, withClaimTemplates, withFields } from './workload.js';
 import { workloadMetadata, workloadName } from './workload.js';
 import type { Adapter, Workload } from './workload.js';
@@ -10,16 +10,10 @@ type Replicated = z.infer<typeof replicated>;
 
 function readReplicated(kind: GroupKind, { metadata, spec }: Replicated, podController?: GroupKind): Workload {
   const owner = referenceTo(kind, workloadName(metadata));
-  const workload = fromTemplate(metadata, {
-    pod: spec.template,
-    path: ['spec', 'template', 'spec'],
-    owner,
-    podController,
-  });
-  return withFields(
-    { ...workload, replicas: spec.replicas ?? 1 },
-    { replicas: ['spec', 'replicas'], strategy: ['spec', 'strategy'] },
-  );
+  const path = ['spec', 'template', 'spec'];
+  const workload = fromTemplate(metadata, { pod: spec.template, path, owner, podController });
+  const fields = { replicas: ['spec', 'replicas'], strategy: ['spec', 'strategy'] };
+  return withFields({ ...workload, replicas: spec.replicas ?? 1 }, fields);
 }
 
 const deployment = replicated.extend({
@@ -40,33 +34,20 @@ export const DEPLOYMENT: Adapter<z.infer<typeof deployment>> = {
   },
 };
 
-/** Its pods are counted under whatever rolls it out. */
-function readRevision(kind: GroupKind, object: Replicated): Workload[] {
-  const parent = controllerOf(object);
-  const isRolledOut =
-    parent && (isSameType(typeOf(parent), DEPLOYMENT) || ['Rollout', 'DeploymentConfig'].includes(parent.kind));
-  return [{ ...readReplicated(kind, object), ...(isRolledOut && { owner: parent }) }];
+/** A kind that keeps one revision's replicas. Its pods are counted under whatever rolls it out. */
+function revisionAdapter(type: Resource): Adapter<Replicated> {
+  function read(object: Replicated): Workload[] {
+    const parent = controllerOf(object);
+    const isRolledOut =
+      parent && (isSameType(typeOf(parent), DEPLOYMENT) || ['Rollout', 'DeploymentConfig'].includes(parent.kind));
+    return [{ ...readReplicated(type, object), ...(isRolledOut && { owner: parent }) }];
+  }
+  const behaviour = { carriesOnAfterRefusal: true, replacesEvicted: true };
+  return { ...type, ...behaviour, isIntermediateOwner: true, isScalable: true, schema: replicated, read };
 }
 
-export const REPLICA_SET: Adapter<Replicated> = {
-  ...resource('apps', 'ReplicaSet', 'replicasets'),
-  carriesOnAfterRefusal: true,
-  replacesEvicted: true,
-  isIntermediateOwner: true,
-  isScalable: true,
-  schema: replicated,
-  read: (object) => readRevision(REPLICA_SET, object),
-};
-
-export const REPLICATION_CONTROLLER: Adapter<Replicated> = {
-  ...resource('', 'ReplicationController', 'replicationcontrollers'),
-  carriesOnAfterRefusal: true,
-  replacesEvicted: true,
-  isIntermediateOwner: true,
-  isScalable: true,
-  schema: replicated,
-  read: (object) => readRevision(REPLICATION_CONTROLLER, object),
-};
+export const REPLICA_SET = revisionAdapter(resource('apps', 'ReplicaSet', 'replicasets'));
+export const REPLICATION_CONTROLLER = revisionAdapter(resource('', 'ReplicationController', 'replicationcontrollers'));
 
 const statefulSet = replicated.extend({
   spec: replicated.shape.spec.extend({
@@ -125,17 +106,8 @@ export const CRON_JOB: Adapter<z.infer<typeof cronJob>> = {
 function readJob(kind: GroupKind, { metadata, spec }: z.infer<typeof job>, path: Path): Workload[] {
   const { template, parallelism = 1, completions = Infinity, managedBy = JOB_CONTROLLER, suspend } = spec;
   const owner = referenceTo(kind, workloadName(metadata));
-  const workload = fromTemplate(metadata, {
-    pod: template,
-    path: [...path, 'template', 'spec'],
-    owner,
-    podController: JOB,
-    isSuspended: suspend,
-  });
-  const counted = {
-    ...workload,
-    replicas: Math.min(parallelism, completions),
-    runsElsewhere: managedBy !== JOB_CONTROLLER,
-  };
-  return [withFields(counted, { replicas: [...path, 'parallelism'] })];
+  const pods = { pod: template, path: [...path, 'template', 'spec'], owner, podController: JOB, isSuspended: suspend };
+  const [replicas, runsElsewhere] = [Math.min(parallelism, completions), managedBy !== JOB_CONTROLLER];
+  const workload = { ...fromTemplate(metadata, pods), replicas, runsElsewhere };
+  return [withFields(workload, { replicas: [...path, 'parallelism'] })];
 }

@@ -59,7 +59,7 @@ export function under(workload: Workload, kind: GroupKind, name?: string): Workl
 }
 
 /** An operator fills in what its template leaves out, even the whole spec. */
-export const partialPod = podSchema.extend({ spec: podSchema.shape.spec.optional() });
+const partialPod = podSchema.extend({ spec: podSchema.shape.spec.optional() });
 
 export function valueAt(object: unknown, path: string | undefined): unknown {
   return path?.split('.').reduce((value, key) => (isMap(value) ? getOwn(value, key) : undefined), object);

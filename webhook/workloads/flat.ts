@@ -56,15 +56,10 @@ export function fromFlatFields(metadata: Metadata | undefined, built: BuiltPod):
     metadata: { ...template.metadata, name },
   }));
   const byVolume = new Map([
-    ...extras.flatMap(([at, list]) => [
-      ...pathsByName(
-        at,
-        list?.map(({ name }) => name),
-      ),
-    ]),
+    ...extras.flatMap(([at, list]) => [...pathsByName(at, list)]),
     ...claims.map(({ name, path: at }): [string, Path] => [name, at]),
   ]);
-  const fields = { volumes: built.claimsPath, replicas: built.replicasPath, byVolume };
+  const fields = { volumes: built.claimsPath, replicas: built.replicasPath, byVolume, podMetadata: undefined };
   return withFields({ ...workload, replicas, claimTemplates, mountsAll: true }, fields);
 }
 

@@ -53,7 +53,7 @@ export const PROMETHEUS: Adapter<z.infer<typeof prometheus>> = {
         extras: [[['spec', 'volumes'], spec.volumes]],
       });
       const set = { ...(ephemeral ? withUnnamedClaims(workload) : workload), isGuess: shards > MAX_SHARDS };
-      return withFields(set, { moved: { metadata: ['spec', 'podMetadata'] } });
+      return withFields(set, { podMetadata: ['spec', 'podMetadata'] });
     });
   },
 };

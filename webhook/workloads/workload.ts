@@ -7,13 +7,14 @@ import type { View } from '../view/index.js';
 /** Where the applied object keeps what its pods are made from. */
 export interface Fields {
   podSpec: Path;
+  podMetadata?: Path;
   /** What decides how many volumes a pod has. */
   volumes: Path;
   /** The origin of each volume, by its name in the pod. */
   byVolume: ReadonlyMap<string, Path>;
   replicas?: Path;
   strategy?: Path;
-  /** The fields of the pod's spec, and its metadata, that are not where a pod template has them. */
+  /** The fields of the pod's spec that are not where a pod template has them. */
   moved?: Readonly<Record<string, Path>>;
 }
 
@@ -130,29 +131,22 @@ export function fromTemplate(
 ): Workload {
   const canStillChange = isSuspended === true || isGated(pod) || metadata?.labels?.[QUEUE] !== undefined;
   const controller = podController ? referenceTo(podController, owner.name) : owner;
-  const volumes = [...path, 'volumes'];
+  const [volumes, podMetadata] = [path.concat('volumes'), path.with(-1, 'metadata')];
   return {
     owner,
     pod: {
       metadata: { ...pod.metadata, ownerReferences: [controller] },
       spec: withLaterTolerations(pod, canStillChange),
     },
-    fields: {
-      podSpec: path,
-      volumes,
-      byVolume: pathsByName(
-        volumes,
-        pod.spec.volumes?.map(({ name }) => name),
-      ),
-    },
+    fields: { podSpec: path, podMetadata, volumes, byVolume: pathsByName(volumes, pod.spec.volumes) },
     isBeingDeleted: metadata?.deletionTimestamp !== undefined,
     mustBeAdmitted: controllerOf({ metadata }) !== undefined,
     canStillChange,
   };
 }
 
-export function pathsByName(list: Path, names: readonly string[] = []): Map<string, Path> {
-  return new Map(names.map((name, index) => [name, [...list, index]]));
+export function pathsByName(list: Path, items: readonly { name?: string }[] = []): Map<string, Path> {
+  return new Map(items.map(({ name = '' }, index) => [name, [...list, index]]));
 }
 
 export function withFields(workload: Workload, { byVolume = new Map(), ...fields }: Partial<Fields>): Workload {
@@ -165,7 +159,7 @@ export function withFields(workload: Workload, { byVolume = new Map(), ...fields
 /** Gives each pod its own claims, named after its ordinal. `path` is that of the list. */
 export function withClaimTemplates(workload: Workload, claimTemplates: ClaimTemplate[] = [], path: Path): Workload {
   if (claimTemplates.length === 0) return workload;
-  const names = claimTemplates.map(({ metadata }) => metadata?.name ?? '');
+  const names = claimTemplates.map(({ metadata = {} }) => metadata);
   return withFields({ ...workload, claimTemplates }, { volumes: path, byVolume: pathsByName(path, names) });
 }
 

@@ -1,8 +1,8 @@
-import jsonPatch, { type Operation } from 'fast-json-patch';
+import type { Operation } from 'fast-json-patch';
 import { isWarning, type AppliedFinding, type Verdict } from '../../engine/index.js';
 import { objectKey, type KubeObject } from '../../kube/index.js';
 import { shorten, type Edit } from '../../rules/index.js';
-import type { Basis, Identity, LineFinder, Place } from '../../sources/index.js';
+import { pointerTo, type Basis, type Identity, type LineFinder, type Place } from '../../sources/index.js';
 
 export type Status =
   | 'admitted'
@@ -53,22 +53,11 @@ export interface Run {
 const MAX_TITLE_LENGTH = 400;
 
 export function runOf(results: Checked[], isStrict: boolean, basis?: Basis): Run {
-  const summary: Summary = {
-    judged: 0,
-    admitted: 0,
-    patched: 0,
-    warned: 0,
-    denied: 0,
-    error: 0,
-    used: 0,
-    'not-checked': 0,
-  };
-  for (const checked of results) {
-    summary[checked.status]++;
-    if (checked.status === 'admitted' && checked.verdict.change) summary.patched++;
-    if (isWarned(checked)) summary.warned++;
-  }
-  summary.judged = summary.admitted + summary.denied;
+  const having = (status: Status): number => results.filter((each) => each.status === status).length;
+  const [admitted, denied, warned] = [having('admitted'), having('denied'), results.filter(isWarned).length];
+  const patched = results.filter(({ status, verdict }) => status === 'admitted' && verdict.change).length;
+  const unjudged = { error: having('error'), used: having('used'), 'not-checked': having('not-checked') };
+  const summary = { judged: admitted + denied, admitted, patched, warned, denied, ...unjudged };
   return { results, summary, isStrict, basis };
 }
 
@@ -97,26 +86,19 @@ export function severityOf(finding: AppliedFinding): 'error' | 'warning' | 'note
   return isWarning(finding) ? 'warning' : 'note';
 }
 
-export function findInManifest(
-  { findings }: Verdict,
-  manifest: KubeObject,
-  lineOf?: LineFinder,
-): Checked['inManifest'] {
-  const own = findings.filter(({ object, field }) => object.kind === manifest.kind && field.length > 0);
-  const locate = ({ field, edits }: AppliedFinding): InManifest => ({
-    line: lineOf?.(field),
-    edits: edits?.map((edit) => toOperation(edit, manifest)),
-  });
-  return own.length > 0 ? new Map(own.map((finding) => [finding, locate(finding)])) : undefined;
+export function findInManifest(verdict: Verdict, manifest: KubeObject, lineOf?: LineFinder): Checked['inManifest'] {
+  const found = new Map<AppliedFinding, InManifest>();
+  for (const finding of verdict.findings.filter(({ object, field }) => object.kind === manifest.kind && field.length)) {
+    const edits = finding.edits?.map((edit) => toOperation(edit, manifest));
+    found.set(finding, { line: lineOf?.(finding.field), edits });
+  }
+  return found;
 }
 
 /** A JSON Patch cannot add a field under a map that is missing, so it adds that map. */
 function toOperation({ field, value }: Edit, manifest: KubeObject): Operation {
   const parent = field.slice(0, -1);
-  const found = parent.reduce<unknown>(
-    (inner, key) => (inner as Record<PropertyKey, unknown> | undefined)?.[key],
-    manifest,
-  );
-  if (found === undefined) return toOperation({ field: parent, value: { [String(field.at(-1))]: value } }, manifest);
-  return { op: 'add', path: field.map((key) => `/${jsonPatch.escapePathComponent(String(key))}`).join(''), value };
+  const found = parent.reduce<unknown>((inner, key) => inner && Reflect.get(inner, key), manifest);
+  if (!found) return toOperation({ field: parent, value: { [String(field.at(-1))]: value } }, manifest);
+  return { op: 'add', path: field.map(String).reduce(pointerTo, ''), value };
 }

@@ -4,10 +4,10 @@ import { hasFinished, hasItsVolumes, isWaitingToStart, parseWorkloadKey, type St
 import { isSameType, objectKey, referenceOf, typeOf, type ObjectReference } from '../../kube/resource.js';
 import { clip, count, isUnreachable, type Finding } from '../../rules/index.js';
 import type { Inventory } from '../../sources/index.js';
-import { groupBy, remember, type Group } from '../../util.js';
+import { groupBy, remember } from '../../util.js';
 import { ATTACHMENTS, CLAIMS, followClaim, NODES, resolveVolumes, VOLUMES } from '../../view/index.js';
 import type { Kind, View } from '../../view/index.js';
-import { claimKeysOf, PODS, toPodRecord, type PodRecord } from '../../view/kinds/pods.js';
+import { claimKeysOf, PODS, toPodRecord } from '../../view/kinds/pods.js';
 import { findAdapter, ownerChain, ownerOf, type FindObject } from '../../workloads/index.js';
 import { changesTo, describeLeftovers, describeNode, describeVolumes, otherReason, stageOf } from './evidence.js';
 import { stateOf, stateOfClaim } from './evidence.js';
@@ -18,9 +18,7 @@ const MAX_OWNER_LENGTH = 63 + 1 + 253;
 export type Message = Pick<Finding, 'id' | 'text' | 'remedy'>;
 
 /** `command` is the first command of its steps. */
-export type Cause = Message &
-  Pick<AppliedFinding, 'command'> &
-  Required<Pick<AppliedFinding, 'title' | 'certainty' | 'clears' | 'risk' | 'steps'>>;
+export type Cause = Message & Pick<AppliedFinding, 'title' | 'certainty' | 'clears' | 'risk' | 'command' | 'steps'>;
 
 /** What is said of one object, or of several pods that are stuck, or not, for the same reason. */
 export interface Account {
@@ -46,13 +44,6 @@ export interface Explanation {
   subject: ObjectReference;
   /** Those with a cause come first. */
   accounts: Account[];
-}
-
-/** A pod, or several that are alike, and the verdict on the first. */
-interface Judged {
-  pods: Group<StoredPod>;
-  verdict: Verdict;
-  owner?: ObjectReference;
 }
 
 /** Chooses the subjects that bear on an object, and turns their verdicts into accounts. */
@@ -85,8 +76,24 @@ export class Explainer {
     return claimKeysOf(toPodRecord(pod)).some((key) => view.get(CLAIMS, key)?.isTerminating);
   }
 
-  async ofPod(pod: StoredPod): Promise<Account> {
-    return this.describe(await this.judgePod(pod));
+  /** Adds the pod's findings to `said`. */
+  async ofPod(pod: StoredPod, said: AppliedFinding[] = []): Promise<Account> {
+    const [{ view }, owners, { name, namespace, nodeName }] = [this, await this.ownersOf(pod), toPodRecord(pod)];
+    const ofOwners: AppliedFinding[] = [];
+    for (const each of isWaitingToStart(pod) ? owners : []) ofOwners.unshift(...(await this.judgeOwner(each)).findings);
+    const [object, owner] = [referenceOf(PODS, name, namespace), owners.at(-1)];
+    const verdict = await this.engine.judge({ type: 'stored pod', isStored: true, object, pod, owner, ofOwners });
+    said.push(...verdict.findings);
+    const volumes = resolveVolumes(view, namespace, pod);
+    const evidence = describeVolumes(volumes, view, verdict.cause?.evidence?.claims);
+    if (nodeName && volumes.length > 0) evidence.push(describeNode(nodeName, this.engine));
+    return {
+      ...accountOf(stateOf(pod, view.now()), verdict, evidence),
+      pods: [objectKey(object)],
+      owner: owner && clip(`${owner.kind}/${owner.name}`, MAX_OWNER_LENGTH),
+      otherwise: verdict.cause ? undefined : otherReason(pod),
+      changes: changesTo(pod),
+    };
   }
 
   /** From the pod's controller up to what its user applied. */
@@ -103,18 +110,7 @@ export class Explainer {
     });
   }
 
-  private async judgePod(pod: StoredPod): Promise<Judged> {
-    const [owners, { name, namespace }] = [await this.ownersOf(pod), toPodRecord(pod)];
-    const asked = isWaitingToStart(pod) ? owners.toReversed() : [];
-    const ofOwners = (await Promise.all(asked.map((each) => this.judgeWorkload(each, true)))).flatMap(
-      (each) => each.findings,
-    );
-    const [object, owner] = [referenceOf(PODS, name, namespace), owners.at(-1)];
-    const verdict = await this.engine.judge({ type: 'stored pod', isStored: true, object, pod, owner, ofOwners });
-    return { pods: [pod], verdict, owner };
-  }
-
-  private judgeWorkload(object: ObjectReference, hasPods: boolean): Promise<Verdict> {
+  private judgeOwner(object: ObjectReference, hasPods = true): Promise<Verdict> {
     const manifest = this.inventory.get(object);
     const adapter = manifest && findAdapter(typeOf(manifest), this.engine.config);
     if (!manifest || !adapter) return Promise.resolve({ findings: [] });
@@ -122,34 +118,15 @@ export class Explainer {
     return remember(this.ownerVerdicts, manifest, () => this.engine.judge(subject));
   }
 
-  /** Judges the pods, and joins those that get the same answer. */
-  private async judgeAlike(pods: StoredPod[]): Promise<Judged[]> {
-    const keyOf = (pod: StoredPod): string => objectKey(toPodRecord(pod));
-    const judged: Judged[] = [];
-    for (const pod of pods.toSorted((a, b) => keyOf(a).localeCompare(keyOf(b), 'en', { numeric: true })))
-      judged.push(await this.judgePod(pod));
+  /** Pods that get the same answer share an account. */
+  private async ofPods(pods: StoredPod[], said?: AppliedFinding[]): Promise<Account[]> {
+    const all: [Account, string][] = [];
+    for (const pod of pods) all.push([await this.ofPod(pod, said), stageOf(pod)]);
+    all.sort(([a], [b]) => String(a.pods).localeCompare(String(b.pods), 'en', { numeric: true }));
     // A procedure mends only the objects that it names, so pods share one only if its steps are the same.
-    const answerOf = ({ pods: [pod], verdict: { cause, isUnchecked } }: Judged): unknown =>
-      cause ? [cause.id, cause.steps.length > 1 && cause.steps] : [stageOf(pod), otherReason(pod), isUnchecked];
-    return groupBy(judged, answerOf).map(([first, ...rest]) => ({
-      ...first,
-      pods: [...first.pods, ...rest.map((each) => each.pods[0])],
-    }));
-  }
-
-  private describe({ pods, verdict, owner }: Judged): Account {
-    const [{ view }, [pod]] = [this, pods];
-    const { namespace, nodeName } = toPodRecord(pod);
-    const volumes = resolveVolumes(view, namespace, pod);
-    const evidence = describeVolumes(volumes, view, verdict.cause?.evidence?.claims);
-    if (nodeName && volumes.length > 0) evidence.push(describeNode(nodeName, this.engine));
-    return {
-      ...accountOf(stateOf(pod, view.now()), verdict, evidence),
-      pods: pods.map((each) => objectKey(toPodRecord(each))),
-      owner: owner && clip(`${owner.kind}/${owner.name}`, MAX_OWNER_LENGTH),
-      otherwise: verdict.cause ? undefined : otherReason(pod),
-      changes: changesTo(pod),
-    };
+    const answerOf = ([{ cause, otherwise, notChecked }, stage]: [Account, string]): unknown =>
+      cause ? [cause.id, cause.steps.length > 1 && cause.steps] : [stage, otherwise, notChecked];
+    return groupBy(all, answerOf).map((group) => ({ ...group[0][0], pods: group.flatMap(([each]) => each.pods) }));
   }
 
   private async ofWorkload(subject: ObjectReference): Promise<Account[] | undefined> {
@@ -158,36 +135,28 @@ export class Explainer {
     const pods: StoredPod[] = [];
     for (const pod of this.podsIn(subject.namespace)) if ((await this.ownersOf(pod)).some(isSubject)) pods.push(pod);
     if (pods.length === 0 && !this.inventory.get(subject)) return undefined;
-    const judged = await this.judgeAlike(pods);
-    const accounts = judged.map((each) => this.describe(each));
+    const said: AppliedFinding[] = [];
+    const accounts = await this.ofPods(pods, said);
     if (accounts.some(({ cause }) => cause)) return accounts;
     // Its pods may never have been created.
-    const verdict = await this.judgeWorkload(subject, pods.length > 0);
-    const isNew = isNewBeside(judged.flatMap((each) => each.verdict.findings));
+    const verdict = await this.judgeOwner(subject, pods.length > 0);
+    const isNew = isNewBeside(said);
     const findings = verdict.findings.filter((each) => each.severity !== 'patch' && isNew(each));
     if (pods.length > 0 && !verdict.cause && findings.length === 0) return accounts;
-    return [
-      ...accounts,
-      accountOf(`has ${pods.length > 0 ? spelled(pods.length, 'pod') : 'no pod'}`, { ...verdict, findings }, []),
-    ];
+    const state = `has ${pods.length > 0 ? spelled(pods.length, 'pod') : 'no pod'}`;
+    return [...accounts, accountOf(state, { ...verdict, findings }, [])];
   }
 
   private async ofClaim(object: ObjectReference): Promise<Account[] | undefined> {
     const [{ view }, { name, namespace }] = [this, object];
     const users = this.podsIn(namespace).filter((pod) => toPodRecord(pod).claimNames.includes(name));
-    const judged = await this.judgeAlike(users);
-    const accounts = judged.map((each) => this.describe(each));
+    const accounts = await this.ofPods(users);
     const claim = view.get(CLAIMS, name, namespace);
     if (!claim || accounts.some(({ cause }) => cause)) return accounts.length > 0 ? accounts : undefined;
-    const [backing, verdict] = [
-      followClaim(view, claim),
-      await this.engine.judge({ type: 'claim', isStored: true, object }),
-    ];
+    const verdict = await this.engine.judge({ type: 'claim', isStored: true, object });
     const findings = verdict.findings.filter(({ holdsBack }) => !holdsBack);
-    return [
-      accountOf(stateOfClaim(claim, backing, verdict), { ...verdict, findings }, describeVolumes([backing], view)),
-      ...accounts,
-    ];
+    const evidence = describeVolumes([followClaim(view, claim)], view);
+    return [accountOf(stateOfClaim(claim, verdict, view), { ...verdict, findings }, evidence), ...accounts];
   }
 
   private async ofNode(object: ObjectReference): Promise<Account[] | undefined> {
@@ -195,19 +164,16 @@ export class Explainer {
     const attachments = [...view.where(ATTACHMENTS, 'node', name)];
     if (!view.nodes.get(name) && attachments.length === 0) return undefined;
     const held = new Set(attachments.map(({ volumeName = '' }) => view.get(VOLUMES, volumeName)?.claimKey));
-    const isConcerned = (pod: PodRecord): boolean =>
-      pod.nodeName === name || claimKeysOf(pod).some((key) => held.has(key));
-    const pods = this.inventory.pods.filter(
-      (pod) => isConcerned(toPodRecord(pod)) && !hasFinished(pod) && this.mayBeStuck(pod),
-    );
-    const accounts = (await this.judgeAlike(pods)).map((each) => this.describe(each));
-    const stuck = accounts.filter(({ cause, notChecked }) => cause ?? notChecked);
+    const pods = this.inventory.pods.filter((pod) => {
+      const record = toPodRecord(pod);
+      const isConcerned = record.nodeName === name || claimKeysOf(record).some((key) => held.has(key));
+      return isConcerned && !hasFinished(pod) && this.mayBeStuck(pod);
+    });
+    const stuck = (await this.ofPods(pods)).filter(({ cause, notChecked }) => cause ?? notChecked);
     // A pod's cause says more than the node's, and `report` lists the node's limits.
     const { cause, findings } = await this.engine.judge({ type: 'node', isStored: true, object });
-    const verdict = {
-      cause: stuck.some((each) => each.cause) ? undefined : cause,
-      findings: findings.filter(isUnchecked),
-    };
+    const verdict = { cause, findings: findings.filter(isUnchecked) };
+    if (stuck.some((each) => each.cause)) verdict.cause = undefined;
     const evidence = [describeNode(name, this.engine), ...describeLeftovers(name, view)];
     return [...stuck, accountOf(`has ${spelled(attachments.length, 'attachment')}`, verdict, evidence)];
   }
@@ -225,18 +191,9 @@ function accountOf(state: string, { cause, findings }: Verdict, evidence: string
   return { pods: [], state, cause: cause && causeOf(cause), notChecked, evidence, changes: [], also };
 }
 
-function causeOf({ id, title, text, remedy, certainty, clears = '', risk = '', steps }: AppliedFinding): Cause {
-  return {
-    id,
-    title,
-    text,
-    remedy,
-    certainty,
-    clears,
-    risk,
-    command: steps.find((step) => step.command)?.command,
-    steps,
-  };
+function causeOf({ id, title, text, remedy, certainty, clears, risk, steps }: AppliedFinding): Cause {
+  const command = steps.find((step) => step.command)?.command;
+  return { id, title, text, remedy, certainty, clears, risk, command, steps };
 }
 
 export function messageOfFinding({ id, text, remedy }: Message): Message {

@@ -4,7 +4,7 @@ import { hasFinished, isGated, objectKey, referenceOf, schedulerMessage, timeOf 
 import type { StoredPod } from '../../kube/index.js';
 import { isNodeScopedKey, requirementsOf } from '../../kube/selectors.js';
 import { age, attachmentsOf, clip, quoteMessage, RULES, shorten, someOf } from '../../rules/index.js';
-import { CLAIMS, isUnknown, leftoversAreKnown, NODES, troubleOf, VOLUMES } from '../../view/index.js';
+import { CLAIMS, followClaim, isUnknown, leftoversAreKnown, NODES, troubleOf, VOLUMES } from '../../view/index.js';
 import type { Attachment, Backing, Claim, Kind, View, Volume } from '../../view/index.js';
 
 const MAX_VOLUMES = 4;
@@ -96,7 +96,8 @@ export function stateOf(pod: StoredPod, now: number): string {
   return stage === 'is waiting' && since !== undefined ? `has waited ${age(since, now)}` : stage;
 }
 
-export function stateOfClaim(claim: Claim, { volume }: Backing, { cause, isUnchecked }: Verdict): string {
+export function stateOfClaim(claim: Claim, { cause, isUnchecked }: Verdict, view: View): string {
+  const { volume } = followClaim(view, claim);
   if (claim.isTerminating) return 'is being deleted';
   if (volume && !volume.releasedBy && (volume.claimKey ?? objectKey(claim)) === objectKey(claim)) return 'is bound';
   if (!cause && !volume && claim.volumeName !== undefined) return 'names a volume';

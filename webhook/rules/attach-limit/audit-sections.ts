@@ -127,13 +127,9 @@ const LIMIT_SETTINGS = new Map([
 ]);
 
 function describeLearnedLimits({ learnedLimits, suggestedLimits }: SlotAudit): Block[] {
-  const rows = learnedLimits.map(({ node, driver, instanceType = '-', limit, isCapped }) => [
-    node,
-    driver,
-    instanceType,
-    limit,
-    isCapped ? 'yes' : 'no',
-  ]);
+  const rows = learnedLimits.map(({ node, driver, instanceType = '-', limit, isCapped }) => {
+    return [node, driver, instanceType, limit, isCapped ? 'yes' : 'no'];
+  });
   const header = ['NODE', 'DRIVER', 'INSTANCE TYPE', 'LIMIT', 'CAPPED'];
   const uncapped = learnedLimits.some(({ isCapped }) => !isCapped)
     ? "Stowage caps these only where counts are mutable. Elsewhere, controllers' new pods prefer other nodes."

@@ -7,7 +7,7 @@ import { countNewDisks, CSI_NODES, NO_NODES, PATCHED, PodFact, PODS, reachOf, us
 import type { PodRecord, Usage, View } from '../../view/index.js';
 import { clip, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
-import { assessFit } from './fit.js';
+import { assessFit, type Demand } from './fit.js';
 import { LEARNED, learnedLimits, nodesWithLearnedLimits } from './learned-record.js';
 import { entriesOf, learnedLimit } from './limits.js';
 
@@ -78,37 +78,32 @@ export function heldByCap(subject: StoredSubject<Settings>): Finding | undefined
   if (!fit) return undefined;
   for (const node of view.nodes.each(openNow(fit.placement.nodes, fit.placement.repelling))) {
     const entries = node.annotations?.[PATCHED] === undefined ? [] : entriesOf(node);
-    const exceeded = (which: 'count' | 'reported'): typeof fit.demands =>
+    const usage = view.usage(node.name);
+    const exceeded = (which: 'count' | 'reported'): Demand[] =>
       fit.demands.filter(({ volumes, driver }) =>
-        schedulerRefuses(
-          volumes,
-          driver,
-          view.usage(node.name),
-          entries.find((each) => each.driver === driver)?.[which],
-        ),
+        schedulerRefuses(volumes, driver, usage, entries.find((each) => each.driver === driver)?.[which]),
       );
     const [demand] = entries.length > 0 && exceeded('reported').length === 0 ? exceeded('count') : [];
     const { driver, count, reported } = entries.find((each) => each.driver === demand?.driver) ?? {};
     if (!demand || driver === undefined) continue;
 
     const { learned, outdatedCap } = demand.onNodes.of(node);
-    const used = usedSlots(view.usage(node.name), driver);
-    const cap = `Stowage has capped ${driver} on node ${clip(node.name)} at ${count ?? 0} (the driver reports ${reported ?? 'no limit'}), with ${used} in use`;
+    const cap = `Stowage has capped ${driver} on node ${clip(node.name)} at ${count ?? 0} (the driver reports ${reported ?? 'no limit'}), with ${usedSlots(usage, driver)} in use`;
     const where = { ...inObject(CSI_NODES, node, ['spec', 'drivers']), evidence: { node: node.name } };
-    const found = (why: string, remedy: string): Finding => ({
-      id: 'attach-limit/behind-cap',
-      text: `${cap}, ${why}.`,
-      remedy,
-      ...where,
-    });
-    if (outdatedCap !== undefined) return found('for a limit that no longer applies', liftByRestart(driver, node.name));
-    if (learned !== count)
-      return found('as `limits` declares', 'Add a node. If the node really takes more, raise that limit.');
+    const finding = { id: 'attach-limit/behind-cap', ...where } as const;
+    if (outdatedCap !== undefined)
+      return {
+        ...finding,
+        text: `${cap}, for a limit that no longer applies.`,
+        remedy: liftByRestart(driver, node.name),
+      };
+    const raise = 'Add a node. If the node really takes more, raise that limit.';
+    if (learned !== count) return { ...finding, text: `${cap}, as \`limits\` declares.`, remedy: raise };
     const isOverdue = view.now() - (timeOf(pod.metadata?.creationTimestamp) ?? Infinity) > LIFT_AFTER_MS + 60_000;
     const remedy = isOverdue
       ? `Stowage has not lifted the cap, so it is not running or counts are immutable here. Add a node, or lift the cap. ${liftByRestart(driver, node.name)}`
       : 'Add a node. Otherwise Stowage lifts the cap before the pod has waited 6 minutes, to try the node again.';
-    return found('after the node refused to attach more', remedy);
+    return { ...finding, text: `${cap}, after the node refused to attach more.`, remedy };
   }
   return undefined;
 }

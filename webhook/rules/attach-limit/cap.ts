@@ -1,6 +1,6 @@
 import type { Labels } from '../../kube/index.js';
 import { CSI_NODES, NO_SETTINGS, type CsiNodeObject, type Node, type View } from '../../view/index.js';
-import { inObject, sentenceList, type CsiNodeWrite } from '../kit.js';
+import { inObject, sentenceList } from '../kit.js';
 import { liftByRestart, nodesToTryAgain } from './behind-caps.js';
 import { RECORD, type Cap, type Finding, type Settings } from './declarations.js';
 import { LEARNED, learnedOn, nodesWithLearnedLimits, withEvictions, withLearned } from './learned-record.js';
@@ -17,16 +17,17 @@ const NO_LIMITS: Settings = {
   clusterAutoscaler: {},
 };
 
-export function readsLabels({ limits }: Settings): boolean {
-  return limits.some(({ nodeSelector }) => Object.keys(nodeSelector).length > 0);
+export interface CsiNodeWrite {
+  incoming: CsiNodeObject;
+  stored?: CsiNodeObject;
+  /** The labels of the Node of the same name, unless it could not be found. */
+  labels?: Labels;
 }
 
+type Capped = Readonly<{ csiNode: CsiNodeObject; finding?: Finding }>;
+
 /** Lowers a driver's count to the declared or the learned limit, so that the stock scheduler counts right. */
-export function capCsiNode(
-  write: CsiNodeWrite,
-  config: Settings,
-  isEnforced: boolean,
-): { csiNode: CsiNodeObject; finding?: Finding } {
+export function capCsiNode(write: CsiNodeWrite, config: Settings, isEnforced: boolean): Capped {
   const capsUnder = (settings: Settings): Cap[] =>
     driversOf(write.incoming).flatMap((entry) => capFor(entry, write, settings) ?? []);
   const caps = capsUnder(config);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { AZURE_DISK, CINDER, EBS, GCE_PD } from '../../kube/index.js';
 import type { PoolSettings } from '../../placement/index.js';
 import { driverName, labelMap, listOf, MAX_CSI_COUNT, section, volumeCount } from '../../settings.js';
 import type { LearnSettings } from '../../settings.js';
@@ -99,12 +100,7 @@ export const FINDINGS = {
 export type Finding = FindingOf<keyof typeof FINDINGS>;
 export type Mutation = MutationOf<keyof typeof FINDINGS>;
 
-const KUBE_MAX_PD_VOLS_DRIVERS = [
-  'ebs.csi.aws.com',
-  'pd.csi.storage.gke.io',
-  'disk.csi.azure.com',
-  'cinder.csi.openstack.org',
-];
+const KUBE_MAX_PD_VOLS_DRIVERS = [EBS, GCE_PD, AZURE_DISK, CINDER];
 
 const limit = section({ driver: driverName, nodeSelector: labelMap.default({}), max: volumeCount });
 

@@ -3,8 +3,10 @@ import { byName } from '../../util.js';
 import { count, named, shorten, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Finding, type Subject } from './declarations.js';
 import { describeDemands, describeTargets, isNowhere, isOnlyInDoubt, targetsWhere } from './fit.js';
-import type { Demand, Fit, Targets } from './fit.js';
+import type { Demand, Fit, LimitTest, Targets } from './fit.js';
 import { describeLimit, documentedLimit, isBelow, largestOf, type Limit } from './limits.js';
+
+type Said = Pick<Finding, 'id' | 'text' | 'remedy'> | undefined;
 
 /** Warnings about targets that count as large enough, but may not be. */
 export function findDoubts(subject: Subject, fit: Fit): (Finding | undefined)[] {
@@ -13,13 +15,13 @@ export function findDoubts(subject: Subject, fit: Fit): (Finding | undefined)[] 
     const exceedsSome =
       wasSteered || !isNowhere(targetsWhere(demand, fit.tooSmall, (limit) => isBelow(limit, demand.needed)));
     const isDoubtful = (limit: Limit): boolean => exceedsSome || exceedsHint(limit, demand);
-    return (
+    const doubt =
       unseenPool(demand, fit, isDoubtful) ??
       outdatedCap(demand, fit) ??
       aboveCatalog(demand, fit) ??
       openPool(demand, fit, isDoubtful) ??
-      unknownLimit(demand, fit, isDoubtful)
-    );
+      unknownLimit(demand, fit, isDoubtful);
+    return doubt && { ...doubt, about: demand.driver, field: VOLUMES_FIELD };
   });
 }
 
@@ -31,20 +33,18 @@ function largestHint(limits: Limit[]): number {
   return Math.max(...limits.map(({ hint }) => hint?.max ?? 0));
 }
 
-function outdatedCap(demand: Demand, { possible }: Fit): Finding | undefined {
+function outdatedCap(demand: Demand, { possible }: Fit): Said {
   const targets = targetsWhere(demand, possible, ({ outdatedCap = Infinity }) => outdatedCap < demand.needed);
   if (isNowhere(targets)) return undefined;
   const cap = Math.max(...targets.limits.map(({ outdatedCap = 0 }) => outdatedCap));
   return {
     id: 'attach-limit/outdated-cap',
-    about: demand.driver,
     text: `needs ${count(demand.needed, 'volume')} on one node, but the scheduler still sees Stowage's earlier cap of ${cap} on ${describeTargets(targets)}.`,
     remedy: `Restart the node pods of ${demand.driver} there, if it stays.`,
-    field: VOLUMES_FIELD,
   };
 }
 
-function aboveCatalog(demand: Demand, { possible }: Fit): Finding | undefined {
+function aboveCatalog(demand: Demand, { possible }: Fit): Said {
   const isReported = ({ origin }: Limit): boolean => origin === 'CSINode' || origin === 'Node';
   const targets = targetsWhere(
     demand,
@@ -54,14 +54,12 @@ function aboveCatalog(demand: Demand, { possible }: Fit): Finding | undefined {
   if (isNowhere(targets)) return undefined;
   return {
     id: 'attach-limit/above-catalog',
-    about: demand.driver,
     text: `needs ${describeDemands([demand])} on one node. The limit on ${describeTargets(targets)} is ${describeLimit(largestOf(targets.limits))}, but the catalog says ${largestHint(targets.limits)}.`,
     remedy: 'Declare the true limit under `limits`.',
-    field: VOLUMES_FIELD,
   };
 }
 
-function unseenPool(demand: Demand, { possible }: Fit, isDoubtful: (limit: Limit) => boolean): Finding | undefined {
+function unseenPool(demand: Demand, { possible }: Fit, isDoubtful: LimitTest): Said {
   const [first] = isOnlyInDoubt(possible) ? targetsWhere(demand, possible, isDoubtful).pools.sort(byName) : [];
   if (!first) return undefined;
   const others = possible.pools.some(({ name }) => name !== first.name) ? ', or another pool,' : '';
@@ -75,11 +73,10 @@ function unseenPool(demand: Demand, { possible }: Fit, isDoubtful: (limit: Limit
     id: 'attach-limit/unseen-pool',
     text: `needs ${describeDemands([demand])} on one node, and no node that it can run on takes that many.`,
     remedy: `It will wait ${waits[first.doubt ?? 'unseen']}. If none is large enough, use fewer claims.`,
-    field: VOLUMES_FIELD,
   };
 }
 
-function openPool(demand: Demand, { possible }: Fit, isDoubtful: (limit: Limit) => boolean): Finding | undefined {
+function openPool(demand: Demand, { possible }: Fit, isDoubtful: LimitTest): Said {
   const mayBeSmall = ({ origin, least = origin === 'largest' ? 0 : Infinity }: Limit): boolean => least < demand.needed;
   const pools = targetsWhere(demand, seen(possible), (limit) => mayBeSmall(limit) && isDoubtful(limit)).pools;
   const [first] = pools;
@@ -87,10 +84,8 @@ function openPool(demand: Demand, { possible }: Fit, isDoubtful: (limit: Limit) 
   const names = pools.flatMap(({ name, noun, isPrivate }) => (noun === first.noun && !isPrivate ? name : []));
   return {
     id: 'attach-limit/open-pool',
-    about: demand.driver,
     text: `needs ${describeDemands([demand])} on one node, and ${names.length > 0 ? named(first.noun, names) : describePool(first)} may bring a node that takes fewer.`,
     remedy: `Require instance types that are large enough, in the pod or the ${first.noun}.`,
-    field: VOLUMES_FIELD,
   };
 }
 
@@ -98,7 +93,7 @@ function seen({ nodes, pools }: Targets): Targets {
   return { nodes, pools: pools.filter(({ doubt }) => doubt === undefined) };
 }
 
-function unknownLimit(demand: Demand, { possible }: Fit, isDoubtful: (limit: Limit) => boolean): Finding | undefined {
+function unknownLimit(demand: Demand, { possible }: Fit, isDoubtful: LimitTest): Said {
   const targets = targetsWhere(demand, seen(possible), (limit) => limit.max === undefined && isDoubtful(limit));
   if (isNowhere(targets)) return undefined;
   const hint = largestHint(targets.limits);
@@ -107,9 +102,7 @@ function unknownLimit(demand: Demand, { possible }: Fit, isDoubtful: (limit: Lim
     unread > 0 ? ` (attachable-volumes suggests ${unread})` : hint > 0 ? ` (the catalog suggests ${hint})` : '';
   return {
     id: 'attach-limit/unknown-limit',
-    about: demand.driver,
     text: `needs ${describeDemands([demand])} on one node, and the limit of ${describeTargets(targets)} that it can run on is unknown${suggestion}.`,
     remedy: 'Check that the driver runs there, or declare the limit under `limits`.',
-    field: VOLUMES_FIELD,
   };
 }

@@ -5,7 +5,7 @@ import { byName } from '../../util.js';
 import { CSI_NODES } from '../../view/index.js';
 import { clip, sentenceList, VOLUMES_FIELD } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { countTargets, describeDemands, describeTargets, isNowhere, targetsWhere } from './fit.js';
+import { countTargets, describeDemands, describeTargets, isNowhere, targetsWhere, withKnownLimits } from './fit.js';
 import type { Demand, Fit, Targets } from './fit.js';
 import { describeLimit, isBelow, isDeclared, largestOf, type Limit } from './limits.js';
 
@@ -75,10 +75,7 @@ function mayFitUnverifiedPool(subject: Subject, { demands }: Fit): boolean {
 
 /** A remedy that names a node that is known to be large enough, and that only a taint closes. */
 function tolerateLargerNode(subject: Subject, { demands, placement, roomy }: Fit): string | undefined {
-  const closed = demands.reduce(
-    (nodes, demand) => targetsWhere(demand, { nodes, pools: [] }, ({ max }) => max !== undefined).nodes,
-    placement.reachable.without(placement.driverless).and(roomy),
-  );
+  const closed = withKnownLimits(demands, placement.reachable.without(placement.driverless).and(roomy));
   const [node] = [...subject.view.nodes.each(closed)].sort(byName);
   const tolerations = tolerationsOf(subject);
   const taint = node?.taints.find((each) => !isTemporaryTaint(each.key) && repels(each, tolerations));

@@ -70,12 +70,11 @@ export function nodesTooSmallFor({ onNodes, needed }: Demand): NodeSet {
   return small;
 }
 
+export type LimitTest = (limit: Limit) => boolean;
+type Passing = Targets & { limits: Limit[] };
+
 /** Those of the targets whose limit for this demand passes a test, with their limits. */
-export function targetsWhere(
-  { onNodes, onPool }: Demand,
-  targets: Targets,
-  test: (limit: Limit) => boolean,
-): Targets & { limits: Limit[] } {
+export function targetsWhere({ onNodes, onPool }: Demand, targets: Targets, test: LimitTest): Passing {
   const limits = new Set<Limit>();
   let passing = NO_NODES;
   for (const { value, nodes } of onNodes.groups) {
@@ -115,6 +114,12 @@ export function describeTargets(targets: Targets): string {
 /** "30 ebs.csi.aws.com volumes" */
 export function describeDemands(demands: readonly Demand[]): string {
   return sentenceList(demands.map(({ needed, driver }) => count(needed, `${driver} volume`)));
+}
+
+/** Those of the nodes whose limit is known for every demand. */
+export function withKnownLimits(demands: readonly Demand[], among: NodeSet): NodeSet {
+  const isKnown: LimitTest = ({ max }) => max !== undefined;
+  return demands.reduce((nodes, demand) => targetsWhere(demand, { nodes, pools: [] }, isKnown).nodes, among);
 }
 
 /** Whether the pod would take a node with this usage past a limit. A volume that the node has already takes no slot. */

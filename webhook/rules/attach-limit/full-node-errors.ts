@@ -1,6 +1,6 @@
 // The words with which each driver says that a node can attach no more. docs/learning.md names the sources.
 // The gRPC code is no guide: half of them use another for this, and GCE uses that one for quotas and rate limits.
-import { instanceTypeLabel } from '../../kube/index.js';
+import { AZURE_DISK, CINDER, EBS, GCE_PD, instanceTypeLabel } from '../../kube/index.js';
 import { VOLUMES, type Attachment, type View } from '../../view/index.js';
 import { mostFor } from './catalog/index.js';
 
@@ -12,23 +12,19 @@ export interface Refusal {
   diskType?: string;
 }
 
-const EBS =
+const EBS_IS_FULL =
   /\bAttachmentLimitExceeded\b|Attachment limit exceeded for volume|Too many EBS volumes attached|there are no names available/;
-const AZURE_DISK = 'disk.csi.azure.com';
 
 /** A number in `withBoot` includes the node's boot disk, and one in `limit` does not. */
 const NODE_IS_FULL = new Map([
-  ['ebs.csi.aws.com', EBS],
-  ['ebs.csi.eks.amazonaws.com', EBS],
+  [EBS, EBS_IS_FULL],
+  ['ebs.csi.eks.amazonaws.com', EBS_IS_FULL],
   [
-    'pd.csi.storage.gke.io',
+    GCE_PD,
     /Maximum (?<diskType>[\w-]{1,40}) disks count should be less than or equal to|Exceeded limit 'maximum_persistent_disks'(?:.*?Limit: (?<withBoot>\d{1,6}))?/,
   ],
   [AZURE_DISK, /attached to a VM of this size is(?: (?<limit>\d{1,6}))?|could not find enough disk luns/],
-  [
-    'cinder.csi.openstack.org',
-    /maximum allowed number of disk devices \((?<withBoot>\d{1,6})\) to attach to a single instance/,
-  ],
+  [CINDER, /maximum allowed number of disk devices \((?<withBoot>\d{1,6})\) to attach to a single instance/],
   ['csi.vsphere.vmware.com', /Failed to attach disk because missing SCSI controller/],
   ['csi.hetzner.cloud', /max number of attachments per server reached/],
   [
@@ -48,7 +44,7 @@ export function refusalOf(attachment: Attachment, view: View): Refusal | undefin
   if (!attachError) return undefined;
   const pattern = NODE_IS_FULL.get(driver);
   // EC2 may use the same code for a shared volume that has too many instances.
-  if (pattern === EBS && view.get(VOLUMES, volumeName)?.accessModes.includes('ReadWriteMany')) return undefined;
+  if (pattern === EBS_IS_FULL && view.get(VOLUMES, volumeName)?.accessModes.includes('ReadWriteMany')) return undefined;
   const match = pattern?.exec(attachError.message);
   if (match) {
     const { limit, withBoot, diskType } = match.groups ?? {};

@@ -2,7 +2,7 @@ import { requirementsOf } from '../../kube/index.js';
 import { openNow, volumeConstraints } from '../../placement/index.js';
 import { countNewDisks, countUsage, leftoversAreKnown, PODS, usedSlots } from '../../view/index.js';
 import type { IndexedNode, NodeSet, Usage, View } from '../../view/index.js';
-import { clip, count, describeRequirement, named, VOLUMES_FIELD } from '../kit.js';
+import { clip, count, describeRequirement, named, selectorField, VOLUMES_FIELD } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 import { assessFit, describeDemands, isNowhere, isOnlyInDoubt, targetsWhere, type Demand, type Fit } from './fit.js';
 import { describeLimit, describeOrigin, inPractice, largestOf, type Limit } from './limits.js';
@@ -28,7 +28,7 @@ export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
       id: 'attach-limit/no-target',
       text: `needs ${needs}, but no node matches it now: ${countByCause(fit, subject).join(', ')}.`,
       remedy: 'If a node group will grow for it, list that under `pools`.',
-      field: VOLUMES_FIELD,
+      field: fit.placement.selected.isEmpty ? selectorField(subject.pod) : VOLUMES_FIELD,
     };
   }
   const limit = largestLimit(headroom);

@@ -3,7 +3,6 @@ import { checkAdvertisedLimits, sectionsOf } from './audit-sections.js';
 import { auditSlots } from './audit.js';
 import { heldByCap, WAITS_FOR_SLOTS } from './behind-caps.js';
 import { checkNodeHasRoom } from './binding.js';
-import { capCsiNode, readsLabels } from './cap.js';
 import { CONFIG, FINDINGS, RECORD, type Finding, type Settings, type Subject } from './declarations.js';
 import { findDoubts } from './doubts.js';
 import { exceeded } from './exceeded.js';
@@ -35,7 +34,6 @@ export const attachLimit: Rule<Settings> = {
     return [steered, avoidFullNodes(steered ? { ...subject, pod: steered.pod } : subject)];
   },
   findEviction: findStaleExclusion,
-  csiNode: { readsLabels, mutate: capCsiNode },
   describeNode: (node, view, config) =>
     slotsOf(node, view.usage(node.name), config).map(({ driver, used, limit }) => {
       const known = inPractice(limit);

@@ -5,7 +5,7 @@ import { antiAffinityKeys, followsOtherPods, openNow } from '../../placement/ind
 import { byName, getOwn } from '../../util.js';
 import { ATTACHMENTS, holdersOf, PODS, usedSlots } from '../../view/index.js';
 import type { Attachment, CsiNodeObject, IndexedNode, PodRecord, View } from '../../view/index.js';
-import { age, clip, count, inObject, type StoredSubject } from '../kit.js';
+import { age, clip, count, eviction, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings, Subject } from './declarations.js';
 import { assessFit, type Fit } from './fit.js';
 import { refusalOf, saysNodeIsFull } from './full-node-errors.js';
@@ -111,12 +111,8 @@ export function planMoves(view: View): MovePlan {
     const fit = isIntact && !followsOtherPods(subject) && !sharesVolumeOnNode(subject) ? assessFit(subject) : undefined;
     const room = from && fit && findRoom(subject, from, fit);
     if (!from || !room) return undefined;
-    return {
-      id: 'attach-limit/evicted',
-      text: `evicted pod ${stuck.pod.metadata?.name ?? ''}, which never started: node ${clip(from.name)} refuses to attach more volumes, and ${room}.`,
-      remedy: 'Its controller will replace it.',
-      field: ['spec', 'nodeName'],
-    };
+    const text = `evicted pod ${stuck.pod.metadata?.name ?? ''}, which never started: node ${clip(from.name)} refuses to attach more volumes, and ${room}.`;
+    return eviction('attach-limit/evicted', text);
   };
 }
 
@@ -156,7 +152,7 @@ export function attachRefused(subject: Stuck): Finding | undefined {
       text: describeRefusal(attachment, claimName, refusal.diskType, view),
       remedy: remedyForRefusal(subject),
       ...inObject(ATTACHMENTS, attachment, ['status', 'attachError']),
-      evidence: { claims: [claimName] },
+      evidence: { claims: [claimName], node: nodeName, attachment: attachment.name },
     };
   }
   return undefined;

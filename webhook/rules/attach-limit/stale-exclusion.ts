@@ -1,8 +1,8 @@
 import { carries, withoutRequirements } from '../../kube/index.js';
 import { backingsOf, disksByDriver, isMissing, reachOf, usedSlots } from '../../view/index.js';
 import type { PodRecord, View } from '../../view/index.js';
-import { AFFINITY_FIELD, clip, type Eviction } from '../kit.js';
-import { RECORD, type Finding, type Settings } from './declarations.js';
+import { AFFINITY_FIELD, clip, eviction, type Eviction } from '../kit.js';
+import { RECORD, type Settings } from './declarations.js';
 import { inPractice, nodeLimits } from './limits.js';
 import { asRequirement } from './steer.js';
 
@@ -35,19 +35,10 @@ export function findStaleExclusion(pod: PodRecord, view: View, config: Settings)
   if (!node) return undefined;
 
   const cause = `was kept off nodes like ${clip(node.name)}, which has turned out to have room for its volumes`;
+  const remedy = 'To let it use that node, delete the pod, and create it again from its manifest if nothing else does.';
   return {
     obstacle: config.learn.evictStuckPods ? undefined : '`evictStuckPods` is off',
-    evicted: {
-      id: 'attach-limit/evicted',
-      text: `evicted the unscheduled pod ${name}: it ${cause}.`,
-      remedy: 'Its controller will replace it.',
-      field: AFFINITY_FIELD,
-    },
-    spared: (obstacle): Finding => ({
-      id: 'attach-limit/stale-exclusion',
-      text: `pod ${name} ${cause}.${obstacle ? ` Stowage does not evict it, as ${obstacle}.` : ''}`,
-      remedy: 'To let it use that node, delete the pod, and create it again from its manifest if nothing else does.',
-      field: AFFINITY_FIELD,
-    }),
+    evicted: eviction('attach-limit/evicted', `evicted the unscheduled pod ${name}: it ${cause}.`),
+    spared: { id: 'attach-limit/stale-exclusion', text: `pod ${name} ${cause}.`, remedy, field: AFFINITY_FIELD },
   };
 }

@@ -10,7 +10,7 @@ import { allowsRedundantAffinity, clip, someOf, VOLUMES_FIELD } from '../kit.js'
 import { RECORD, type Exclusion, type Finding, type Mutation, type Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
 import { assessFit, countTargets, demandsOf, describeDemands, describeTargets, isNowhere } from './fit.js';
-import { isOnlyInDoubt, nodesTooSmallFor, STEPS_PER_POOL, targetsWhere } from './fit.js';
+import { isOnlyInDoubt, nodesTooSmallFor, STEPS_PER_POOL, targetsWhere, withKnownLimits } from './fit.js';
 import type { Fit, Targets } from './fit.js';
 import { describeLimit, isBelow, type Limit } from './limits.js';
 import { typesOf } from './pool-limits.js';
@@ -113,11 +113,7 @@ export function asRequirement({ key, values }: Exclusion): Requirement {
 function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): ExclusionPlan {
   const { demands, possible, roomy } = fit;
   // A large node that a taint or a label closes today may open, and the exclusion would still be there.
-  const knownLarge = demands.reduce(
-    (nodes, demand) => targetsWhere(demand, { nodes, pools: [] }, ({ max }) => max !== undefined).nodes,
-    roomy,
-  );
-  const toKeep = possible.nodes.or(knownLarge);
+  const toKeep = possible.nodes.or(withKnownLimits(demands, roomy));
   const inPossiblePools = new Map<string, Set<string | undefined>>();
   const isAllTooSmall = ({ key, value }: Label): boolean => {
     const values = remember(

@@ -1,6 +1,6 @@
 // Claims that their class's driver will not, or cannot, provision.
 import { spend } from '../../budget.js';
-import { formatBytes, isMultiNodeMode } from '../../kube/index.js';
+import { AZURE_DISK, EBS, formatBytes, GCE_PD, isMultiNodeMode } from '../../kube/index.js';
 import { CAPACITIES, CLASS_MAX_SHARES, CSI_DRIVERS, SETTLE_MS } from '../../view/index.js';
 import type { Capacity, Claim, StorageClass } from '../../view/index.js';
 import { clip, describeClaim } from '../kit.js';
@@ -15,12 +15,10 @@ interface Sharing {
   needsEveryMode?: boolean;
 }
 
-const [EBS, AZURE_DISK] = ['ebs.csi.aws.com', 'disk.csi.azure.com'];
-
 /** From each driver's CreateVolume. docs/claim.md names the sources, and the drivers that are left out. */
 const DISK_DRIVERS = new Map<string, Sharing>([
   [EBS, { block: true, needsEveryMode: true }],
-  ['pd.csi.storage.gke.io', { block: true, readOnly: true }],
+  [GCE_PD, { block: true, readOnly: true }],
   [AZURE_DISK, { block: true, needsEveryMode: true }],
   ['rbd.csi.ceph.com', { block: true, readOnly: true }],
   ['csi.hetzner.cloud', {}],

@@ -1,6 +1,6 @@
 // Claims that nothing will provision.
 import { formatBytes, isRemovedPlugin, PLUGINS_REMOVED_BY } from '../../kube/index.js';
-import { groupBy } from '../../util.js';
+import { groupBy, type Group } from '../../util.js';
 import { CLASSES, VOLUMES, type Node, type StorageClass, type View } from '../../view/index.js';
 import { clip, count, describeClaim, someOf } from '../kit.js';
 import type { Finding } from './declarations.js';
@@ -45,12 +45,7 @@ function neededBy(group: readonly Request[]): number {
   return group.reduce((sum, { copies }) => sum + copies, 0);
 }
 
-function describeShortage(
-  group: readonly [Request, ...Request[]],
-  needed: number,
-  found: number,
-  { view, locate }: Requests,
-): Finding {
+function describeShortage(group: Group<Request>, needed: number, found: number, { view, locate }: Requests): Finding {
   const [first] = group;
   const { claim, storageClass } = first;
   const basis = { ...locate(group.map((each) => each.claim.name)), restsOn: [CLASSES, VOLUMES], restsOnClaims: true };

@@ -14,7 +14,7 @@ export const localVolume: Rule<Settings> = {
     { pod: neverProvisioned },
     { pod: unreadableAnnotation },
     { binding: checkBoundToHome, waitingPod: ({ pod }) => refusedBinding('local-volume/wrong-node', pod) },
-    { waitingPod: ({ pod, view, config }) => findStalePin(toPodRecord(pod), view, config)?.spared() },
+    { waitingPod: ({ pod, view, config }) => findStalePin(toPodRecord(pod), view, config)?.spared },
     { volume: checkStranded },
   ],
   config: CONFIG,

@@ -8,8 +8,7 @@ import { behaviourOf } from '../../workloads/index.js';
 import { AFFINITY_FIELD, allowsRedundantAffinity, VOLUMES_FIELD } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import { RECORD, type Mutation, type PinRecord, type Subject } from './declarations.js';
-import { describeClaims, describeHome, findHomes, type Home } from './homes.js';
-import { staysOnItsNode } from './node-local.js';
+import { describeClaims, describeHome, findHomes, staysOnItsNode, type Home } from './homes.js';
 
 export function mutate(subject: Subject): Mutation | undefined {
   const homes = findHomes(subject.volumes, subject.view.nodes);

@@ -1,7 +1,7 @@
 import { withoutRequirements, type Term } from '../../kube/index.js';
 import { backingsOf, CLAIMS, reachOf, type Backing, type PodRecord, type View } from '../../view/index.js';
-import { AFFINITY_FIELD, clip, type Eviction } from '../kit.js';
-import { RECORD, type Finding, type PinRecord, type Settings } from './declarations.js';
+import { AFFINITY_FIELD, clip, eviction, type Eviction } from '../kit.js';
+import { RECORD, type PinRecord, type Settings } from './declarations.js';
 import { describeNodes } from './homes.js';
 import { isOwnRecord } from './pin.js';
 
@@ -15,23 +15,13 @@ export function findStalePin(pod: PodRecord, view: View, config: Settings): Evic
   const gone = record.claims.find(({ claim }) => !view.get(CLAIMS, claim, namespace));
   const cause = gone ? `claim ${clip(gone.claim)}, which is gone` : describeMove(record, patched.terms, backings, view);
   if (cause === undefined) return undefined;
-  const evicted: Finding = {
-    id: 'local-volume/evicted',
-    text: `evicted the unscheduled pod ${name}: it was pinned for ${cause}.`,
-    remedy: 'Its controller will replace it.',
-    field: AFFINITY_FIELD,
-  };
-  const stranded = (obstacle?: string): Finding => ({
-    id: 'local-volume/stale-pin',
-    text: `pod ${name} was pinned for ${cause}, and cannot follow.${obstacle ? ` Stowage does not evict it, as ${obstacle}.` : ''}`,
-    remedy: 'Delete the pod, and create it again without the pin if nothing else does.',
-    field: AFFINITY_FIELD,
-  });
+  const text = `pod ${name} was pinned for ${cause}, and cannot follow.`;
+  const remedy = 'Delete the pod, and create it again without the pin if nothing else does.';
   return {
     obstacle: config.localVolume.evictStalePins ? undefined : '`evictStalePins` is off',
-    evicted,
+    evicted: eviction('local-volume/evicted', `evicted the unscheduled pod ${name}: it was pinned for ${cause}.`),
     // Without its claim the pod would wait anyway.
-    spared: (obstacle) => (gone ? undefined : stranded(obstacle)),
+    spared: gone ? undefined : { id: 'local-volume/stale-pin', text, remedy, field: AFFINITY_FIELD },
   };
 }
 

@@ -2,16 +2,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { allContainers, requiredTerms } from '../../kube/index.js';
 import { NAMESPACES } from '../../view/index.js';
-import { clip } from '../kit.js';
+import { clip, inNamespaceLabel } from '../kit.js';
 import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
 
 /** Unless it names a field, the finding points at the annotation that asks for the sidecar. */
-export interface Obstacle extends Partial<Pick<Finding, 'field' | 'missing'>> {
+export interface Obstacle extends Partial<Pick<Finding, 'object' | 'field' | 'missing'>> {
   reason: string;
   remedy: string;
 }
 
+const POD_SECURITY = 'pod-security.kubernetes.io/enforce';
 /** The SCCs known to admit the sidecar. docs/ownership.md defines the first. */
 const CAPABLE_SCCS = ['stowage-ownership', 'privileged'];
 
@@ -44,12 +45,13 @@ function securityContextConstraint({ pod }: Subject): Obstacle | undefined {
 }
 
 function podSecurity({ view, namespace }: Subject): Obstacle | undefined {
-  const level = view.get(NAMESPACES, namespace)?.labels?.['pod-security.kubernetes.io/enforce'];
+  const level = view.get(NAMESPACES, namespace)?.labels?.[POD_SECURITY];
   // Kubernetes takes a level that it does not know for restricted.
   if (level === undefined || level === 'baseline' || level === 'privileged') return undefined;
   return {
     reason: "the namespace's Pod Security level is restricted, which forbids a root sidecar",
     remedy: "Set the namespace's Pod Security level to baseline.",
+    ...inNamespaceLabel({ namespace }, POD_SECURITY),
   };
 }
 

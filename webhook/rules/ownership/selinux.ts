@@ -22,7 +22,8 @@ export function relabelling(subject: Subject): Finding | undefined {
   const [first] = relabelled;
   if (!first) return undefined;
   const text = `SELinux relabels all of ${describeHuge(relabelled, subject)} at every start.`;
-  return { id: 'ownership/selinux-relabel', text, remedy: remedyFor(first, subject), field: SECURITY_FIELD };
+  const field = takesLabelAtMount(first, subject) ? SECURITY_FIELD : ['metadata', 'annotations'];
+  return { id: 'ownership/selinux-relabel', text, remedy: remedyFor(first, subject), field };
 }
 
 function asksCrioToSkip({ metadata }: Pod): boolean {

@@ -24,7 +24,7 @@ export interface Assignment {
 }
 
 /** In memory, since the cluster autoscaler will not drain a pod that has an emptyDir on disk. */
-export const SCRATCH_VOLUME = { name: SIDECAR, emptyDir: { medium: 'Memory', sizeLimit: '1Mi' } };
+const SCRATCH_VOLUME = { name: SIDECAR, emptyDir: { medium: 'Memory', sizeLimit: '1Mi' } };
 
 export function newSidecar(pod: Pod, image: string, assignment: Assignment): Container {
   const sidecar = {

@@ -1,8 +1,8 @@
 // What the kubelet's Events say of walks that were, or still are, slow.
 import { objectKey } from '../../kube/index.js';
 import { EVENTS, eventsAboutPod, SLOW_RELABEL, SLOW_WALK } from '../../view/index.js';
-import { clip } from '../kit.js';
-import { RECORD, SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
+import { annotationField, clip } from '../kit.js';
+import { OWNERSHIP, RECORD, SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { walkedVolumeOf } from './slow-walks.js';
 import { describeHuge, slowWalkOf, walkedVolumes } from './walked.js';
 
@@ -22,7 +22,7 @@ export function slowDespitePolicy(subject: Subject): Finding | undefined {
     id: 'ownership/slow-walk',
     text: `the kubelet took over 30 s to chown ${describeHuge(slow, subject)} for an earlier pod that had OnRootMismatch.`,
     remedy: `That is normal once. If it happens at every start, ${USE_ASYNC}.`,
-    field: SECURITY_FIELD,
+    field: annotationField(OWNERSHIP),
   };
 }
 

@@ -58,7 +58,7 @@ function stillAttached(backing: Backing, { pod, namespace, view }: StoredSubject
     text: `claim ${clip(claimName)} is still attached to node ${clip(attachment.nodeName)}, ${reason}.`,
     remedy: holder && !holder.isTerminating ? 'Stop that pod, or run both on one node.' : 'Wait for the detach.',
     ...inObject(ATTACHMENTS, attachment, ['spec', 'nodeName']),
-    evidence: { claims: [claimName] },
+    evidence: { claims: [claimName], node: attachment.nodeName, attachment: attachment.name },
   };
 }
 

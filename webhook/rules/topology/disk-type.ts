@@ -1,5 +1,5 @@
 import { spend } from '../../budget.js';
-import { instanceTypeLabel } from '../../kube/index.js';
+import { AZURE_DISK, GCE_PD, instanceTypeLabel } from '../../kube/index.js';
 import { findPlacement, openNow, willBeProvisioned } from '../../placement/index.js';
 import { CLASS_PARAMETERS, CLASSES, DISK_TYPE_KEYS, union } from '../../view/index.js';
 import type { Node, ResolvedVolume, View } from '../../view/index.js';
@@ -14,8 +14,6 @@ interface Mismatch {
   instead: string;
 }
 
-const GCE_PD = 'pd.csi.storage.gke.io';
-
 /** Only what no source disputes. docs/topology.md names the sources. */
 const MISMATCHES: readonly Mismatch[] = [
   { driver: GCE_PD, disks: /^pd-/, machines: /^(a4x?|c4d?|ct6e|g4|h4d|m4|n4[ad]|tpu7x|x4)-/, instead: 'Hyperdisks' },
@@ -24,7 +22,7 @@ const MISMATCHES: readonly Mismatch[] = [
   { driver: GCE_PD, disks: /^hyperdisk-balanced$/, machines: /^(c2d?|e2|g2|n1|t2[ad])-/, instead: 'pd-balanced disks' },
   // In these series, a size with no `s` after its number has no premium storage.
   {
-    driver: 'disk.csi.azure.com',
+    driver: AZURE_DISK,
     disks: /^(premium|ultra)/,
     machines: /^standard_[ade]\d+[ad]*(_v[2-5])?(_promo)?$/i,
     instead: 'StandardSSD_LRS disks',

@@ -1,4 +1,4 @@
-import { labelsMatch, usedNames, type Labels } from '../../kube/index.js';
+import { EBS, labelsMatch, usedNames, type Labels } from '../../kube/index.js';
 import { findPlacement, openNow, type Placement } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
 import { CSI_DRIVERS, CSI_NODES, NO_NODES, NODES, SETTLE_MS } from '../../view/index.js';
@@ -8,7 +8,7 @@ import { NO_TARGET, type Finding, type Subject } from './declarations.js';
 
 const COMPUTE_TYPE = 'eks.amazonaws.com/compute-type';
 const EFS = 'efs.csi.aws.com';
-const [EBS, AUTO_MODE_EBS] = ['ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com'];
+const AUTO_MODE_EBS = 'ebs.csi.eks.amazonaws.com';
 
 /** A kind of node on which some drivers can never run. docs/topology.md has the sources. */
 interface ClosedPlace {

@@ -2,7 +2,7 @@ import { requirementsOf, type Pod, type Requirement } from '../../kube/index.js'
 import { findPlacement, kindsBehindTargets, volumeConstraints } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
 import type { NodeIndex, NodeSet } from '../../view/index.js';
-import { AFFINITY_FIELD, clip, describeRequirement, inClaims, named, someOf } from '../kit.js';
+import { clip, describeRequirement, inClaims, named, selectorField, someOf } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** Warns if the pod has nodes, but none of them, and no pool, is where its volumes are. */
@@ -44,13 +44,11 @@ export function checkReach(subject: Subject): Finding | undefined {
 
 type Remedy = Partial<Pick<Finding, 'remedy' | 'field'>>;
 
-function remedyFor({ spec }: Pod, isTainted: boolean, hasOtherVolumes: boolean, hasNodesThere: boolean): Remedy {
+function remedyFor(pod: Pod, isTainted: boolean, hasOtherVolumes: boolean, hasNodesThere: boolean): Remedy {
   if (isTainted) return { remedy: 'Tolerate those taints, or add another node there.', field: ['spec', 'tolerations'] };
   if (hasOtherVolumes) return { remedy: 'Use volumes that one node can reach.' };
   if (!hasNodesThere) return { remedy: 'Add a node there. If a node group will grow there, list it under `pools`.' };
-  const part = spec.nodeName ? 'nodeName' : Object.keys(spec.nodeSelector ?? {}).length > 0 && 'nodeSelector';
-  const remedy = "Let the pod's nodeName, selector or affinity allow a node there.";
-  return { remedy, field: part ? ['spec', part] : AFFINITY_FIELD };
+  return { remedy: "Let the pod's nodeName, selector or affinity allow a node there.", field: selectorField(pod) };
 }
 
 function describeValues({ key }: Requirement, nodes: NodeSet, index: NodeIndex): string {

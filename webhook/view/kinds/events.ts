@@ -39,15 +39,9 @@ export const EVENTS = defineKind({
   readOnceSelector: 'type=Warning',
   verbs: ['create'],
   schema: eventSchema,
-  record({
-    metadata: { namespace = 'default' },
-    involvedObject,
-    reason = '',
-    message = '',
-    ...times
-  }): StorageEvent | undefined {
+  record({ metadata, involvedObject, reason = '', message = '', ...times }): StorageEvent | undefined {
     if (!STORAGE_REASONS.includes(reason) && !(reason === 'Failed' && SLOW_RELABEL.test(message))) return undefined;
-    const { kind = '', name = '', uid } = involvedObject;
+    const [{ kind = '', name = '', uid }, { namespace = 'default' }] = [involvedObject, metadata];
     const at = timeOf(times.lastTimestamp ?? times.eventTime) ?? 0;
     return { kind, namespace, name, uid, reason, message: message.slice(0, MAX_MESSAGE_LENGTH), at };
   },
