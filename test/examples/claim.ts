@@ -1,0 +1,27 @@
+import { boundClaim, capacity, claim, csiDriver, freeVolume, HOSTNAME, nodeTaking } from '../support/objects.js';
+import { storageClass, workload } from '../support/objects.js';
+import { db, gp3, twoNodes } from './inputs.js';
+import { admitted } from './ways.js';
+
+const TOPOLVM = 'topolvm.io';
+
+export const CLAIM = {
+  'claim/no-class': admitted(db(), [twoNodes, gp3, claim('data', { storageClassName: 'standard' })]),
+  'claim/no-volume': admitted(
+    workload('StatefulSet', 'db', { replicas: 3, templates: { data: { storageClassName: 'local', size: '100Gi' } } }),
+    [
+      twoNodes,
+      storageClass('local', 'kubernetes.io/no-provisioner'),
+      freeVolume('disk-1', { storageClassName: 'local', size: '100Gi' }),
+    ],
+  ),
+  'claim/access-mode': admitted(db(), [twoNodes, gp3, claim('data', { accessModes: ['ReadWriteMany'] })]),
+  'claim/no-capacity': admitted(db(), [
+    nodeTaking('a', null, { driver: TOPOLVM }),
+    csiDriver(TOPOLVM, { storageCapacity: true }),
+    storageClass('thin', TOPOLVM),
+    capacity('thin-a', 'thin', '5Gi', { [HOSTNAME]: 'a' }),
+    claim('data', { storageClassName: 'thin', size: '20Gi' }),
+  ]),
+  'claim/volume-mode': admitted(db(), [twoNodes, boundClaim('data', { volumeMode: 'Block' })]),
+};
