@@ -181,7 +181,10 @@ export class WritableView implements View {
     const [node, before] = [this.get(NODES, name), this.nodes.get(name)];
     const nodes = (this.ownNodes ??= new NodeIndex(this.base?.nodes));
     this.recount([{ nodeName: name }]);
-    if (!node) return nodes.delete(name);
+    if (!node) {
+      nodes.delete(name);
+      return;
+    }
     const joined = { ...node, ...this.get(CSI_NODES, name) };
     // A driver that restarts leaves its CSINode for some seconds, and no object records when.
     const lostDriver = before?.drivers.some(({ driver }) => !joined.drivers.some((each) => each.driver === driver));

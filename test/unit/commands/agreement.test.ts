@@ -73,6 +73,6 @@ test('the server, check, report and explain say the same of one pod', async () =
       if (cause) seen.stuck++;
     },
   );
-  await fc.assert(property, { seed: 23, numRuns: Number(process.env.PROPERTY_RUNS ?? 150) });
+  await fc.assert(property, { seed: 23, numRuns: Number(process.env.PROPERTY_RUNS ?? 200) });
   for (const [outcome, count] of Object.entries(seen)) expect(count, outcome).toBeGreaterThan(3);
 });

@@ -261,6 +261,27 @@ describe('the out-of-service taint', () => {
   });
 });
 
+test('a ReadWriteMany claim on a healthy and an unreachable node is not stuck, however it is asked', async () => {
+  const objects = [
+    boundClaim('data', { accessModes: ['ReadWriteMany'] }),
+    silent,
+    attached('a'),
+    attached('c'),
+    runningOn('a'),
+  ];
+  for (const target of ['pod/app', 'pvc/data', 'node/c'])
+    expect(await textOf(target, objects)).not.toMatch(/stuck\/|out-of-service/);
+});
+
+test('names a cause with every rule off, and `stuck` has no mode', async () => {
+  const [cluster, skipping] = [fileOf([whole, data[1], waiting]), { rules: { stuck: 'off' } }];
+  const { accounts } = await explainTarget('pod/app', { cluster, config: fileOf('mode: off') });
+  expect(accounts[0].cause).toMatchObject({ id: 'stuck/claim-lost', certainty: 'known' });
+  await expect(explainTarget('pod/app', { cluster, config: fileOf(JSON.stringify(skipping)) })).rejects.toThrow(
+    'unknown key',
+  );
+});
+
 describe('a claim that is being deleted', () => {
   const deleted = (name, policy = 'Delete') => {
     const [volume, itsClaim] = boundClaim(name);

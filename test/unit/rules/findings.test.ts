@@ -46,12 +46,12 @@ test.each(IDS)('the example of %s yields that ID', async (id) => {
 const FIELD_IS_ABSENT = [
   // The remedy is to add it.
   'sharing/rollout',
+  'ownership/slow-walk',
+  'ownership/selinux-relabel',
   // The refused binding would have set it.
   'attach-limit/node-full',
   'local-volume/wrong-node',
 ];
-/** Their object is the controller that gets the Event, and their field is one of the evicted pod. */
-const FIELD_IS_IN_EVICTED_POD = ['attach-limit/evicted', 'local-volume/evicted'];
 /** The claims that they name do not exist, or not yet. */
 const CLAIMS_ARE_MISSING = ['attach-limit/missing-claims', 'claim/no-volume'];
 
@@ -67,9 +67,9 @@ describe.each(IDS.filter((id) => id !== 'stowage/unknown-caller'))('the finding 
     const { object, field } = await findingOf(id);
     const stated = inInput(object.kind, object.name, object.namespace);
     expect(stated).toBeDefined();
-    const holder = FIELD_IS_IN_EVICTED_POD.includes(id) ? EXAMPLES[id].subject : stated;
-    expect(valueAt(holder, field.slice(0, -1))).toBeDefined();
-    expect(valueAt(holder, field) === undefined, field.join('.')).toBe(FIELD_IS_ABSENT.includes(id));
+    // The map of annotations may be absent too.
+    expect(valueAt(stated, field.slice(0, field[1] === 'annotations' ? 1 : -1))).toBeDefined();
+    expect(valueAt(stated, field) === undefined, field.join('.')).toBe(FIELD_IS_ABSENT.includes(id));
   });
 
   test('has steps if it has a remedy, and evidence that is in its input', async () => {

@@ -11,10 +11,10 @@ import { formatJson } from '../../../webhook/outputs/check/json.js';
 import { auditAsJson } from '../../../webhook/outputs/report.js';
 import { RULES } from '../../../webhook/rules/index.js';
 import { loadConfig } from '../../../webhook/sources/config-file.js';
-import { withSource } from '../../../webhook/sources/index.js';
+import { Snapshot, withSource } from '../../../webhook/sources/index.js';
 import { parseObjects } from '../../support/manifests.js';
-import { CINDER, csiNode, EBS, ephemerals, pod } from '../../support/objects.js';
-import { recordOf, webhookOver } from '../../support/webhook.js';
+import { CINDER, claim, csiNode, EBS, ephemerals, freeVolume, node, pod, storageClass } from '../../support/objects.js';
+import { asJson, recordOf, webhookOver } from '../../support/webhook.js';
 import { fileOf, folderOf } from '../../support/commands.js';
 
 const stored = (path) => join('test/stored', path);
@@ -161,5 +161,45 @@ describe('what 0.2.0 stored:', () => {
   test('a snapshot of a later format is refused by name', async () => {
     const later = fileOf(read('0.2.0/snapshot.json').replace('stowage.dev/v2', 'stowage.dev/v3'));
     await expect(withSource({ cluster: later }, auditSource)).rejects.toThrow('needs a newer Stowage');
+  });
+});
+
+describe('a field that an older snapshot lacks gives no finding:', () => {
+  const gold = claim('data', { storageClassName: 'static', selector: { matchLabels: { tier: 'gold' } } });
+  const offered = [
+    storageClass('static', 'kubernetes.io/no-provisioner'),
+    freeVolume('pv', { storageClassName: 'static', persistentVolumeReclaimPolicy: undefined }),
+  ];
+  const block = claim('data', { storageClassName: 'azure', accessModes: ['ReadWriteMany'], volumeMode: 'Block' });
+  const azure = storageClass('azure', 'disk.csi.azure.com');
+
+  function fileWith(release, objects) {
+    if (release === 'a file of documents') return fileOf([node('a'), objects]);
+    if (release === 'this release') {
+      const snapshot = new Snapshot('json');
+      for (const object of asJson([node('a'), objects].flat())) snapshot.add(object);
+      return fileOf(snapshot.lines({ takenAt: new Date().toISOString(), unread: [] }).join('\n'));
+    }
+    const list = JSON.parse(read(`${release}/snapshot.json`));
+    return fileOf(JSON.stringify({ ...list, items: list.items.concat(objects) }));
+  }
+  const idsOf = async (release, objects, manifests) =>
+    (await check([fileOf(manifests)], { cluster: fileWith(release, objects) })).results.flatMap(({ findings }) =>
+      findings.map(({ id }) => id),
+    );
+
+  test.each([
+    ['0.1.0', [], []],
+    ['0.2.0', ['claim/no-volume'], []],
+    ['this release', ['claim/no-volume'], ['claim/access-mode']],
+    ['a file of documents', ['claim/no-volume'], ['claim/access-mode']],
+  ])("%s, of a volume's labels and a class's maxShares", async (release, ofLabels, ofMaxShares) => {
+    expect(await idsOf(release, offered, [gold])).toEqual(ofLabels);
+    expect(await idsOf(release, azure, [block])).toEqual(ofMaxShares);
+  });
+
+  test('but a manifest is whole beside any snapshot', async () => {
+    expect(await idsOf('0.1.0', [], [offered, gold])).toEqual(['claim/no-volume']);
+    expect(await idsOf('0.1.0', azure, [azure, block])).toEqual(['claim/access-mode']);
   });
 });
