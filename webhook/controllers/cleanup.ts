@@ -4,7 +4,7 @@ import { hasStatus, pages, type ApiClient } from '../client/index.js';
 import { checkShape, pathOf } from '../kube/index.js';
 import { withoutCaps } from '../rules/index.js';
 import { CSI_NODES, csiNodeSchema, type CsiNodeObject } from '../view/index.js';
-import { readCsiNode, writeCsiNode } from './csi-nodes.js';
+import { readCsiNode, saysImmutable, writeCsiNode } from './csi-nodes.js';
 
 const MAX_TRIES = 5;
 
@@ -40,7 +40,7 @@ async function clean(client: ApiClient, name: string): Promise<keyof CleanedNode
       return 'cleaned';
     } catch (error) {
       // The record of the cap stays with it, so that `report` and `explain` can still name it.
-      if (hasStatus(error, 422)) return 'stillCapped';
+      if (saysImmutable(error)) return 'stillCapped';
       if (hasStatus(error, 404)) return undefined;
       if (!hasStatus(error, 409) || tries === MAX_TRIES) throw error;
     }

@@ -20,6 +20,11 @@ export async function readCsiNode(client: ApiClient, name: string): Promise<CsiN
   return checkShape(csiNodeSchema, await client.request('GET', pathOf(CSI_NODES, name)));
 }
 
+/** An admission policy refuses with 422 too, and that says nothing of other nodes. */
+export function saysImmutable(error: unknown): boolean {
+  return hasStatus(error, 422) && !/denied (the )?request/.test(messageOf(error));
+}
+
 /** The write names the version that was read, so it fails with 409 if the kubelet or another replica came first. */
 export async function writeCsiNode(
   client: ApiClient,
@@ -42,12 +47,13 @@ export class CsiNodeController {
   private readonly recent = new LRUCache<string, true>({ max: MAX_NODES_PER_SWEEP * 10, ttl: SAME_NODE_AFTER_MS });
   private readonly immutable = new LRUCache<string, true>({ max: 10_000, ttl: ASK_AGAIN_AFTER_MS });
 
-  constructor(private readonly options: ControllerOptions) {}
+  constructor(private readonly options: ControllerOptions) {
+    const { listeners } = options.cluster.view.table(ATTACHMENTS);
+    listeners.push((before, after) => this.currentLearner()?.observe(before, after));
+  }
 
   run(): Promise<never> {
-    const { cluster, log } = this.options;
-    cluster.view.table(ATTACHMENTS).listeners.push((before, after) => this.currentLearner()?.observe(before, after));
-    return sweepEvery(SWEEP_EVERY_MS, this, log);
+    return sweepEvery(SWEEP_EVERY_MS, this, this.options.log);
   }
 
   /** A relist shows changes out of order, so what was measured before it is dropped. */
@@ -85,7 +91,7 @@ export class CsiNodeController {
         }
       } catch (error) {
         if (hasStatus(error, 409)) continue;
-        if (hasStatus(error, 422)) {
+        if (saysImmutable(error)) {
           this.noteImmutable(updates);
           return;
         }

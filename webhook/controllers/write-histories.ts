@@ -6,7 +6,7 @@ import { pathOf, readShape, text } from '../kube/index.js';
 import { ownership, unsavedWriters, WRITERS } from '../rules/index.js';
 import { messageOf } from '../util.js';
 import { claimKeysOf, CLAIMS, FINISHED_PODS, followClaim, PODS, VOLUMES } from '../view/index.js';
-import type { FinishedPod, PodRecord, Volume } from '../view/index.js';
+import type { FinishedPod, Listener, PodRecord, Volume } from '../view/index.js';
 import type { ControllerOptions } from './options.js';
 
 const SWEEP_EVERY_MS = 500;
@@ -25,17 +25,18 @@ const storedVolume = z.object({
 export class WriteHistoryKeeper {
   /** The claims whose pods or volume have changed. They go before the backlog of a first start. */
   private readonly changed = new Set<string>();
-  private readonly backlog: string[];
+  private backlog: string[];
+  /** Those that failed, or whose pods were in doubt. They wait for the backlog, so that they cannot hold it up. */
+  private readonly deferred = new Set<string>();
 
   constructor(private readonly options: ControllerOptions) {
     const { view } = options.cluster;
     const note = (key: string | undefined): unknown => key && view.get(CLAIMS, key) && this.changed.add(key);
     view.table(CLAIMS).listeners.push((_, __, key) => note(key));
     view.table(VOLUMES).listeners.push((_, after) => note(after?.claimKey));
-    for (const kind of [PODS, FINISHED_PODS])
-      view
-        .table<PodRecord | FinishedPod>(kind)
-        .listeners.push((before, after = before) => after && claimKeysOf(after).forEach(note));
+    const noteClaims: Listener<PodRecord | FinishedPod> = (before, after = before) =>
+      after && claimKeysOf(after).map(note);
+    for (const kind of [PODS, FINISHED_PODS]) view.table<PodRecord | FinishedPod>(kind).listeners.push(noteClaims);
     const keys = [...view.table(CLAIMS).keys()];
     // Replicas that start together would otherwise race for every volume.
     this.backlog = keys.splice(Math.floor(Math.random() * keys.length)).concat(keys);
@@ -45,10 +46,8 @@ export class WriteHistoryKeeper {
     for (;;) {
       await sleep(SWEEP_EVERY_MS);
       await this.sweep().catch((error: unknown) => {
-        this.options.log.warn(
-          { problem: messageOf(error) },
-          "could not store a volume's writers; a restart would forget them",
-        );
+        const message = "could not store a volume's writers; a restart would forget them";
+        this.options.log.warn({ problem: messageOf(error) }, message);
         return sleep(PAUSE_AFTER_FAILURE_MS);
       });
     }
@@ -57,16 +56,17 @@ export class WriteHistoryKeeper {
   async sweep(): Promise<void> {
     const { cluster } = this.options;
     if (cluster.staleness() !== undefined || cluster.view.doubtAbout([PODS, FINISHED_PODS])) return;
+    if (this.backlog.length === 0) this.backlog = [...this.deferred].reverse();
     for (let looks = 0, writes = 0; looks < MAX_LOOKS_PER_SWEEP && writes < MAX_WRITES_PER_SWEEP; looks++) {
       const [key = this.backlog.pop()] = this.changed;
       if (key === undefined) return;
-      this.changed.delete(key);
+      for (const queue of [this.changed, this.deferred]) queue.delete(key);
       const due = this.findDue(key);
       if (!due) continue;
       writes++;
       await this.store(...due).catch((error: unknown) => {
         if (hasStatus(error, 404)) return;
-        this.changed.add(key);
+        (hasStatus(error, 409) ? this.changed : this.deferred).add(key);
         if (!hasStatus(error, 409)) throw error;
       });
     }
@@ -76,7 +76,8 @@ export class WriteHistoryKeeper {
     const { cluster, config } = this.options;
     const { view } = cluster;
     const claim = view.get(CLAIMS, key);
-    if (!claim || view.doubtAbout([PODS, FINISHED_PODS], claim.namespace)) return undefined;
+    if (claim && view.doubtAbout([PODS, FINISHED_PODS], claim.namespace)) this.deferred.add(key);
+    if (!claim || this.deferred.has(key)) return undefined;
     const isOn = activeRules({ namespace: claim.namespace, view, config }).some(([rule]) => rule === ownership);
     const backing = followClaim(view, claim);
     const annotation = isOn ? unsavedWriters(backing, view) : undefined;

@@ -1,21 +1,11 @@
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { CsiNodeController } from '../../../webhook/controllers/csi-nodes.js';
-import * as loops from '../../../webhook/controllers/options.js';
 import { ATTACHMENTS, CSI_NODES } from '../../../webhook/view/index.js';
 import { EBS_IS_FULL } from '../../support/attach-errors.js';
 import { attachment, boundClaim, EBS, nodeTaking, pod, times } from '../../support/objects.js';
 import { secondsAfterStart, standInCluster } from './stand-in.js';
 
 const PUT = 'PUT csinodes/a';
-
-/** Listening to the view, but without its loop. */
-function started(options) {
-  const loop = vi.spyOn(loops, 'sweepEvery').mockResolvedValue(undefined);
-  const controller = new CsiNodeController(options);
-  void controller.run();
-  loop.mockRestore();
-  return controller;
-}
 
 describe('a node that refuses a third volume', () => {
   function refusing(replicaCount = 1) {
@@ -25,7 +15,7 @@ describe('a node that refuses a third volume', () => {
       times(2, (i) => disk(`old-${i}`, { attached: true })),
       [boundClaim('data'), pod('app', { claims: ['data'], nodeName: 'a' }), disk('data', { attached: false })],
     ]);
-    const replicas = times(replicaCount, () => started(world.options));
+    const replicas = times(replicaCount, () => new CsiNodeController(world.options));
     world.watch(disk('data', { attached: false, attachError: { message: EBS_IS_FULL, time: secondsAfterStart(0) } }));
     world.pass(30);
     const learned = () => world.api.get('csinodes/a').metadata.annotations?.['stowage.dev/learned'];
@@ -124,6 +114,13 @@ describe('a declared limit', () => {
     pass(2);
     await sweep();
     expect([api.countOn('a'), api.countOn('b')]).toEqual([10, 10]);
+  });
+
+  test("is not kept from the other nodes by a policy's refusal for one", async () => {
+    const { api, sweep } = declared();
+    api.fail(PUT, 422, { message: "ValidatingAdmissionPolicy 'x' with binding 'y' denied request: no" });
+    await sweep();
+    expect([api.countOn('a'), api.countOn('b')]).toEqual([25, 10]);
   });
 
   test('that was withdrawn leaves an Event on each node whose cap cannot be lifted', async () => {

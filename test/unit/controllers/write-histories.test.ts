@@ -110,6 +110,9 @@ describe("a volume's writers", () => {
     view.findLag = (_, where) => (where === 'default' ? 'a Pod cannot be read' : undefined);
     await sweep();
     expect(api.requests).toEqual([]);
+    view.findLag = undefined;
+    await sweep();
+    expect(api.writes).toEqual([PATCH]);
   });
 });
 
@@ -120,4 +123,13 @@ test('a sweep writes ten volumes, and a fresh change before the backlog', async 
   expect([api.writes.length, api.writes[0]]).toEqual([10, PATCH]);
   await sweep();
   expect(new Set(api.writes).size).toBe(13);
+});
+
+test('a volume that always fails does not hold up the backlog', async () => {
+  const { api, sweep, watch } = keeperOver(times(5, (i) => inUse(`old-${i}`)));
+  api.fail(PATCH, 403, { times: Infinity });
+  watch(inUse('data'));
+  await expect(sweep()).rejects.toMatchObject({ status: 403 });
+  await sweep();
+  expect(api.writes).toHaveLength(5);
 });

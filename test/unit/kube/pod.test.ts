@@ -1,12 +1,6 @@
 import { expect, test } from 'vitest';
-import {
-  hasFinished,
-  hasItsVolumes,
-  isWaitingToStart,
-  parseWorkloadKey,
-  schedulerMessage,
-  workloadOf,
-} from '../../../webhook/kube/index.js';
+import { parseWorkloadKey, workloadOf } from '../../../webhook/kube/index.js';
+import { hasFinished, hasItsVolumes, isWaitingToStart, schedulerMessage } from '../../../webhook/kube/pod-status.js';
 import { pod } from '../../support/objects.js';
 
 const HASH = { 'pod-template-hash': '5d4f' };

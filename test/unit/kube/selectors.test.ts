@@ -1,12 +1,6 @@
 import { expect, test } from 'vitest';
-import {
-  allMatch,
-  canAllHold,
-  isValidTerm,
-  repels,
-  selectorRequirements,
-  valueMatches,
-} from '../../../webhook/kube/index.js';
+import { allMatch, canAllHold, isValidTerm, selectorRequirements, valueMatches } from '../../../webhook/kube/index.js';
+import { repels } from '../../../webhook/kube/taints.js';
 import { byNodeName, isIn, notIn, term } from '../../support/objects.js';
 
 const is = (operator, ...values) => ({ key: 'k', operator, values });
