@@ -37,17 +37,20 @@ export interface StoredPodFacts {
   owner?: ObjectReference;
   /** The findings of its owners, such as that their replicas share a claim. */
   ofOwners?: readonly AppliedFinding[];
+  /** The checks of admission then run only if the pod waits, since they hold no other back. */
+  wantsOnlyCause?: boolean;
 }
 
 /** Runs the checks of admission on a pod that exists, and those that need its status. */
-export function diagnosePod({ pod, ofOwners = [] }: StoredPodFacts, scope: Scope): Draft {
+export function diagnosePod({ pod, ofOwners = [], wantsOnlyCause }: StoredPodFacts, scope: Scope): Draft {
   const review = new PodReview(scope, pod, { toPlace: pod.spec.nodeName ? 0 : 1 });
   const subject = { ...review.subject, pod };
   const holdsBack = (scope.holdsBack = (finding: AppliedFinding): boolean => holdsPodBack(finding, subject));
-  const warnings = review.validate();
+  const isWaiting = isWaitingToStart(pod);
+  const warnings = isWaiting || !wantsOnlyCause ? review.validate() : [];
   const observed = [
     ...review.run((check) => check.storedPod?.(subject)),
-    ...(isWaitingToStart(pod) ? review.run((check) => check.waitingPod?.(subject)) : []),
+    ...(isWaiting ? review.run((check) => check.waitingPod?.(subject)) : []),
     ...ofOwners.filter(({ isAboutReplicas }) => isAboutReplicas),
   ];
   const diagnoses = observed.map((each) => ({ ...each, holdsBack: holdsBack(each), isDiagnosis: true }));

@@ -1,8 +1,8 @@
 // Why a pod, a workload, a claim or a node is stuck. It only reads.
-import { isNewBeside, isUnchecked, type AppliedFinding, type Engine, type Verdict } from '../../engine/index.js';
-import { hasFinished, hasItsVolumes, isWaitingToStart, parseWorkloadKey, type StoredPod } from '../../kube/index.js';
+import { isNewBeside, isUnchecked, judge, type AppliedFinding, type Engine, type Verdict } from '../../engine/index.js';
+import { hasFinished, isWaitingToStart, parseWorkloadKey, type StoredPod } from '../../kube/index.js';
 import { isSameType, objectKey, referenceOf, typeOf, type ObjectReference } from '../../kube/resource.js';
-import { clip, count, isUnreachable, type Finding } from '../../rules/index.js';
+import { clip, count, type Finding } from '../../rules/index.js';
 import type { Inventory } from '../../sources/index.js';
 import { groupBy, remember } from '../../util.js';
 import { ATTACHMENTS, CLAIMS, followClaim, NODES, resolveVolumes, VOLUMES } from '../../view/index.js';
@@ -71,9 +71,11 @@ export class Explainer {
 
   /** A cheap test that rules out most healthy pods. */
   mayBeStuck(pod: StoredPod): boolean {
-    const { view } = this;
-    if (!hasItsVolumes(pod) || isUnreachable(pod.spec.nodeName ?? '', view)) return true;
-    return claimKeysOf(toPodRecord(pod)).some((key) => view.get(CLAIMS, key)?.isTerminating);
+    if (isWaitingToStart(pod)) return true;
+    const object = referenceOf(PODS, pod.metadata?.name, pod.metadata?.namespace);
+    const subject = { type: 'stored pod', isStored: true, object, pod, wantsOnlyCause: true } as const;
+    const { cause, isUnchecked } = judge(subject, this.view, this.engine.settings);
+    return cause !== undefined || isUnchecked === true;
   }
 
   /** Adds the pod's findings to `said`. */
