@@ -9,7 +9,7 @@ import { isDenial, type AppliedFinding, type Verdict } from './verdict.js';
  * back. Of several with one ID that are about the same thing, the first is kept.
  */
 export function withoutHidden(all: AppliedFinding[]): Pick<Verdict, 'findings' | 'cause'> {
-  if (all.length === 0) return { findings: [] };
+  if (all.length < 2 && !all[0]?.holdsBack && !all[0]?.isDiagnosis) return { findings: [...all] };
   const hiding = all.filter(({ hides }) => hides);
   const shown = all.filter((finding) => !hiding.some((other) => hides(other, finding)));
   const [cause] = shown.filter(({ holdsBack }) => holdsBack).sort((a, b) => a.rank - b.rank);

@@ -7,7 +7,7 @@ import { withCommand } from './next-step.js';
 import type { Draft } from './pod-review.js';
 import { diagnosePod, mutatePod, validatePod, type StoredPodFacts } from './pods.js';
 import { reapplyPatch } from './reapply.js';
-import { Scope, type JudgeSettings } from './scope.js';
+import { allFound, Scope, type JudgeSettings } from './scope.js';
 import { isDenial } from './verdict.js';
 import { judgeWorkloads, type WorkloadWrite } from './workloads.js';
 
@@ -97,9 +97,9 @@ function judgeBinding(pod: PodRecord, nodeName: string, scope: Scope): Draft {
   const unskipped = scope.rules(pod.skip).map(([rule]) => rule);
   const findings = scope.rules().flatMap(([rule, mode]) =>
     rule.checks.flatMap((check) =>
-      [binding && scope.guarded(() => check.binding?.(binding))].flat().flatMap((finding) => {
-        const isAboutNode = finding && DEFINITIONS.get(finding.id)?.isAboutNode;
-        if (!finding || !(isAboutNode ?? unskipped.includes(rule))) return [];
+      allFound(binding && scope.guarded(() => check.binding?.(binding))).flatMap((finding) => {
+        const isAboutNode = DEFINITIONS.get(finding.id)?.isAboutNode;
+        if (!(isAboutNode ?? unskipped.includes(rule))) return [];
         // Only the cluster-wide mode patches CSINodes, and without that the scheduler would offer the same node for ever.
         return scope.apply(finding, isAboutNode && modeOf(rule, config) !== 'enforce' ? 'warn' : mode);
       }),

@@ -6,7 +6,7 @@ import type { PlannedPod, Workload } from '../workloads/index.js';
 import type { Config } from './config.js';
 import { moveIntoWorkload } from './fields.js';
 import { findBadSettings } from './modes.js';
-import type { Scope } from './scope.js';
+import { allFound, type Scope } from './scope.js';
 import { requireWithinLimits } from './size-limits.js';
 import { isDenial, type AppliedFinding, type Verdict } from './verdict.js';
 
@@ -55,10 +55,8 @@ export class PodReview {
   /** Applies each enforced rule's patch, so that the next rule and `validate` see the patched pod. */
   mutate(): AppliedFinding[] {
     return this.rules.flatMap(([rule, mode]) =>
-      [this.scope.guarded(() => rule.mutate?.(this.subject))].flat().flatMap((mutation) => {
-        if (!mutation) return [];
-        const { pod, ...found } = mutation;
-        const [finding] = this.located(this.scope.apply({ ...found, severity: 'patch' }, mode));
+      allFound(this.scope.guarded(() => rule.mutate?.(this.subject))).flatMap(({ pod, ...found }) => {
+        const [finding] = this.located(this.scope.apply(Object.assign(found, { severity: 'patch' as const }), mode));
         if (!finding) return [];
         if (finding.restsOnClaims && !this.workload) this.needsConfirming = true;
         if (mode !== 'enforce') return finding;

@@ -61,11 +61,8 @@ export class Scope {
   run(rules: readonly [Rule, Mode][], call: (check: Check) => Found): AppliedFinding[] {
     const findings: AppliedFinding[] = [];
     for (const [{ checks }, mode] of rules) {
-      for (const check of checks) {
-        const found = this.guarded(() => call(check));
-        if (found)
-          for (const each of Array.isArray(found) ? found : [found]) if (each) findings.push(...this.apply(each, mode));
-      }
+      for (const check of checks)
+        for (const found of allFound(this.guarded(() => call(check)))) findings.push(...this.apply(found, mode));
     }
     return findings;
   }
@@ -89,6 +86,10 @@ export class Scope {
     if (failure) findings.push(failure);
     const isShown = (each: AppliedFinding): boolean =>
       ignoresModes || !isWarning(each) || !settings.config.ignore.includes(each.id);
-    return { ...draft, findings: findings.filter(isShown), cause, ...(failure && { isUnchecked: true }) };
+    return Object.assign(draft, { findings: findings.filter(isShown), cause }, failure && { isUnchecked: true });
   }
+}
+
+export function allFound<F extends Finding>(found: Found<F>): F[] {
+  return Array.isArray(found) ? found.filter((each) => each !== undefined) : found ? [found] : [];
 }

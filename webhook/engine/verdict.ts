@@ -59,8 +59,9 @@ export function applyMode(finding: Finding & Partial<Definition>, mode: Mode, ob
   const definition = DEFINITIONS.get(finding.id);
   if (!definition) throw new Error(`${finding.id} is not defined`);
   const { severity = definition.severity, remedy } = finding;
-  const effect = effectOf(severity, mode);
-  return { ...definition, object, steps: remedy ? [{ text: remedy }] : [], ...finding, effect };
+  const defaults = { object, steps: remedy ? [{ text: remedy }] : [], effect: effectOf(severity, mode) };
+  // A spread of objects of so many shapes takes several times as long.
+  return Object.assign(defaults, definition, finding);
 }
 
 function effectOf(severity: Severity, mode: Mode): Effect {

@@ -1,5 +1,6 @@
 import { describePool } from '../../placement/index.js';
 import { byName } from '../../util.js';
+import type { NodeGroup } from '../../view/index.js';
 import { count, named, shorten, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Finding, type Subject } from './declarations.js';
 import { describeDemands, describeTargets, isNowhere, isOnlyInDoubt, targetsWhere } from './fit.js';
@@ -10,6 +11,11 @@ type Said = Pick<Finding, 'id' | 'text' | 'remedy'> | undefined;
 
 /** Warnings about targets that count as large enough, but may not be. */
 export function findDoubts(subject: Subject, fit: Fit): (Finding | undefined)[] {
+  // Every doubt is about a pool, or about a limit that is unknown, outdated or above the catalog's.
+  const isPlain = ({ value }: NodeGroup<Limit>): boolean =>
+    value.max !== undefined && !value.hint && value.outdatedCap === undefined;
+  if (fit.possible.pools.length === 0 && fit.demands.every(({ onNodes }) => [...onNodes.groups].every(isPlain)))
+    return [];
   const wasSteered = RECORD.read(subject.pod)?.excluded !== undefined;
   return fit.demands.map((demand) => {
     const exceedsSome =

@@ -129,7 +129,7 @@ function remedyForOnePod({ pod: { spec } }: Subject, { priority: held = 0 }: Pod
 }
 
 function isOwn(other: PodRecord, { pod, workload }: Subject): boolean {
-  if (other.name === pod.metadata?.name) return true;
+  if (other.name === pod.metadata?.name || (workload && other.workload === workload)) return true;
   // A CronJob names each Job after itself and the minute.
   const lineage = (key: string): string => {
     const { namespace, kind, name, group } = parseWorkloadKey(key);
