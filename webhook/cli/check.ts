@@ -20,7 +20,7 @@ export async function check(paths: string[], flags: CheckFlags, version: string)
     junit: () => formatJunit(run, repositoryRoot()),
     github: () => formatGithub(run, repositoryRoot()),
   };
-  // These two formats have no place for it that anyone reads.
+  // Readers of SARIF and JUnit would not see the basis there, so it goes to standard error.
   if (run.basis?.cluster !== undefined && (flags.output === 'sarif' || flags.output === 'junit'))
     note(describeBasis(run.basis));
   await print(formats[flags.output]());

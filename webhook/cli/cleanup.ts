@@ -39,7 +39,7 @@ export async function cleanup(options: CleanupOptions): Promise<void> {
   }
 }
 
-/** A tool that applies a rendered chart runs its hooks at once, beside the release. */
+/** A tool that applies a rendered chart also runs its hooks at install, while Stowage is running. */
 async function isDeleted(client: ApiClient, deployment: string): Promise<boolean> {
   const [namespace, name = ''] = deployment.split('/');
   for (let waited = 0; waited <= WAIT_FOR_DELETION_SECONDS; waited++) {

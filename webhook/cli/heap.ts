@@ -1,7 +1,7 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 
-/** The alert StowageMemoryLow has the same figure. */
+/** The alert StowageMemoryLow uses the same threshold. */
 const NEARLY_FULL = 0.85;
 const CHECK_EVERY_MS = 2_000;
 const WARN_AGAIN_AFTER_MS = 10 * 60_000;
@@ -17,7 +17,7 @@ export function keepHeapSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
 }
 
-/** A full heap ends the process with no word of the cause in its log, so this says it while there is time. */
+/** A full heap kills the process without logging the cause, so this warns beforehand. */
 export function warnWhenHeapIsNearlyFull(log: Logger): void {
   let quietUntil = 0;
   setInterval(() => {

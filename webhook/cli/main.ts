@@ -58,7 +58,7 @@ const program = new Command('stowage')
   .version(version)
   .exitOverride();
 
-// Each command loads its code when it runs, so that none pays for another's imports.
+// Each command imports its code when it runs, so that none loads another's dependencies.
 withSourceAndConfig(program.command('serve').description('run the admission webhook'))
   .option('--host <host>', 'the address to listen on (default: all in a pod, else 127.0.0.1)')
   .option('--port <port>', 'the HTTPS port for /mutate and /validate', port, 8443)

@@ -89,7 +89,7 @@ function keepSecretPaths(options: ServeOptions, live: LiveCluster | undefined, l
   if (name === undefined) return undefined;
   if (!live) throw new Error('--webhook-configuration needs a live cluster, so it cannot be used with --cluster');
   const paths = new SecretPaths({ client: live.client, name, log });
-  // After `kubectl rollout undo`, the pod that takes this one's place may know only the plain paths.
+  // After `kubectl rollout undo`, the replacement pod may be an older release that serves only the plain paths.
   process.once('SIGTERM', () => paths.checkNow());
   return paths;
 }
@@ -100,7 +100,7 @@ function startBackgroundWork(cluster: LiveCluster, config: Config, metrics: Metr
   const count = (result: string): void => metrics.events.inc({ result });
   const events = new EventRecorder({ client: cluster.client, log, instance, count });
   const onFinding = (about: ObjectReference, finding: AppliedFinding): void => {
-    // It is that very pod which somebody has to recreate.
+    // A pod's Event stays on the pod, not its owner: that pod is what the user has to recreate.
     events.record(about, finding, { staysOnSubject: about.kind === 'Pod' });
     if (finding.severity !== 'eviction') return;
     log.info({ namespace: about.namespace, id: finding.id }, formatFinding(finding));

@@ -21,12 +21,11 @@ export interface PodFinding extends Message {
   outcome: PodFate;
 }
 
-/** A pod that storage holds back now. `owner` is what its user applied, as `Kind/name`. */
+/** A pod that storage holds back now. `owner` is its top-level owner, as `Kind/name`. */
 export type StuckPod = Cause & { pod: string; owner?: string; state: string };
 
 export type ObjectFinding = Message & { object: ObjectReference };
 
-/** The whole of `stowage report`. */
 export interface Audit {
   basis?: Basis;
   nodeCount: number;
@@ -35,7 +34,7 @@ export interface Audit {
   /** From each rule's `audit`. */
   parts: { data: object; sections: Section[] }[];
   pods: PodFinding[];
-  /** What an existing workload, or a pod that has none, would be warned of if it were applied again. */
+  /** The warnings that an existing workload or bare pod would get if it were applied again. */
   warnings: ObjectFinding[];
   ofNodesAndVolumes: ObjectFinding[];
   /** Why some part other than a pod is missing. */
@@ -50,7 +49,7 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
   const inventory = new Inventory(config, source.warn, isWanted);
   const workloads = [...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS].map((kind) => ({ ...kind, namespace }));
   const view = await source.read(inventory.add, workloads);
-  // A rule in warn mode counts as enforced, and `ignore` would hide its denials, since they are warnings then.
+  // Clear `ignore`: in warn mode a denial is a warning, which it would hide, and the report counts it as a denial.
   const engine = new Engine({ view, find: inventory.get }, { ...config, ignore: [] });
   const lists = { stuck: [], parts: [], pods: [], warnings: [], ofNodesAndVolumes: [], notChecked: [] };
   const audit: Audit = { basis, nodeCount: view.nodes.size, podsWithVolumes: inventory.pods.length, ...lists };
@@ -80,7 +79,7 @@ async function auditPods(audit: Audit, engine: Engine, inventory: Inventory): Pr
     // Skip a stuck pod's patches and warnings: its diagnosis is already listed.
     for (const finding of findings) if (!cause || finding.severity !== 'patch') add(finding, fateOf(finding));
     if (notChecked && !findings.some(({ id }) => id === notChecked.id)) add(notChecked, 'not-checked');
-    // As a new pod it would need further ephemeral volumes, beside those that it has.
+    // Skip pods with ephemeral volumes too: judged as new pods, they would need those volumes a second time.
     if (cause || pod.spec.volumes?.some(({ ephemeral }) => ephemeral)) continue;
     const owners = await explainer.ownersOf(pod);
     if (owners.some((each) => inventory.get(each) && findAdapter(typeOf(each), config))) continue;
@@ -123,15 +122,15 @@ function warningsOn(object: ObjectReference, findings: AppliedFinding[]): Object
 }
 
 /**
- * A new pod has no node yet: with `nodeName` kept, no pod would ever be steered or pinned. Whether its present node suits
- * it is asked apart. A patch that the pod already has stays, and so is not reported again.
+ * Judges the pod without its `nodeName`, or it would never be steered or pinned, and then its current node as a
+ * binding. A patch that the pod already has stays, and so is not reported again.
  */
 async function judgeAgain(pod: StoredPod, record: PodRecord, engine: Engine): Promise<AppliedFinding[]> {
   const [{ name, namespace, nodeName }, { metadata, spec }] = [record, pod];
   const asNew = { metadata: { ...metadata, uid: undefined }, spec: { ...spec, nodeName: undefined } };
   const { findings } = await engine.admit({ operation: 'CREATE', kind: PODS, namespace, object: asNew });
   if (nodeName === undefined || findings.some(isDenial)) return findings;
-  // The node's usage has the pod's own volumes already, so it is never faulted for filling it.
+  // The node's usage already counts the pod's volumes, so the pod is never blamed for filling the node.
   const object = referenceOf(PODS, name, namespace);
   const onNode = await engine.judge({ type: 'binding', object, pod: record, nodeName });
   return withoutHidden([...onNode.findings, ...findings]).findings;

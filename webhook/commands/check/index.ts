@@ -45,7 +45,7 @@ function withFlags(config: Config, { mode, ignore = [] }: CheckOptions): Config 
   return { ...config, forcedMode: mode, ignore: [...config.ignore, ...ignore] };
 }
 
-/** With nowhere to run, no pod could be denied, and a file that lost its nodes would pass every change. */
+/** With no nodes or pools no pod could be denied, so a cluster file that lost its nodes would pass every change. */
 function requireTargets(file: string, view: View, config: Config): void {
   if (view.nodes.size > 0 || allPools(view, config).length > 0) return;
   const remedy = 'Take it with `stowage snapshot`, or list the node groups under `pools` in the config.';

@@ -11,7 +11,7 @@ import { CLAIMS, findKind, type View, type WritableView } from '../../view/index
 import { allAdapters, TEMPLATE_HOLDERS } from '../../workloads/index.js';
 import { findInManifest, type Checked } from './run.js';
 
-/** An object that waits until every manifest is laid over the view. */
+/** An object that is judged only after every manifest has been applied to the view. */
 interface Pending extends Entry {
   identity: Identity;
   object: KubeObject;
@@ -51,7 +51,7 @@ export class Manifests {
     }
   }
 
-  /** Those that a manifest may update, or refer to. */
+  /** The workload kinds that a manifest may update, or refer to. */
   workloadKinds(): Resource[] {
     return allAdapters(this.config).filter(({ kind }) => this.namesByKind.has(kind));
   }
@@ -61,7 +61,7 @@ export class Manifests {
     return this.templateHolders.get(key) ?? this.stored.get(key);
   };
 
-  /** Has to see the cluster's objects before `layOver` runs. */
+  /** Must be called for the cluster's objects before `applyTo` runs. */
   readonly visit: Visitor = (object) => {
     if (!isMap(object.metadata) || !this.namesByKind.get(object.kind)?.has(object.metadata.name)) return;
     const trimmed = trim(object, this.config);
@@ -69,7 +69,6 @@ export class Manifests {
       this.stored.set(storedKeyOf(trimmed), withAppliedFields(trimmed, object));
   };
 
-  /** Changes the view. */
   layOver(view: WritableView, namespaces: Namespaces): Step[] {
     const applier = new Applier(view, this.stored);
     const context = { applier, namespaces, config: this.config, places: new Map<string, Place>() };
@@ -101,7 +100,7 @@ export class Manifests {
   async judge(steps: Step[], engine: Engine, before: View): Promise<Checked[]> {
     const results: Checked[] = [];
     for (const step of steps) results.push(isPending(step) ? await this.admit(step, engine) : step);
-    // A pod's finding about a claim says more than the claim's own.
+    // Skip a claim's own finding if a pod's finding, which is more specific, already covers it.
     const isNew = isNewBeside(results.flatMap(({ verdict }) => verdict.findings));
     for (const [index, result] of results.entries()) {
       const { identity } = result;

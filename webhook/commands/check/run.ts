@@ -9,7 +9,7 @@ export type Status =
   | 'denied'
   /** Stowage should have judged it, and could not. */
   | 'error'
-  /** It was laid over the cluster view, for judging the others. */
+  /** It was applied to the cluster view, for judging the others. */
   | 'used'
   /** Stowage has no rule for it. */
   | 'not-checked';
@@ -20,7 +20,7 @@ interface InManifest {
   edits?: Operation[];
 }
 
-/** What came of one object, or of one broken file. */
+/** The result for one object, or for one broken file. */
 export interface Checked {
   place: Place;
   identity?: Identity;
@@ -65,7 +65,7 @@ export function isWarned({ status, verdict }: Checked): boolean {
   return status === 'admitted' && verdict.findings.some(isWarning);
 }
 
-/** An incomplete check outranks a denial: there may be more. */
+/** An incomplete check takes precedence over a denial, since it may have missed other denials. */
 export function exitCodeOf({ summary, isStrict }: Run): 0 | 1 | 2 {
   if (summary.error > 0) return 2;
   return summary.denied > 0 || (isStrict && summary.warned > 0) ? 1 : 0;

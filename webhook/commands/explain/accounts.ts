@@ -20,18 +20,18 @@ export type Message = Pick<Finding, 'id' | 'text' | 'remedy'>;
 /** `command` is the first command of its steps. */
 export type Cause = Message & Pick<AppliedFinding, 'title' | 'certainty' | 'clears' | 'risk' | 'command' | 'steps'>;
 
-/** What is said of one object, or of several pods that are stuck, or not, for the same reason. */
+/** The explanation of one object, or of several pods that have the same diagnosis. */
 export interface Account {
-  /** As `namespace/name`. The rest of the account is of the first. Empty if the account is of the subject itself. */
+  /** As `namespace/name`. The other fields describe the first pod. Empty if they describe the subject itself. */
   pods: string[];
   /** Such as "has waited 14m" or "is running". */
   state: string;
-  /** As `Kind/name`: what its user applied, if that is not the pod. */
+  /** As `Kind/name`: the pod's top-level owner, if it has one. */
   owner?: string;
   /** Absent if storage holds nothing back, or if that could not be checked. */
   cause?: Cause;
   notChecked?: Message;
-  /** What else holds it back, in the scheduler's or the kubelet's words. */
+  /** Why it waits if storage is not the cause, in the scheduler's or the kubelet's words. */
   otherwise?: string;
   evidence: string[];
   /** What Stowage itself changed in the pod. */
@@ -46,7 +46,7 @@ export interface Explanation {
   accounts: Account[];
 }
 
-/** Chooses the subjects that bear on an object, and turns their verdicts into accounts. */
+/** Chooses the subjects that are relevant to an object, and turns their verdicts into accounts. */
 export class Explainer {
   private readonly chains = new Map<string, Promise<ObjectReference[]>>();
   private readonly ownerVerdicts = new Map<object, Promise<Verdict>>();
@@ -78,7 +78,7 @@ export class Explainer {
     return cause !== undefined || isUnchecked === true;
   }
 
-  /** Adds the pod's findings to `said`. */
+  /** Adds the pod's findings to `reported`. */
   async ofPod(pod: StoredPod, said: AppliedFinding[] = []): Promise<Account> {
     const [{ view }, owners, { name, namespace, nodeName }] = [this, await this.ownersOf(pod), toPodRecord(pod)];
     const ofOwners: AppliedFinding[] = [];
@@ -98,14 +98,14 @@ export class Explainer {
     };
   }
 
-  /** From the pod's controller up to what its user applied. */
+  /** From the pod's controller up to its top-level owner. */
   ownersOf(pod: StoredPod): Promise<ObjectReference[]> {
     const first = ownerOf(pod, pod.metadata?.namespace ?? 'default');
     if (!first) return Promise.resolve([]);
     const find: FindObject = (_, reference) => Promise.resolve(this.inventory.get(reference));
     return remember(this.chains, JSON.stringify(first), async () => {
       const chain = await ownerChain(first, find);
-      // A snapshot leaves out a Deployment's ReplicaSets, but their pods' names tell whose they are.
+      // A snapshot leaves out a Deployment's ReplicaSets, but the pod's workload key names the Deployment.
       const { kind, name, group = 'apps' } = parseWorkloadKey(toPodRecord(pod).workload);
       if (chain.length > 1 || kind === first.kind || !kind) return chain;
       return [first, ...(await ownerChain({ apiVersion: `${group}/`, kind, name, namespace: first.namespace }, find))];
@@ -125,7 +125,7 @@ export class Explainer {
     const all: [Account, string][] = [];
     for (const pod of pods) all.push([await this.ofPod(pod, said), stageOf(pod)]);
     all.sort(([a], [b]) => String(a.pods).localeCompare(String(b.pods), 'en', { numeric: true }));
-    // A procedure mends only the objects that it names, so pods share one only if its steps are the same.
+    // Steps fix only the objects that they name, so pods with several steps are grouped only if those are the same.
     const answerOf = ([{ cause, otherwise, notChecked }, stage]: [Account, string]): unknown =>
       cause ? [cause.id, cause.steps.length > 1 && cause.steps] : [stage, otherwise, notChecked];
     return groupBy(all, answerOf).map((group) => ({ ...group[0][0], pods: group.flatMap(([each]) => each.pods) }));
@@ -172,7 +172,7 @@ export class Explainer {
       return isConcerned && !hasFinished(pod) && this.mayBeStuck(pod);
     });
     const stuck = (await this.ofPods(pods)).filter(({ cause, notChecked }) => cause ?? notChecked);
-    // A pod's cause says more than the node's, and `report` lists the node's limits.
+    // A pod's cause is more specific than the node's. The node's limit warnings are left to `report`.
     const { cause, findings } = await this.engine.judge({ type: 'node', isStored: true, object });
     const verdict = { cause, findings: findings.filter(isUnchecked) };
     if (stuck.some((each) => each.cause)) verdict.cause = undefined;

@@ -1,4 +1,4 @@
-// The facts that an explanation rests on, a line each.
+// The evidence for an explanation, one line for each fact.
 import { Scope, type Engine, type Verdict } from '../../engine/index.js';
 import { hasFinished, isGated, objectKey, referenceOf, schedulerMessage, timeOf } from '../../kube/index.js';
 import type { StoredPod } from '../../kube/index.js';
@@ -63,7 +63,7 @@ function describeAttachment(attachment: Attachment, view: View): string {
   return `${state} ${clip(nodeName)}${trouble ? ` (${trouble})` : ''}${since ? ` for ${age(since, view.now())}` : ''}${error ? `: ${quoteMessage(error)}` : ''}`;
 }
 
-/** "unreachable for 16m", or undefined for a node that is well. */
+/** "unreachable for 16m", or undefined for a healthy node. */
 function describeTrouble(nodeName: string, view: View): string | undefined {
   const node = view.nodes.get(nodeName);
   if (!node) return isUnknown(view, NODES) ? 'unknown' : 'gone';

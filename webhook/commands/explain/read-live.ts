@@ -1,4 +1,4 @@
-// Reads what an explanation needs from a live cluster. Its pods are by far the most to list, so only those that matter are.
+// Reads what `explain` needs from a live cluster. Pods are by far the largest list, so only relevant ones are read.
 import type { Config } from '../../engine/index.js';
 import { hasFinished, isSameType, schedulerMessage, typeOf } from '../../kube/index.js';
 import type { ObjectReference, Resource, StoredPod } from '../../kube/index.js';
@@ -9,7 +9,7 @@ import { NODES, troubleOf } from '../../view/kinds/nodes.js';
 import type { View, WritableView } from '../../view/view.js';
 import { findAdapter, INTERMEDIATE_OWNERS, ownerChain, ownerOf, TEMPLATE_HOLDERS } from '../../workloads/index.js';
 
-/** With more candidates than this, their slots are not counted, and the scheduler is taken at its word. */
+/** With more candidate nodes than this, their slots are not counted, and the scheduler's message is trusted. */
 const MAX_NODES = 50;
 
 export async function readAround(
@@ -50,17 +50,17 @@ export async function readAround(
     resolveVolumes(view, pod.metadata?.namespace ?? 'default', pod).some(({ claim }) => claim?.isTerminating);
   await readOwners([...pods, ...inventory.pods.filter(holdsDeletedClaim)], live, inventory, config);
 
-  // Each group of healthy pods is described by its first, which need not cost a list for every node.
+  // Only the first pod of a healthy group is described, so with many pods skip the nodes of the running ones.
   const concerned = inventory.pods.length <= MAX_NODES ? inventory.pods : pods;
   const counted = new Set([type === NODES ? name : undefined, ...nodesThatMatter(concerned, view, config)]);
   await live.visit(
     [...counted].flatMap((nodeName) => (nodeName ? podsOn(nodeName) : [])),
     intoView,
   );
-  // Without their pods, the attachments of the other nodes would all pass for leftovers.
+  // The other nodes' pods were not read, so their attachments would all look like leftovers.
   for (const each of [...view.all(ATTACHMENTS)])
     if (!counted.has(each.nodeName) && type !== CLAIMS) view.table(ATTACHMENTS).delete(each.name);
-  // Only its namespace's pods can hold a claim that is for one pod, or that is being deleted.
+  // Only pods of the same namespace can hold a ReadWriteOncePod claim, or one that is being deleted.
   const needsHolders = (pod: StoredPod): boolean =>
     schedulerMessage(pod)?.includes('ReadWriteOncePod') === true || holdsDeletedClaim(pod);
   if (type === PODS && pods.some(needsHolders)) await live.visit([{ ...PODS, namespace }], intoView);
@@ -79,7 +79,7 @@ function selectorValue(name: string): string {
   return name.replace(/[\\,=]/g, '\\$&');
 }
 
-/** Those of the claims that the node may be keeping from a pod elsewhere. */
+/** The namespaces of claims that are attached to this node, and that a pod elsewhere may be waiting for. */
 function namespacesWaitingFor(nodeName: string, view: View): string[] {
   const node = view.nodes.get(nodeName);
   const held =
@@ -105,7 +105,7 @@ async function readOwners(pods: StoredPod[], live: LiveSource, inventory: Invent
   }
 }
 
-/** The nodes of the pods, those that their volumes are attached to, and those whose slots the scheduler says are taken. */
+/** The pods' nodes, the nodes that their volumes are attached to, and the candidate nodes of unscheduled pods. */
 function nodesThatMatter(pods: StoredPod[], view: View, config: Config): string[] {
   const volumeNames = new Set<string | undefined>();
   const names = pods.flatMap((pod) => {
@@ -115,7 +115,7 @@ function nodesThatMatter(pods: StoredPod[], view: View, config: Config): string[
     for (const { volume } of volumes) volumeNames.add(volume?.name);
     if (pod.spec.nodeName) return pod.spec.nodeName;
     const { nodes } = findPlacement({ pod, namespace, volumes, view, config });
-    // Of many, those that Stowage has capped, so that a cap that is in the way is named.
+    // With too many candidates, keep only those that Stowage has capped, so that a blocking cap can be named.
     const counted = [...view.nodes.each(nodes)].filter(
       ({ annotations }) => nodes.size <= MAX_NODES || annotations?.[PATCHED],
     );
