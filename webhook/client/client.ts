@@ -8,13 +8,13 @@ import type { ExecPlugin } from './exec-plugin.js';
 import { ListSplitter } from './list-splitter.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-/** Working credentials out reads files. Tokens are renewed minutes before they expire, so this is safe. */
+/** Resolving credentials reads files, so they are cached. That is safe: tokens are renewed minutes before expiry. */
 const KEEP_CREDENTIALS_MS = 5_000;
 /** As in client-go. */
 const MAX_RETRIES = 10;
-/** In all. Less than a reflector allows a page, so that it sees the 429 and backs off, and does not take it for silence. */
+/** For all retries together. Below a reflector's page timeout, so that it sees the 429 and backs off. */
 const MAX_RETRY_WAIT_MS = 45_000;
-/** All lists together are read this much at a time, so that reviews run in between. */
+/** Lists yield to the event loop after this many bytes, one list at a time, so that reviews run in between. */
 const LIST_BYTES_PER_TURN = 256 * 1024;
 
 export interface RequestOptions {
@@ -24,17 +24,17 @@ export interface RequestOptions {
   contentType?: string;
   /** Also ends a wait for credentials or for a retry. Defaults to a timeout of 30 s for each try. */
   signal?: AbortSignal;
-  /** Gets each Warning header, even of a refusal. */
+  /** Called for each Warning header, even on an error response. */
   onWarning?: (warning: string) => void;
 }
 
-/** The API server answered, and said no. */
+/** An error response from the API server. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
     readonly retryAfterMs = 0,
-    /** Where a list whose own version has expired can go on, at the present one. */
+    /** After a continue token expires, the token that resumes the list at the current resourceVersion. */
     readonly continueToken?: string,
   ) {
     super(message);
@@ -108,7 +108,7 @@ export class ApiClient {
     }
   }
 
-  /** After a silence: whatever cut one connection without a word has most likely cut the idle ones too. */
+  /** Call after a timeout: whatever silently cut one connection has most likely cut the idle ones too. */
   dropIdleConnections(): void {
     for (const socket of Object.values(this.pool.freeSockets).flat()) socket?.destroy();
   }
@@ -128,7 +128,7 @@ export class ApiClient {
     return settings;
   }
 
-  /** Reads again when the server says how long to wait. Watches and writes are retried by their callers' own loops. */
+  /** Retries a GET after a 429 with Retry-After. Watches and writes are retried by their callers' own loops. */
   private async openPatiently(method: string, path: string, options: RequestOptions): Promise<http.IncomingMessage> {
     for (let retries = 0, waitedMs = 0; ; retries++) {
       try {
@@ -168,12 +168,12 @@ export class ApiClient {
         .on('error', reject)
         .end(options.body === undefined ? undefined : JSON.stringify(options.body));
     });
-    // A request that waits for a proxy's tunnel does not heed its signal.
+    // A request that waits for a proxy's tunnel ignores its abort signal.
     const response = await unlessAborted(answered, signal);
     if (options.onWarning) response.headersDistinct.warning?.forEach((warning) => options.onWarning?.(warning));
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
-    // A late refusal of earlier credentials says nothing about the present ones.
+    // A late 401 for earlier credentials must not discard the current ones.
     if (status === 401 && this.credentials?.settings === connection) {
       this.credentials = undefined;
       this.config.plugin?.forget();
@@ -216,7 +216,7 @@ export interface ListMetadata {
   continue?: string;
 }
 
-/** Shows `visit` every object, and yields after each page. Pages after an expired one are newer than the first. */
+/** Visits every object, and yields after each page. Pages after an expired token are newer than the first. */
 export async function* pages(
   client: ApiClient,
   path: string,

@@ -8,7 +8,6 @@ import type { ClusterEntry, UserEntry } from './kubeconfig-file.js';
 import { proxyFor } from './proxy.js';
 import { systemRoots } from './system-roots.js';
 
-/** A kubeconfig's context, with the entries that it names. */
 export interface Context {
   name: string;
   clusterName?: string;
@@ -17,7 +16,7 @@ export interface Context {
   user: UserEntry;
 }
 
-/** One context for the library, with what client-go does and the library does not. */
+/** A KubeConfig of one context, with the client-go behaviour that the library lacks. */
 export class Connection extends KubeConfig {
   readonly plugin?: ExecPlugin;
   private readonly impersonation: OutgoingHttpHeaders;
@@ -66,7 +65,7 @@ export class Connection extends KubeConfig {
     await super.applyToHTTPSOptions(options);
   }
 
-  /** The file wins over `token`. While it is being replaced, the last token still serves. */
+  /** `tokenFile` takes precedence over `token`. While the file is being replaced, the last token is used. */
   private currentToken(): string | undefined {
     if (this.tokenFile === undefined) return this.token;
     try {

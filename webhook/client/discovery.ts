@@ -14,7 +14,7 @@ export async function servedVersion(client: ApiClient, resource: Resource): Prom
   return versionIn((await client.find(`/apis/${resource.group}`)) as Group | undefined, resource, client);
 }
 
-/** Those of the custom resources that the cluster serves. Where it has none of their groups, that takes one request. */
+/** The custom resources that the cluster serves. If it has none of their groups, this takes one request. */
 export async function servedAmong<R extends Resource>(
   client: ApiClient,
   resources: readonly R[],

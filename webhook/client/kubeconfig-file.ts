@@ -8,7 +8,7 @@ import { tidy } from '../kube/tidy.js';
 import { KUBERNETES_YAML } from '../kube/yaml.js';
 import { messageOf } from '../util.js';
 
-/** To kubectl an empty string is no value. */
+/** kubectl treats an empty string as unset. */
 const text = z
   .string()
   .transform((value) => value || undefined)
@@ -69,8 +69,8 @@ export type UserEntry = KubeconfigFile['users'][number]['user'];
 export type ExecEntry = NonNullable<UserEntry['exec']>;
 
 /**
- * The library's own reader drops `tokenFile` and most of impersonation, and refuses an empty file or an incomplete entry
- * that nothing uses.
+ * The library's own reader drops `tokenFile` and most of impersonation, and refuses an empty file or an incomplete
+ * entry that nothing uses.
  */
 export function readKubeconfigFile(file: string): KubeconfigFile {
   try {

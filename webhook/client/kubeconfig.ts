@@ -12,14 +12,14 @@ export interface KubeconfigOptions {
 }
 
 /**
- * Finds the cluster as kubectl does. The library's own `loadFromDefault` differs: the last file's context wins, a name
- * that two files share is an error, and with no file at all it tries localhost.
+ * Finds the cluster as kubectl does. The library's own `loadFromDefault` differs: it takes the last file's context,
+ * fails on a name that two files share, and with no file at all tries localhost.
  */
 export function loadKubeconfig({ kubeconfig, context }: KubeconfigOptions): Connection {
   const files = (kubeconfig === undefined ? defaultFiles() : [kubeconfig]).map(readKubeconfigFile);
   const name = context || files.find((file) => file['current-context'])?.['current-context'];
   if (name !== undefined) return connectionOf(name, files);
-  // A file that was asked for by name never gives way to the cluster that a CI job happens to run in.
+  // With --kubeconfig, never fall back to the in-cluster config: a CI job may run in another cluster.
   if (kubeconfig === undefined && process.env.KUBERNETES_SERVICE_HOST) return inCluster();
   if (files.length > 0) throw new Error(`the kubeconfig has no current context: pass --context (${listed(files)})`);
   throw new Error('no cluster to read: pass --cluster FILE or --kubeconfig FILE, or set KUBECONFIG');
@@ -30,7 +30,7 @@ function defaultFiles(): string[] {
   return paths.split(delimiter).filter((file) => existsSync(file));
 }
 
-/** The first entry of a name wins, and only the entries that the context names have to be complete. */
+/** The first entry of each name is used, and only the entries that the context names have to be complete. */
 function connectionOf(name: string, files: KubeconfigFile[]): Connection {
   const { context } = files.flatMap((file) => file.contexts).find((each) => each.name === name) ?? {};
   const { cluster } = files.flatMap((file) => file.clusters).find((each) => each.name === context?.cluster) ?? {};

@@ -1,10 +1,10 @@
 const [QUOTE, BACKSLASH, OPEN_MAP, CLOSE_MAP, OPEN_LIST, CLOSE_LIST] = Buffer.from('"\\{}[]');
-/** Inside the list itself, and inside its `items`. */
+/** The bracket depth directly inside the list's `items`. */
 const ITEMS_DEPTH = 2;
 
 /**
- * Cuts the JSON of a Kubernetes list into its items as the bytes arrive, so that only one is in memory at a time. It only
- * counts brackets and leaves the rest to JSON.parse, since a start-up reads over a gigabyte.
+ * Splits the JSON of a Kubernetes list into its items as the bytes arrive, so that only one is in memory at a time. It
+ * only counts brackets and leaves the rest to JSON.parse, since a start-up reads over a gigabyte.
  */
 export class ListSplitter {
   /** The text of the list, less what is between the brackets of `items`. */

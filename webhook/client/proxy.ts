@@ -4,8 +4,8 @@ import { BlockList, isIP } from 'node:net';
 const LOOPBACK = ['127.0.0.0/8', '::1'];
 
 /**
- * The kubeconfig's proxy, or else the environment's, by Go's rules. The npm libraries for this know no address ranges in
- * NO_PROXY, which is how clusters exempt their API server.
+ * The kubeconfig's proxy, or else the environment's, by Go's rules. The npm libraries for this do not support CIDR
+ * ranges in NO_PROXY, which is how clusters exempt their API server.
  */
 export function proxyFor(server: URL, stated?: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
   if (stated !== undefined) return checked(stated, 'proxy-url');
@@ -37,7 +37,7 @@ function covers(entry: string, host: string, port: string): boolean {
   return domain.startsWith('.') ? host.endsWith(domain) : `.${host}`.endsWith(`.${domain}`);
 }
 
-/** A single address is a range too. Like Go, this passes over an entry that it cannot read. */
+/** A single address is a range too. Like Go, this skips an entry that it cannot parse. */
 function isInRange(address: string, range: string): boolean {
   const [family, width] = isIP(address) === 6 ? (['ipv6', 128] as const) : (['ipv4', 32] as const);
   const [, network = '', bits = width] = /^([^/]+)(?:\/(\d+))?$/.exec(range) ?? [];

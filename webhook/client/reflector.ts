@@ -6,7 +6,7 @@ import { ApiError, hasStatus, pages, type ApiClient, type RawObject } from './cl
 import { servedVersion } from './discovery.js';
 
 export interface Timing {
-  /** The server ends each watch after this long, which proves that it is still there. */
+  /** The server ends each watch after this long, which proves that the connection is alive. */
   watchSeconds: number;
   /** How much longer than that a watch may stay open before it counts as silent. */
   silenceMs: number;
@@ -22,7 +22,6 @@ interface WatchEvent {
   object: RawObject & { code?: number; message?: string };
 }
 
-/** What a list or a watch fills. */
 export interface Sink {
   /** Throws a ShapeError if the object cannot be read. */
   put(object: unknown): void;
@@ -35,9 +34,9 @@ export interface Watched extends Resource {
   fieldSelector?: string;
   /** The role allows only what the field selector selects, so every request must carry it. */
   isRestricted?: boolean;
-  /** Nothing is refused on it without a live read, so its relist can take its time. */
+  /** No denial relies on this kind without a live read, so a slow relist does not make the view stale. */
   isUsableDuringRelist?: boolean;
-  /** The API server keeps no cache of it, and so sends no bookmarks. */
+  /** The API server has no watch cache for this kind, and so sends no bookmarks. */
   isUncached?: boolean;
   /** For a role that may only watch. Each watch then starts with the present objects. */
   isNeverListed?: boolean;
@@ -60,22 +59,22 @@ export class Reflector {
   currentAt?: number;
   /** The same, but a relist that makes progress counts too, if the kind is usable during it. */
   usableAt?: number;
-  /** What has been going wrong, until the sink has caught up. */
+  /** The last error, until the sink has caught up. */
   problem?: string;
   /** By namespace, the keys of the objects that the sink could not read, and so lacks. */
   readonly unreadable = new Map<string, Set<string>>();
-  /** Of the last change that a watch showed. The API server's cache has it, where it may wait for a list's version. */
+  /** The version of the last watch event. The API server's watch cache has this one, but may lag a list's version. */
   changedVersion?: string;
-  /** A custom kind that was not installed at the last look. */
+  /** True for a custom kind whose CRD was not installed at the last discovery. */
   isAbsent = false;
   private resourceVersion?: string;
-  /** The newest version that there was before the present watch began. */
+  /** The API server's newest resourceVersion before the current watch began. */
   private probedVersion?: string;
   private path: string;
   private failures = 0;
   private isStopped = false;
   private isPaused = false;
-  /** What the watch has shown while a namespace is listed again. */
+  /** The keys that the watch has changed while `refill` lists a namespace. */
   private changedDuringRefill?: Set<string>;
   private pending = new AbortController();
 
@@ -106,12 +105,12 @@ export class Reflector {
     this.pending.abort();
   }
 
-  /** Ends the wait for the next look at a kind that was absent, unless that look is under way. */
+  /** Repeats discovery for an absent kind at once, unless it is already running. */
   lookNow(): void {
     if (this.isAbsent && this.isPaused) this.pending.abort();
   }
 
-  /** Shows the sink one namespace's objects again, for those that it had no room for. One call at a time. */
+  /** Lists one namespace again, to add the objects that the sink had no room for. One call at a time. */
   async refill(namespace: string): Promise<void> {
     const changed = (this.changedDuringRefill = new Set());
     try {
@@ -134,8 +133,8 @@ export class Reflector {
   }
 
   /**
-   * Updates the sink in place, so that a relist never holds two copies of the cluster. A list of several pages is watched
-   * from its first, since it may take longer than the API server keeps the changes. What that watch shows wins.
+   * Updates the sink in place, so that a relist never holds two copies of the cluster. The watch starts after the first
+   * page, since a long list can outlast the API server's history. A watch event overrides the listed object.
    */
   private async list(attempt: AbortController): Promise<void> {
     const started = performance.now();
@@ -186,7 +185,7 @@ export class Reflector {
     }
   }
 
-  /** A failure here does not end the list. If it lasts, the watch after the list meets it too. */
+  /** A failure here does not end the list. A lasting failure also hits the watch after the list, which handles it. */
   private async watchBesideList(listEnded: AbortSignal, changed: Set<string>): Promise<void> {
     while (!listEnded.aborted) {
       const attempt = new AbortController();
@@ -199,7 +198,7 @@ export class Reflector {
     }
   }
 
-  /** On a quiet kind only the end of a watch shows that the sink is current, so one is short while that is in doubt. */
+  /** With no events, only the end of a watch proves that the sink is current, so use a short one until it does. */
   private async follow(attempt: AbortController): Promise<void> {
     const { watchSeconds } = this.timing;
     const isInDoubt = this.problem !== undefined || performance.now() - (this.currentAt ?? 0) > watchSeconds * 1000;
@@ -215,7 +214,7 @@ export class Reflector {
   /** `onMessage` gets the key of the object that changed, and none for a bookmark. */
   private async watch(attempt: AbortController, seconds: number, onMessage: (key?: string) => unknown): Promise<void> {
     const [{ fieldSelector, isNeverListed }, { signal }] = [this.watched, attempt];
-    // From no version, a watch waits for the cache to reach etcd's newest, which with an older etcd it may never do.
+    // With no resourceVersion, a watch waits for the cache to catch up with etcd, which an older etcd may never allow.
     const start = isNeverListed
       ? { resourceVersion: '0' }
       : { resourceVersion: this.resourceVersion, allowWatchBookmarks: 'true' };
@@ -240,11 +239,11 @@ export class Reflector {
       clearTimeout(silence);
     }
     signal.throwIfAborted();
-    // A proxy that closes every watch at once proves nothing, and must not be asked in a tight loop.
+    // A proxy may close every watch at once. That does not prove the sink current, and must not cause a tight loop.
     if (performance.now() - started < seconds * 500) throw new Error('the server ended the watch early');
   }
 
-  /** After etcd is restored, a watch from a version that is now in the future stays empty, and ends as if all were well. */
+  /** After an etcd restore, a watch from a resourceVersion that is now in the future gets no events and no error. */
   private async requireVersionExists(attempt: AbortController): Promise<void> {
     if (this.watched.isNeverListed) return;
     const silence = abortAfter(attempt, this.timing.pageTimeoutMs);
@@ -256,7 +255,7 @@ export class Reflector {
       throw new ApiError(410, `${this.path} went back to an earlier version, as after a restore of etcd`);
     }
     if (!this.watched.isUncached) return;
-    // The watch that just ended had time to show all up to the last probe. Else a quiet one would fall ever further behind.
+    // The last watch covered everything up to the last probe. Skip ahead, or an idle watch's version would expire.
     if (Number(this.probedVersion) > Number(this.resourceVersion)) this.resourceVersion = this.probedVersion;
     this.probedVersion = newest.resourceVersion;
   }

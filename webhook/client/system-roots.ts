@@ -7,7 +7,7 @@ const BUNDLE = '/etc/ssl/cert.pem';
 const FOLDERS = ['/etc/ssl/certs', '/etc/pki/tls/certs'];
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
-/** The roots for a cluster that names no CA: the system's, which Node 20 cannot load, beside Node's own. */
+/** The root CAs for a cluster that names no CA: Node's own, and the system's, which Node 20 cannot load itself. */
 export function systemRoots(): string {
   const { SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS } = process.env;
   const folders = SSL_CERT_DIR ? SSL_CERT_DIR.split(delimiter) : FOLDERS;

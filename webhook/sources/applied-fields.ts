@@ -1,4 +1,4 @@
-// Which fields of a stored object came from its manifest. Only those go when the next manifest leaves them out.
+// Which fields of a stored object came from its manifest. Only those are removed when the next manifest omits them.
 import { z } from 'zod';
 import { text, texts, typeOf, type KubeObject } from '../kube/index.js';
 import { getOwn, isMap } from '../util.js';
@@ -10,7 +10,7 @@ type Fields = Record<string, unknown>;
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 /** Controllers use server-side apply too, and a manifest takes none of their fields away. */
 const DEPLOY_TOOLS = ['kubectl', 'helm', 'helm-controller', 'kustomize-controller', 'argocd-controller'];
-/** They say which object it is, so every manifest has them. */
+/** They identify the object, so every manifest has them. */
 const IDENTITY = ['/apiVersion', '/kind', '/metadata', '/metadata/name', '/metadata/namespace'];
 
 const managerEntry = z.object({ manager: text, operation: text, subresource: text, fieldsV1: z.unknown() });
@@ -28,7 +28,7 @@ export function withAppliedFields(trimmed: Trimmed, whole: KubeObject): Trimmed 
   const watched = findKind(typeOf(whole));
   if (watched && !watched.isApplied) return trimmed;
   const appliedFields = readAppliedFields(trimmed, whole)?.filter((pointer) => !IDENTITY.includes(pointer));
-  // A built-in kind loses nothing without a record either, and a cluster has very many claims and volumes.
+  // For a built-in kind, no record means the same as an empty one. Omit it: a cluster has many claims and volumes.
   if (!appliedFields || (appliedFields.length === 0 && watched && !watched.isCustom)) return trimmed;
   return { ...trimmed, metadata: { ...trimmed.metadata, appliedFields: appliedFields.sort() } };
 }
@@ -49,7 +49,7 @@ function readAppliedFields(trimmed: Trimmed, whole: KubeObject): string[] | unde
   return byTool.sort((a, b) => b.length - a.length)[0] ?? [];
 }
 
-/** Helm 3 patches, but it too removes what its previous release had. */
+/** Helm 3 uses patches, not server-side apply, but also removes the fields of its previous release. */
 function isDeployTool({ manager = '', operation, subresource }: z.infer<typeof managerEntry>): boolean {
   return DEPLOY_TOOLS.includes(manager) && !subresource && (operation === 'Apply' || manager.startsWith('helm'));
 }

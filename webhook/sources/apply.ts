@@ -28,7 +28,7 @@ export function asUpdateOf(stored: KubeObject, workload: KubeObject): KubeObject
   return { ...workload, spec: { replicas, strategy, ...workload.spec } };
 }
 
-/** Lays manifests over the cluster view, as `kubectl apply` and then the volume controller would. */
+/** Applies manifests to the cluster view, as `kubectl apply` and then the volume controller would. */
 export class Applier {
   /** By claim, the volume whose `claimRef` names it. */
   private readonly reservedVolumes = new Map<string, string | undefined>();
@@ -56,7 +56,7 @@ export class Applier {
     }
   }
 
-  /** Binds each unbound claim to the volume that is reserved for it. Call this last: either may come first. */
+  /** Binds each unbound claim to its reserved volume. Call this last, since their manifests may come in any order. */
   bindReserved(): void {
     for (const [key, volumeName] of this.reservedVolumes) {
       const claim = this.stored.get(key);
@@ -70,7 +70,7 @@ export class Applier {
 function whatStays(kind: Kind, stored: KubeObject, manifest: KubeObject): Fields {
   const appliedFields = appliedFieldsOf(stored);
   if (!appliedFields) {
-    // A pool's spec comes from its manifest, but for the count. A taint that is wrongly kept would deny its pods.
+    // Keep only a pool's `replicas`, and take the rest from its manifest: a wrongly kept taint would deny its pods.
     return kind.isCustom ? { ...stored, spec: { replicas: mapAt(stored, 'spec').replicas } } : stored;
   }
   const rest = withoutDroppedFields(stored, manifest, appliedFields);

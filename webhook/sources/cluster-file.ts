@@ -14,7 +14,7 @@ const CLUSTER_LIMIT: SizeLimit = { mebibytes: 500, remedy: 'Use `stowage snapsho
 export interface ClusterFile {
   /** Only a snapshot of version 2 has one. */
   header?: Header;
-  /** Can be called once. A view with a hole in it would give wrong verdicts, so any fault in the file is an error. */
+  /** Can be called once. An incomplete view would give wrong verdicts, so any fault in the file is an error. */
   load: (settings: ViewSettings, warn?: Warn, visit?: Visitor) => WritableView;
 }
 

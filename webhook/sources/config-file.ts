@@ -47,8 +47,8 @@ function unusable(name: string, cause: unknown): Error {
 }
 
 /**
- * The config for a command that only predicts, and a phrase that says which it is: the file's, else the webhook's.
- * What the webhook leaves out is the chart's to say, and so holds beside a file too.
+ * The config for a CLI command, and a phrase for its origin: the file, or else the installed webhook. The chart decides
+ * which namespaces and objects the webhook covers, so that applies even with a file.
  */
 export async function chooseConfig(
   file: string | undefined,

@@ -5,12 +5,12 @@ import type { LearnSettings } from '../settings.js';
 import { messageOf } from '../util.js';
 import { EVENTS, KINDS, WritableView, type Kind, type ViewSettings } from '../view/index.js';
 
-/** Shown each object of a cluster as it is read. May throw a ShapeError. */
+/** Called for each object of a cluster as it is read. May throw a ShapeError. */
 export type Visitor = (object: KubeObject) => void;
 
 export type Listed = Watched & Pick<Kind, 'readOnceSelector' | 'select'>;
 
-/** Shows the visitor every object of a kind once, with the `apiVersion` and `kind` that a list leaves out of its items. */
+/** Visits every object of a kind once, adding the `apiVersion` and `kind` that a list omits from its items. */
 export async function visitAll(client: ApiClient, resource: Listed, visit: Visitor): Promise<void> {
   const { kind, namespace, readOnceSelector: fieldSelector = resource.fieldSelector } = resource;
   let current = '';
@@ -34,7 +34,7 @@ export function describeFailure(error: unknown): string {
   return messageOf(error) || String((error as NodeJS.ErrnoException).code);
 }
 
-/** Tells the user of something that weakens every verdict. */
+/** Warns the user of something that makes every verdict less reliable. */
 export type Warn = (message: string) => void;
 
 export function describeGap(namespace: string): string {

@@ -9,7 +9,7 @@ import type { Kind, ViewSettings } from '../view/index.js';
 import { LiveReader, type InTurn } from './live-reader.js';
 import { RecentReads } from './recent-reads.js';
 
-/** For all reviews together, so that a slow API server is not met with more load. */
+/** For all reviews together, so that a slow API server does not get even more load. */
 const MAX_READS_IN_FLIGHT = 32;
 /** So that the reads of one namespace, however slow, leave room for those of the others. */
 const MAX_READS_PER_NAMESPACE = 16;
@@ -22,15 +22,14 @@ const DEFAULT_TIMING = {
   staleAfterMs: 45_000,
   /** The time that all live reads of one review share. */
   confirmMs: 2_000,
-  /** How long the reads behind a denial stand for its repeats. */
+  /** How long a denial's live reads are reused when the denial repeats. */
   shareConfirmationMs: 2_000,
-  /** How soon a namespace that is back within its share is listed again. This doubles each time that it was in vain. */
+  /** The wait before relisting a namespace that is back within its memory share. Doubles after each failed try. */
   refillMs: 5_000,
 };
 
 export type LiveTiming = typeof DEFAULT_TIMING;
 
-/** The view of a live cluster, and how far it can be trusted. */
 export class LiveCluster implements Cluster {
   readonly view: WritableView;
   private readonly reflectors: ReadonlyMap<Kind, Reflector>;
@@ -121,7 +120,7 @@ export class LiveCluster implements Cluster {
     return new LiveReader(this.client, this.inTurn, this.timing.confirmMs, this.reflectors, this.recentReads);
   }
 
-  /** No watch shows an object again that was left out, so its namespace is listed once there may be room. */
+  /** A watch does not resend an object that was dropped, so its namespace is relisted once there may be room. */
   private async refillGaps(): Promise<void> {
     const { shares } = this.view;
     const pauses = new WeakMap<object, { ms: number; until: number }>();

@@ -28,7 +28,7 @@ export class LiveReader implements Reader {
 
   constructor(
     private readonly client: ApiClient,
-    /** Shared by all readers. Each holder's deadline is no later than a waiter's, so none waits past its own. */
+    /** Shared by all readers. Reads ahead in the queue have earlier deadlines, so none waits past its own. */
     private readonly inTurn: InTurn,
     private readonly deadlineMs: number,
     private readonly reflectors: ReadonlyMap<Kind, Reflector>,
@@ -38,7 +38,7 @@ export class LiveReader implements Reader {
     setMaxListeners(0, this.signal);
   }
 
-  /** The claims, and those of their volumes that the view lacks or that hold a pod to a node. */
+  /** Reads the claims, and those of their volumes that are local or that the view lacks. */
   async evidence(
     { namespace, claimNames, withNamespace, kinds = new Set() }: Evidence,
     view: View,

@@ -9,12 +9,12 @@ const MAX_REMEMBERED = 10_000;
 const MAX_KEY_LENGTH = 63 + 1 + 253;
 
 /**
- * Lets a repeated denial share the live reads of the one before. It keeps no answer, only the fact that the view was
- * right a moment ago, so a change that the watch has shown since counts at once. Sharing starts with the second
- * confirmation, so that someone who is denied once and fixes the cause always gets a fresh read.
+ * Lets a repeated denial skip its live reads. It caches no response, only that the view matched a recent read, so any
+ * later watch event takes effect at once. Skipping starts after the second matching read, so that a user who is denied
+ * once and fixes the cause always gets a fresh read.
  */
 export class RecentReads {
-  /** For each object on which a read has agreed with the view of late, until when that stands for further reads. */
+  /** For each object whose recent live read matched the view, until when further reads are skipped. */
   private readonly agreed: LRUCache<string, { record: unknown; until: number }>;
   private discovery?: { kinds: readonly Kind[]; served: Promise<Kind[]>; until: number };
 

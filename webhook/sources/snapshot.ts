@@ -21,7 +21,7 @@ const NOISE_WHEN_EMPTY = new Set([
   'volumeAttributes',
 ]);
 
-/** The first item of a snapshot, from version 2. Releases that know only version 1 pass over it. */
+/** The first item of a snapshot, from version 2. Releases that know only version 1 skip it. */
 export const SNAPSHOT_HEADER = { apiVersion: 'stowage.dev/v2', kind: 'Snapshot' };
 
 /** The fields that this release keeps, of those that an older snapshot may lack. */
@@ -38,7 +38,7 @@ export const headerSchema = z.object({
   unread: z.array(z.string()).default([]),
   /** Those of `SNAPSHOT_FIELDS` that it has. 0.2.0 wrote no such list, and kept these. */
   fields: z.array(z.string()).default([VOLUME_LABELS, CLASS_PARAMETERS]),
-  /** The installed webhook, if one was found. `config` is the text of its file, and `coverage` its variables by name. */
+  /** The installed webhook, if found. `config` is the text of its file, and `coverage` its environment variables. */
   webhook: z
     .object({
       name: z.string(),

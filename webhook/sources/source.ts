@@ -18,7 +18,7 @@ export interface SourceOptions extends KubeconfigOptions {
   warn?: Warn;
 }
 
-/** What a command's verdict rests on. */
+/** The cluster and the config that a command used. */
 export interface Basis {
   /** The kubeconfig's name for it. Unknown for a file that is no snapshot of version 2. */
   cluster?: string;
@@ -30,7 +30,7 @@ export interface Basis {
 
 const BIND_THE_READER = "The chart's reader role has every right that this needs.";
 
-/** The Kubernetes library is slow to load and large, so only a live cluster pays for it. */
+/** The Kubernetes library is large and slow to load, so it is imported only for a live cluster. */
 export async function connect(options: KubeconfigOptions): Promise<ApiClient> {
   const { loadKubeconfig } = await import('../client/kubeconfig.js');
   return new ApiClient(loadKubeconfig(options));
@@ -43,12 +43,12 @@ export interface Source {
   warn?: Warn;
   /** Only for a live cluster. */
   live?: LiveSource;
-  /** Fills the view. A file shows the visitor all that it has, and a live cluster the kinds of the view and these others. */
+  /** Fills the view. `visit` gets every object of a file, or the objects of `kinds` and `others` in a live cluster. */
   read(visit: Visitor, others: readonly Listed[], kinds?: readonly Listed[]): Promise<WritableView>;
 }
 
 export class LiveSource {
-  /** The kinds that it may not list, and can do without. */
+  /** The optional kinds that it has no permission to list. */
   readonly unread = new Set<string>();
   webhook?: Header['webhook'];
   settings: AutoscalerSettings = NO_SETTINGS;

@@ -9,7 +9,6 @@ import type { ViewSettings } from '../view/index.js';
 import { CUSTOM_INTERMEDIATE_OWNERS, findAdapter, owned, readWorkloads } from '../workloads/index.js';
 import type { Workload, WorkloadSettings } from '../workloads/index.js';
 
-/** An object with only the fields that Stowage reads. */
 export interface Trimmed extends KubeObject {
   metadata: { name: string; namespace?: string; labels?: Labels; appliedFields?: string[] };
 }
@@ -31,7 +30,7 @@ export function trim(object: KubeObject, config: TrimSettings = parseConfig()): 
   const [watched, adapter] = [findKind(type), findAdapter(type, config)];
   const isIntermediateOwner = CUSTOM_INTERMEDIATE_OWNERS.some((each) => isSameType(each, type));
   const schema = watched ? (watched.snapshotSchema ?? watched.schema) : isIntermediateOwner ? owned : adapter?.schema;
-  // One that an adapter does not understand must not stop a command that reads the whole cluster.
+  // Skip a custom resource that its adapter cannot parse: it must not stop a command that reads the whole cluster.
   if (!schema || (adapter?.isCustom && !schema.safeParse(object).success)) return undefined;
   const fields = (watched ? readAs(watched, object, config, schema) : readShape(schema, object)) as Trimmed;
   if (!watched) cutLongStrings(fields);
@@ -49,7 +48,7 @@ export function matters(object: Trimmed, config: TrimSettings): boolean {
   if (object.kind === 'Pod') return isPodWithVolumes(object) || isFinishedWriter(object, config);
   const [watched, adapter] = [findKind(typeOf(object)), findAdapter(typeOf(object), config)];
   if (!adapter) return !watched?.isAdvisory || watched.record(object, config) !== undefined;
-  // Nobody applies what a controller makes. What an operator makes is kept all the same, as it leads to the resource.
+  // Drop what a built-in controller made, as nobody applies it. Keep what an operator made, to find its owner.
   const controller = controllerOf(object);
   if (controller && !typeOf(controller).group.includes('.')) return false;
   const hasStorage = ({ pod, claimTemplates = [] }: Workload): boolean =>

@@ -55,7 +55,7 @@ function outlineOf(document: string, firstLine: number): Outline {
     tidy(root);
     return { root, members };
   } catch (error) {
-    // A little JSON is not YAML, such as a key and its colon on two lines. Its findings stay on the object's first line.
+    // Some JSON is not YAML, such as a key and its colon on two lines. Its findings get the object's first line.
     if (error instanceof YAMLException) return { root: undefined, members };
     throw error;
   }

@@ -7,8 +7,8 @@ import { InputError, readText, unreadable } from './text.js';
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 
 /**
- * What the paths hold, in order. A broken file is one InputError, and the other files are still read. `ownFiles` are the
- * snapshot and the config, which often lie in the folder that is checked.
+ * The entries of the paths, in order. A broken file is one InputError, and the other files are still read. `ownFiles`
+ * are the snapshot and the config, which are skipped when they are in a checked folder.
  */
 export async function readManifests(
   paths: string[],

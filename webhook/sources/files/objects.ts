@@ -29,7 +29,7 @@ export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMI
 }
 
 export function parseEntries(text: string, file: string, { withFieldLines = false } = {}): Entry[] {
-  // Broken JSON goes to the YAML parser too, as it does in kubectl: it may be flow-style YAML, or the error gets a line.
+  // As in kubectl, invalid JSON goes to the YAML parser: it may be flow-style YAML, or else the error gets a line.
   const { documents, lines } = parseJson(text) ?? parseYaml(text, file);
   return documents.flatMap(({ value, line, text: own }) => {
     if (value === null) return [];
@@ -38,7 +38,7 @@ export function parseEntries(text: string, file: string, { withFieldLines = fals
   });
 }
 
-/** Gives a fault in an object's shape its place. */
+/** Adds the file and line to a ShapeError. */
 export function at<T>(place: Place, read: () => T): T {
   try {
     return read();
@@ -88,7 +88,7 @@ const KNOWN_TYPES = new Map(
   [...KINDS, ...ADAPTERS, { group: '', kind: 'List' }].toReversed().map((type) => [type.kind.toLowerCase(), type]),
 );
 
-/** A mistyped Deployment must not pass for a kind that Stowage has no rule for. */
+/** A mistyped Deployment must be an error, not skipped as a kind that Stowage has no rule for. */
 function findMisspelling(apiVersion: string, kind: string): string | undefined {
   const letters = kind.normalize('NFKC').replace(/[^a-z]/gi, '');
   const known = KNOWN_TYPES.get(letters.toLowerCase());

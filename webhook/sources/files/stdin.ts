@@ -14,7 +14,7 @@ export async function readStdin(name?: string): Promise<Entry[]> {
 
 export function parsePiped(text: string, { file, folder }: { file?: string; folder?: string }): Entry[] {
   const templates = file === undefined ? templatesByLine(text, folder) : [];
-  // A rendered line is not the template's line, so such a place has none.
+  // Rendered line numbers do not match the template's, so only the file is given.
   const originOf = ({ line = 0 }: Place): string | undefined => templates[line - 1] ?? folder;
 
   let entries: Entry[];

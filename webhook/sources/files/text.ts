@@ -61,7 +61,6 @@ export function unreadable(file: string, error: unknown): InputError {
   return new InputError({ file }, `cannot be read: ${words}.`);
 }
 
-/** Input that cannot be used. */
 export class InputError extends Error {
   constructor(
     readonly place: Place,
@@ -71,7 +70,6 @@ export class InputError extends Error {
   }
 }
 
-/** The documents of one file, as plain data. */
 export interface Parsed {
   /** Each document's own `text` starts on its `line`. */
   documents: { value: unknown; line: number; text: string }[];

@@ -6,7 +6,7 @@ import { InputError, type Parsed } from './text.js';
 
 /** How many values the aliases of one file may stand for. */
 const MAX_ALIASED_VALUES = 1_000_000;
-/** A long string counts as one value for so many characters. */
+/** A long string counts as one value per this many characters. */
 const CHARACTERS_PER_VALUE = 100;
 /** The parser opens up to two nodes for a flow collection, so the items of a list lie no deeper than this. */
 const ITEM_DEPTH = 4;
@@ -70,7 +70,7 @@ export function parseYaml(text: string, file: string, { schema, lastKeyWins }: D
   return { documents, lines };
 }
 
-/** Stops once it is past `most`, so a bomb or a cycle costs no more than that. */
+/** Stops once the count exceeds `most`, which bounds the cost of a YAML bomb or a cycle. */
 function countValues(root: unknown, most: number): number {
   const pending = [root];
   let count = 1;
