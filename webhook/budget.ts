@@ -6,7 +6,7 @@ export const STEPS_PER_REVIEW = 50_000;
 const WARM_UP_STEPS_PER_TURN = 15_000;
 const MAX_TURNS = 40;
 
-/** Judging is synchronous, so only one review at a time draws on these. */
+/** Judging is synchronous, so only one review at a time uses these counters. */
 const left = { steps: Infinity, warmUp: Infinity, turns: 0 };
 
 export class OverBudget extends Error {}
@@ -21,7 +21,7 @@ export function stepsLeft(): number {
   return left.steps;
 }
 
-/** Fills a cache that later reviews share. That costs this review nothing, but may take it several turns. */
+/** Fills a cache that later reviews share. That is not charged to this review's budget, but may take several turns. */
 export function warmUp<T>(steps: number, fill: () => T): T {
   const own = left.steps;
   if (own === Infinity) return fill();
@@ -35,7 +35,7 @@ export function warmUp<T>(steps: number, fill: () => T): T {
   }
 }
 
-/** Runs `judge`, and again from the start, after other reviews have had a turn, while it is still filling caches. */
+/** Runs `judge`. While it is still filling caches, yields to other reviews and then runs it again from the start. */
 export async function withinBudget<T>(judge: () => T): Promise<T> {
   for (let turn = 1; ; turn++) {
     left.steps = STEPS_PER_REVIEW;

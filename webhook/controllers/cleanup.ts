@@ -1,4 +1,4 @@
-// Takes back what Stowage wrote to the cluster and Helm does not know of.
+// Removes what Stowage wrote to CSINodes, which `helm uninstall` leaves behind.
 import { isDeepStrictEqual } from 'node:util';
 import { hasStatus, pages, type ApiClient } from '../client/index.js';
 import { checkShape, pathOf } from '../kube/index.js';

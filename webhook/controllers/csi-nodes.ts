@@ -11,7 +11,7 @@ import { report, sweepEvery, type ControllerOptions } from './options.js';
 
 const SWEEP_EVERY_MS = 2_000;
 const MAX_NODES_PER_SWEEP = 50;
-/** Replicas with the old and the new config disagree during a roll-out, and must not take turns at full speed. */
+/** During a rollout, replicas with the old and the new config disagree. This slows how often they undo each other. */
 const SAME_NODE_AFTER_MS = 5_000;
 /** A control plane can be upgraded under a running replica, so counts that were immutable may not stay so. */
 const ASK_AGAIN_AFTER_MS = 2 * 60_000;
@@ -20,12 +20,12 @@ export async function readCsiNode(client: ApiClient, name: string): Promise<CsiN
   return checkShape(csiNodeSchema, await client.request('GET', pathOf(CSI_NODES, name)));
 }
 
-/** An admission policy refuses with 422 too, and that says nothing of other nodes. */
+/** An admission policy's denial is a 422 too, but does not mean that counts are immutable. */
 export function saysImmutable(error: unknown): boolean {
   return hasStatus(error, 422) && !/denied (the )?request/.test(messageOf(error));
 }
 
-/** The write names the version that was read, so it fails with 409 if the kubelet or another replica came first. */
+/** Sends the resourceVersion that was read, so it fails with 409 if the kubelet or another replica wrote first. */
 export async function writeCsiNode(
   client: ApiClient,
   stored: CsiNodeObject,
@@ -39,8 +39,8 @@ export async function writeCsiNode(
 }
 
 /**
- * Stores what Stowage learns of a node on its CSINode, where replicas, restarts and snapshots all find it and no tenant
- * can write, and keeps its caps in line. Every replica may do this at once.
+ * Stores learned limits on each CSINode, where replicas, restarts and snapshots all find them and no tenant can write,
+ * and keeps the caps up to date. Every replica may do this at once.
  */
 export class CsiNodeController {
   private learner?: Learner;
@@ -68,7 +68,7 @@ export class CsiNodeController {
     if (this.options.cluster.staleness() === undefined) await this.store('caps', this.dueCaps());
   }
 
-  /** The changes of caps that are still to be made, and that the API server is not known to refuse. */
+  /** The pending cap updates, except on nodes whose counts are known to be immutable. */
   dueCaps(): CsiNodeUpdate[] {
     const { cluster, config } = this.options;
     const updates = outdatedCaps(cluster.view, config, modeOf(attachLimit, config) === 'enforce');
@@ -101,7 +101,7 @@ export class CsiNodeController {
     }
   }
 
-  /** One refusal answers for all nodes, since the API server's feature gate decides it. */
+  /** One refusal applies to all nodes, since an API server feature gate decides whether counts are mutable. */
   private noteImmutable(updates: CsiNodeUpdate[]): void {
     this.options.log.info(
       { nodes: updates.length },

@@ -1,4 +1,3 @@
-// What all of Stowage's evictions have in common.
 import { z } from 'zod';
 import type { ApiClient, RawObject } from '../client/index.js';
 import { activeRules, whyNotCovered, type Config, type LiveRecords } from '../engine/index.js';
@@ -42,7 +41,7 @@ const quotas = z.object({
   items: z.array(z.object({ spec: z.object({ hard: amounts }), status: z.object({ used: amounts }) })),
 });
 
-/** Whether the namespace may refuse the pod's replacement: its Pod Security level is newer than the pod, or it is over a quota. */
+/** Whether a replacement may be refused: the Pod Security level is newer than the pod, or a quota is exceeded. */
 export async function mayRefuseReplacement(
   client: ApiClient,
   { namespace, createdAt = 0 }: PodRecord,
@@ -62,7 +61,7 @@ export async function mayRefuseReplacement(
   return isNewLevel || isOverQuota;
 }
 
-/** Being scheduled or started changes the resourceVersion, so this fails with 409 for a pod that has moved on. */
+/** Being scheduled or started changes the resourceVersion, so this fails with 409 if the pod has progressed. */
 export async function evict(client: ApiClient, { metadata }: RawObject, gracePeriodSeconds?: number): Promise<void> {
   const { name, namespace, uid, resourceVersion } = metadata;
   const deleteOptions = { gracePeriodSeconds, preconditions: { uid, resourceVersion } };

@@ -9,7 +9,7 @@ export interface ControllerOptions {
   cluster: LiveCluster;
   config: Config;
   log: Logger;
-  /** Told of what a controller did or could not do, with the object that the Event belongs on. */
+  /** Called with what a controller did or could not do, and the object to record the Event on. */
   onFinding: (about: ObjectReference, finding: AppliedFinding) => void;
 }
 
@@ -17,7 +17,6 @@ export function report({ onFinding }: ControllerOptions, about: ObjectReference,
   onFinding(about, applyMode(finding, 'enforce', about));
 }
 
-/** A sweep that fails does not end the controller. */
 export async function sweepEvery(ms: number, controller: { sweep(): Promise<void> }, log: Logger): Promise<never> {
   for (;;) {
     await sleep(ms);

@@ -14,7 +14,7 @@ export async function installedReportApis(client: ApiClient): Promise<ReportApi[
 
 export type Changes = Record<'created' | 'updated' | 'removed' | 'unchanged', number>;
 
-/** Makes Stowage's reports in the cluster these, in every installed API, and writes only what differs. */
+/** Creates, updates and deletes Stowage's reports, in every installed API, to match these. Writes only what differs. */
 export async function publishReports(
   client: ApiClient,
   apis: readonly ReportApi[],
@@ -64,7 +64,7 @@ async function write(
     else await client.request('PUT', pathOf(type, name, namespace), { body: { ...report, metadata: stored.metadata } });
     return stored ? 'updated' : 'created';
   } catch (error) {
-    // Someone else's report has the name, or the namespace is on its way out. The other namespaces still get theirs.
+    // Another tool's report has the name, or the namespace is terminating. Continue with the other namespaces.
     if (hasStatus(error, 404, 409) || messageOf(error).includes('because it is being terminated')) return undefined;
     throw error;
   }

@@ -36,12 +36,12 @@ interface Round {
 }
 
 /**
- * Evicts pods that cannot start on their node, where another has room. Each eviction is noted on the CSINode
- * first. That write lets only one replica go on, and tells any later one not to evict the replacement too.
+ * Evicts pods that cannot start on their node, if another node has room. Each eviction is first recorded on the
+ * CSINode. Only one replica's write succeeds, and the record keeps the replacement from being evicted too.
  */
 export class StuckPodEvictor {
   private readonly notBefore = new WeakMap<PodRecord, number>();
-  /** So that a pod with nowhere to go costs one read. */
+  /** Cached, so that a pod that no other node can take is read only once. */
   private readonly specs = new WeakMap<PodRecord, Promise<StoredPod | undefined>>();
 
   constructor(
@@ -57,11 +57,11 @@ export class StuckPodEvictor {
     const { cluster, config, log } = this.options;
     if (cluster.staleness() !== undefined || cluster.view.doubtAbout([ATTACHMENTS])) return;
     const [place, found] = [planMoves(cluster.view), findRefusedPods(cluster.view, config)];
-    // A pod gets one eviction, and before the cap is stored its replacement could come straight back.
+    // Wait for the node's cap: a pod is evicted only once, and without the cap its replacement could come back.
     const uncapped = new Set(found.length > 0 ? this.csiNodes.dueCaps().map(({ nodeName }) => nodeName) : []);
     for (const { nodeName, pods } of found.filter((each) => !uncapped.has(each.nodeName))) {
       await this.evictFromNode({ place, nodeName, pods }).catch((error: unknown) => {
-        // Another replica came first, or a pod has moved on: the next sweep looks again.
+        // Another replica was first, or a pod has changed: the next sweep retries.
         if (hasStatus(error, 404, 409)) return;
         log.warn({ node: nodeName, problem: messageOf(error) }, 'could not evict a stuck pod');
       });
@@ -89,7 +89,7 @@ export class StuckPodEvictor {
         if (hasStatus(error, 404, 409)) throw error;
         this.options.log.warn({ node: round.nodeName, problem: messageOf(error) }, 'could not evict a stuck pod');
       }
-      // From now on it does not count against the room that other pods could use.
+      // Until its retry, the pod is skipped and reserves no room that other pods could use.
       this.notBefore.set(record, performance.now() + RETRY_AFTER_MS);
     }
   }
@@ -134,7 +134,7 @@ export class StuckPodEvictor {
     if (!isStillStuck || !hasPlace || !this.isEnforced(pod, view)) return false;
     if (pod.metadata?.deletionTimestamp !== undefined) return false;
     round.csiNode = await writeCsiNode(cluster.client, csiNode, noted);
-    // A ReplicaSet does not wait for the old pod, and while that is there the scheduler finds the volume on its node.
+    // No grace period: a ReplicaSet does not wait for the old pod, whose volume would draw the new one to this node.
     await evict(cluster.client, raw, reference?.kind === 'StatefulSet' ? undefined : 0);
     return true;
   }

@@ -17,8 +17,8 @@ const MAX_PODS_PER_NAMESPACE = 20;
 const RETRY_AFTER_MS = 10_000;
 
 /**
- * Evicts the waiting pods that a rule wants replaced, where their controller will make a better one. Every replica may
- * do this at once: the preconditions let only one succeed, and only on the very pod that was read.
+ * Evicts the unscheduled pods that a rule wants replaced, if the replacement will not have the same patch. Every
+ * replica may do this at once: the preconditions let only one succeed, and only on the pod that was read.
  */
 export class WaitingPodEvictor {
   private readonly notBefore = new WeakMap<PodRecord, number>();
@@ -50,7 +50,7 @@ export class WaitingPodEvictor {
     }
   }
 
-  /** Where the webhook is not called or does not patch, the patch is not Stowage's, and a new pod would have it too. */
+  /** Enforced rules only: otherwise the patch did not come from Stowage, and a replacement would have it too. */
   private findEviction(pod: PodRecord, view: View, labels?: Labels): [Rule, Eviction] | undefined {
     const { config, log } = this.options;
     const onError = (err: unknown): void => log.error({ err }, 'internal error in a sweep');

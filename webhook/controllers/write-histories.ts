@@ -26,7 +26,7 @@ export class WriteHistoryKeeper {
   /** The claims whose pods or volume have changed. They go before the backlog of a first start. */
   private readonly changed = new Set<string>();
   private backlog: string[];
-  /** Those that failed, or whose pods were in doubt. They wait for the backlog, so that they cannot hold it up. */
+  /** Claims whose write failed, or whose pods may be out of date. Retried after the backlog, so as not to block it. */
   private readonly deferred = new Set<string>();
 
   constructor(private readonly options: ControllerOptions) {
@@ -38,7 +38,7 @@ export class WriteHistoryKeeper {
       after && claimKeysOf(after).map(note);
     for (const kind of [PODS, FINISHED_PODS]) view.table<PodRecord | FinishedPod>(kind).listeners.push(noteClaims);
     const keys = [...view.table(CLAIMS).keys()];
-    // Replicas that start together would otherwise race for every volume.
+    // Start at a random claim, or replicas that start together would race for every volume.
     this.backlog = keys.splice(Math.floor(Math.random() * keys.length)).concat(keys);
   }
 

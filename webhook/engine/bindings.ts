@@ -12,9 +12,9 @@ import { Reservations, type Reservation } from './reservations.js';
 import type { JudgeSettings } from './scope.js';
 import { isUnchecked, overallEffect, type Verdict } from './verdict.js';
 
-/** The scheduler learns of a pod from the same watch, so the view is rarely more than a moment behind it. */
+/** The scheduler learns of a pod by a watch too, so the view is rarely more than a moment behind it. */
 const WAIT_FOR_POD_MS = 1_000;
-/** More leftover attachments than this on one node are taken as they are, without a live read. */
+/** On one node, leftover attachments beyond this number are trusted without a live read. */
 const MAX_CONFIRMED_LEFTOVERS = 32;
 
 const bindingSchema = z.object({
@@ -22,7 +22,7 @@ const bindingSchema = z.object({
   target: z.object({ name: z.string() }),
 });
 
-/** Those of a node's occupants that no longer exist. */
+/** The pods and attachments that the view has on a node, but that no longer exist. */
 type Gone = ReadonlySet<PodRecord | Attachment>;
 
 interface Attempt {
@@ -92,7 +92,7 @@ export class BindingGuard {
     return verdict;
   }
 
-  /** A burst for one full node shares its reads. One list each would run past the deadline, and let the burst in. */
+  /** Concurrent bindings to a node share their reads. A list for each would time out, and admit them unchecked. */
   private goneFrom(nodeName: string, reader: Reader): Promise<Gone> {
     const reading =
       this.readings.get(nodeName) ?? this.findGone(nodeName, reader).finally(() => this.readings.delete(nodeName));
@@ -100,7 +100,7 @@ export class BindingGuard {
     return reading;
   }
 
-  /** Only what was known before the reads began can be found gone: anything newer may have missed them. */
+  /** Only records from before the reads can count as gone: a newer one may just be missing from the response. */
   private async findGone(nodeName: string, reader: Reader): Promise<Gone> {
     const settling = await this.reservations.settled(nodeName);
     const knownPods = [...this.view.where(PODS, 'node', nodeName)];
@@ -125,7 +125,7 @@ export class BindingGuard {
     if (!exists || live.nodeName !== reservation.nodeName) this.reservations.fail(reservation, exists);
   }
 
-  /** Waits for the watch before it asks, so that a pod with no volumes costs no request. */
+  /** Waits for the watch before it reads live, so that a pod with no volumes costs no request. */
   private async findPod(
     namespace: string,
     { name, uid }: { name: string; uid?: string },

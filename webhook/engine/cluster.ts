@@ -1,9 +1,8 @@
-// What the engine needs of a source.
 import type { Resource } from '../kube/index.js';
 import type { Kind, PodRecord, View, WritableView } from '../view/index.js';
 import type { JudgeSettings } from './scope.js';
 
-/** What a verdict rests on. */
+/** The objects to read live in order to confirm a verdict. */
 export interface Evidence {
   namespace: string;
   claimNames: readonly string[];
@@ -13,13 +12,12 @@ export interface Evidence {
   kinds?: ReadonlySet<Kind>;
 }
 
-/** Records as the API server has them, by kind and key. One that is undefined says that the object does not exist. */
+/** Records from live reads, by kind and key. An undefined record means that the object does not exist. */
 export type LiveRecords = ReadonlyMap<Kind, ReadonlyMap<string, unknown>>;
 
-/** Reads straight from the API server. */
 export interface Reader {
   evidence(evidence: Evidence, view: View): Promise<LiveRecords>;
-  /** Undefined for an object that the view would not keep, too. */
+  /** Undefined if the object does not exist, or if the view would not keep it. */
   get<R>(kind: Kind<R>, name: string, namespace?: string): Promise<R | undefined>;
   /** An object of any kind, whole. */
   find(type: Resource, name: string, namespace?: string, version?: string): Promise<object | undefined>;
@@ -32,6 +30,6 @@ export interface Cluster extends Pick<JudgeSettings, 'find'> {
   /** Why the whole view cannot be trusted now, if it cannot. */
   staleness?(): string | undefined;
   reader?(): Reader;
-  /** Lets a denial that is repeated at once share the reads of the one before. */
+  /** Lets a denial that repeats at once reuse the previous live reads. */
   readonly recentReads?: { stillToRead(wanted: Evidence): Evidence; note(read: LiveRecords, view: View): void };
 }

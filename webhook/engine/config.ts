@@ -8,7 +8,7 @@ import type { ViewSettings } from '../view/index.js';
 import { workloadsSetting, type WorkloadSettings } from '../workloads/index.js';
 import { coverageFrom, type Coverage } from './coverage.js';
 
-/** It has each rule's settings too, though its type names only those that a controller needs. */
+/** Also holds every rule's settings, though the type names only those that a controller needs. */
 export interface Config extends PoolSettings, WorkloadSettings, LearnSettings, Coverage, ViewSettings, LimitSettings {
   mode: Mode;
   /** From `check --mode`. */

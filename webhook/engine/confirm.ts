@@ -16,7 +16,7 @@ export function requireFreshView(cluster: Cluster, namespace: string): void {
   if (gap !== undefined) throw tooLarge(gap, "Delete some, or raise Stowage's memory limit.");
 }
 
-/** Marks a failure of these live reads as a failure to confirm. */
+/** If these live reads fail, the subject is allowed unchecked, since its verdict could not be confirmed. */
 export function confirming<T>(reads: Promise<T>): Promise<T> {
   return reads.catch((error: unknown) => Promise.reject(unconfirmed(error)));
 }
@@ -29,9 +29,9 @@ export function forkWith(view: View, records: LiveRecords = new Map()): Writable
 }
 
 /**
- * Judges on the view. If the verdict rests on claims, or some were missed, it reads those live and judges again on a
+ * Judges on the view. If the verdict depends on claims, or the view lacks some, reads them live and judges again on a
  * fork: a StatefulSet creates its claims just before its pod, so the view is often behind. All the pod's claims are
- * read, since the second run may rest on others than the first.
+ * read, since the second run may depend on other claims than the first.
  */
 export async function judgeConfirmed(subject: Subject, cluster: Cluster, settings: JudgeSettings): Promise<Verdict> {
   const [{ view }, namespace] = [cluster, subject.object.namespace || 'default'];
@@ -49,7 +49,7 @@ export async function judgeConfirmed(subject: Subject, cluster: Cluster, setting
   const wanted = { namespace, claimNames, withNamespace, kinds };
   const read = await confirming(cluster.reader().evidence(cluster.recentReads?.stillToRead(wanted) ?? wanted, view));
   const { reviews: again = [], ...final } = await withinBudget(() => judge(subject, forkWith(view, read), settings));
-  // A controller that is denied tries again at once.
+  // A controller retries at once after a denial, so let the retry reuse these reads.
   if (again.some((review) => review.denials.length > 0)) cluster.recentReads?.note(read, view);
   return final;
 }

@@ -34,7 +34,7 @@ export function coverageFrom(env: NodeJS.ProcessEnv): Coverage {
   };
 }
 
-/** Why the webhook is not called for an object with these labels, if it is not. A namespace that is unknown is covered. */
+/** Why the webhook is not called for an object with these labels, if so. An unknown namespace counts as covered. */
 export function whyNotCovered(
   namespace: string,
   labels: Labels | undefined,

@@ -24,7 +24,7 @@ export class Engine {
   ) {
     this.settings = { config, find: cluster.find, onError };
     this.guard = new BindingGuard(cluster, this.settings);
-    // A memory knows only the changes since it was first asked for.
+    // Start each memory now: it records only the changes after its first use.
     for (const memory of RULES.flatMap(({ memories = [] }) => memories)) cluster.view.memory(memory);
   }
 
@@ -39,7 +39,7 @@ export class Engine {
     );
   }
 
-  /** Both in turn, as the API server calls them. */
+  /** Mutates and then validates, as the API server does. */
   async admit(request: AdmissionRequest): Promise<Verdict> {
     const mutated = await this.mutate(request);
     const validated = await this.validate({ ...request, object: mutated.change?.after ?? request.object });
@@ -59,7 +59,7 @@ export class Engine {
     return judgeConfirmed({ ...subject, referredTo: await readReferredTo(subject, cluster) }, cluster, settings);
   }
 
-  /** An error on the way to `judge` counts like one inside it. */
+  /** An error before `judge` is reached is handled like one inside it: the object is allowed unchecked. */
   private failingOpen(object: ObjectReference, decide: () => Promise<Verdict>): Promise<Verdict> {
     return decide().catch((error: unknown) => {
       const scope = new Scope(object, this.cluster.view, this.settings);

@@ -25,7 +25,7 @@ function pathInWorkload(path: Path, pod: Pod, { fields, borrowsTemplate }: Workl
   return [...fields.podSpec, ...rest];
 }
 
-/** Whoever applies an operator's resource never sees its pod, and so is told which of its own fields to change. */
+/** The user of an operator never sees its pod, so the remedy names the field of the custom resource. */
 export function namingField(finding: AppliedFinding, resource: ObjectReference): AppliedFinding {
   if (finding.object !== resource || finding.field.length === 0 || finding.severity === 'patch') return finding;
   return withRemedy(

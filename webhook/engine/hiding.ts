@@ -23,7 +23,7 @@ function hides({ hides = [], rank, foundIn }: AppliedFinding, other: AppliedFind
   return canBeHidden && (hides.includes(other.id) || hides.includes(ruleOf(other)));
 }
 
-/** A test for whether a finding adds to what was said of pods: of those that use its claim, or that its workload makes. */
+/** Returns a test for whether a claim's or a workload's finding is missing from these findings of its pods. */
 export function isNewBeside(said: readonly AppliedFinding[]): (finding: AppliedFinding) => boolean {
   const topicOf = ({ id, object }: AppliedFinding, claim = ''): string => `${id} ${object.namespace ?? ''} ${claim}`;
   const topics = new Set(

@@ -11,10 +11,9 @@ import { allFound, Scope, type JudgeSettings } from './scope.js';
 import { isDenial } from './verdict.js';
 import { judgeWorkloads, type WorkloadWrite } from './workloads.js';
 
-/** What is judged. `object` names it, and the rest depends on its type. */
 export type Subject = {
   object: ObjectReference;
-  /** It exists, and the question is whether it is stuck. Every rule then counts, whatever its mode. */
+  /** The object exists, and is checked for why it is stuck. Every rule then runs, even one that is off. */
   isStored?: boolean;
 } & (
   | { type: 'pod'; pod: Pod; step: 'mutate' | 'validate'; old?: Pod }
@@ -22,7 +21,7 @@ export type Subject = {
   | ({ type: 'workload' } & WorkloadWrite)
   | { type: 'binding'; pod: PodRecord; nodeName: string }
   | { type: 'CSINode'; write: CsiNodeWrite }
-  // The view has these three.
+  // Claims, volumes and nodes are looked up in the view.
   | { type: 'claim'; old?: Claim }
   | { type: 'volume' | 'node' }
 );
@@ -100,7 +99,7 @@ function judgeBinding(pod: PodRecord, nodeName: string, scope: Scope): Draft {
       allFound(binding && scope.guarded(() => check.binding?.(binding))).flatMap((finding) => {
         const isAboutNode = DEFINITIONS.get(finding.id)?.isAboutNode;
         if (!(isAboutNode ?? unskipped.includes(rule))) return [];
-        // Only the cluster-wide mode patches CSINodes, and without that the scheduler would offer the same node for ever.
+        // Only warn unless the cluster-wide mode caps CSINodes: the scheduler would offer the same node for ever.
         return scope.apply(finding, isAboutNode && modeOf(rule, config) !== 'enforce' ? 'warn' : mode);
       }),
     ),

@@ -6,7 +6,7 @@ import type { AppliedFinding } from './verdict.js';
 
 const PLACEHOLDER = /\{(\w+)\}/g;
 
-/** Gives a cause that has no command the one that its ID defines, or the next best for which the names are known. */
+/** If a cause has no command, adds the one from its definition, or the first fallback whose placeholders are known. */
 export function withCommand(
   cause: AppliedFinding,
   subject: ObjectReference,

@@ -7,8 +7,8 @@ import { getOwn, isMap } from '../util.js';
 const managedFields = z.object({ managedFields: z.array(z.looseObject({})) });
 
 /**
- * The client that sent a bare pod counts as the manager of its fields, and a later server-side apply would conflict
- * with it over those that a patch changed. So the patch takes them off its list.
+ * The client that created a bare pod is the field manager of its fields, so a later server-side apply would conflict on
+ * those that a patch changed. The patch therefore removes them from `managedFields`.
  */
 export function patchBetween(before: Pod, after: Pod): Operation[] {
   const { data: managers } = managedFields.safeParse(controllerOf(before) ? undefined : before.metadata);

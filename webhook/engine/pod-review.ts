@@ -10,14 +10,13 @@ import { allFound, type Scope } from './scope.js';
 import { requireWithinLimits } from './size-limits.js';
 import { isDenial, type AppliedFinding, type Verdict } from './verdict.js';
 
-/** A verdict from the view alone, with the reviews that say what it rests on. */
+/** A verdict from the view alone, with the pod reviews that say what to confirm. */
 export interface Draft extends Verdict {
   reviews?: PodReview[];
 }
 
-/** One pod on its way through the rules. */
 export class PodReview {
-  /** A finding rests on the pod's claims, or the view seems to be behind. */
+  /** A finding depends on the pod's claims, or the view seems to be behind. */
   needsConfirming: boolean;
   denials: AppliedFinding[] = [];
   subject: SubjectWith<Config>;
@@ -47,7 +46,7 @@ export class PodReview {
     return this.rules.length > 0;
   }
 
-  /** An ephemeral volume's claim cannot exist before its pod. */
+  /** Without ephemeral volumes, whose claims cannot exist before their pod. */
   get claimNames(): string[] {
     return this.subject.volumes.flatMap(({ entry, claimName }) => (entry.ephemeral ? [] : (claimName ?? [])));
   }

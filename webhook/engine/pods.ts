@@ -33,11 +33,11 @@ function downgradeReason(pod: Pod, { restsOnLabels }: Finding): string | undefin
 
 export interface StoredPodFacts {
   pod: StoredPod;
-  /** What its user applied, if that is not the pod. */
+  /** The pod's top-level owner, if it has one. */
   owner?: ObjectReference;
   /** The findings of its owners, such as that their replicas share a claim. */
   ofOwners?: readonly AppliedFinding[];
-  /** The checks of admission then run only if the pod waits, since they hold no other back. */
+  /** Skips the admission checks unless the pod is waiting to start, since they can block no other pod. */
   wantsOnlyCause?: boolean;
 }
 

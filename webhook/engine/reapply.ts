@@ -11,7 +11,7 @@ import type { Verdict } from './verdict.js';
 
 /**
  * Applying a bare pod's manifest again would undo its patch, and the API server refuses that, as those fields are
- * immutable. So the patch is put back. A field that the author really changed stays changed, and is refused as ever.
+ * immutable. So the patch is restored. A field that the author really changed is left for the API server to refuse.
  */
 export function reapplyPatch(updated: Pod, stored: Pod, scope: Scope): Verdict {
   for (const pod of [updated, stored]) requireWithinLimits(pod);
@@ -25,9 +25,9 @@ export function reapplyPatch(updated: Pod, stored: Pod, scope: Scope): Verdict {
 function withStoredTerms(updated: Pod, stored: Pod): Pod {
   const [applied, terms] = [requiredTerms(updated), requiredTerms(stored)];
   if (!applied || sameTerms(applied, terms)) return updated;
-  // A manifest from a backup has the pin of that time, and its own record of it.
+  // A manifest from a backup has its own old pin and patch record, so remove that pin first.
   const authored = withoutRequirements(applied, addedAffinityOf(updated)) ?? [{}];
-  // A record leaves out what the author had in one term, though the patch may have added it to another.
+  // The record omits a requirement that the author had in one term, even if the patch added it to another.
   const repeated = authored.map((term) => filterTerm(term, (each) => namesNodes(each) || each.operator === 'NotIn'));
   if (!isNarrowedBy(terms ?? [{}], authored, repeated.reduce(merge, addedAffinityOf(stored)))) return updated;
   return withRequiredTerms(withRecord(updated, stored.metadata?.annotations?.[PATCHED]), terms);

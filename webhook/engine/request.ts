@@ -34,7 +34,6 @@ export function scaledKind({ subResource, resource }: AdmissionRequest): Adapter
   );
 }
 
-/** A review that has had its answer. */
 export interface AnsweredReview {
   endpoint: 'mutate' | 'validate';
   request: AdmissionRequest & { uid: string };

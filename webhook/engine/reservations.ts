@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { objectKey } from '../kube/index.js';
 import { backingsOf, Grouping, type PodRecord, type View, type WritableView } from '../view/index.js';
 
-/** How long an allowed binding may take to be stored: other webhooks still have their say. */
+/** How long an allowed binding may take to be stored, since other webhooks still have to admit it. */
 const SETTLE_MS = 2_000;
-/** The same for a pod whose earlier binding failed. A binding that needs its slot waits this long to see. */
+/** The same, for a pod whose earlier binding failed. A binding that needs its slot waits up to this long. */
 const RETRY_SETTLE_MS = 400;
 
 export interface Reservation {
@@ -16,8 +16,8 @@ export interface Reservation {
 }
 
 /**
- * Slots held for bindings that were allowed but that the watch has not shown yet. None ends by time alone: during a long
- * relist the watch shows nothing, and only a live read tells that from a binding that failed.
+ * Slots held for bindings that were allowed but that the watch has not shown yet. They never expire: during a long
+ * relist the watch shows nothing, and only a live read can tell that from a failed binding.
  */
 export class Reservations {
   private readonly byPod = new Map<string, Reservation>();
@@ -25,10 +25,10 @@ export class Reservations {
 
   constructor(private readonly view: WritableView) {}
 
-  /** Replaces an earlier reservation of the same pod. `view` may know more of its claims than the view. */
+  /** Replaces an earlier reservation of the same pod. `view` may be a fork with fresher claims. */
   hold(pod: PodRecord, nodeName: string, view: View = this.view): void {
     const key = objectKey(pod);
-    // A pod that is bound a second time failed the first, and its retries must not keep the slot from others.
+    // A second binding means that the first failed. Retries must not keep the slot from other pods.
     const isRetry = this.byPod.has(key) && this.byPod.get(key)?.pod.uid === pod.uid;
     const settlesAt = performance.now() + (isRetry ? RETRY_SETTLE_MS : SETTLE_MS);
     this.release(key);
@@ -42,7 +42,7 @@ export class Reservations {
     return [...this.byNode.get(nodeName)];
   }
 
-  /** The node's reservations that have had their time. It waits for those that nearly have. */
+  /** The node's reservations that are past `settlesAt`. Waits for those that are within RETRY_SETTLE_MS of it. */
   async settled(nodeName: string): Promise<Reservation[]> {
     const now = performance.now();
     const settling = this.on(nodeName).filter(({ settlesAt }) => settlesAt <= now + RETRY_SETTLE_MS);
@@ -51,7 +51,7 @@ export class Reservations {
     return settling;
   }
 
-  /** Frees the slots of a binding that a live read did not find. A pod that still exists is remembered for its retry. */
+  /** Frees the slots of a binding that a live read did not find. A pod that still exists is kept, to detect a retry. */
   fail(reservation: Reservation, podExists: boolean): void {
     const key = objectKey(reservation.pod);
     if (this.byPod.get(key) !== reservation) return;
@@ -60,7 +60,7 @@ export class Reservations {
     if (!podExists) this.release(key);
   }
 
-  /** A lagging view may still be working through an earlier pod of the same name, whose news says nothing of this one. */
+  /** Compares UIDs, since a lagging view may still get events for an earlier pod of the same name. */
   private readonly releaseIfShown = (before?: PodRecord, after?: PodRecord): void => {
     const shown = after ? this.isCounted(after) && after : before;
     if (shown && this.byPod.get(objectKey(shown))?.pod.uid === shown.uid) this.release(objectKey(shown));

@@ -10,26 +10,26 @@ import { activeRules } from './modes.js';
 import { applyMode, isDenial, isWarning, type AppliedFinding, type Verdict } from './verdict.js';
 
 export interface JudgeSettings extends Pick<Context<Config>, 'config' | 'find'> {
-  /** Told of every fault of Stowage's that left something unchecked. */
+  /** Called for every unexpected error that left something unchecked. */
   onError?: (error: unknown) => void;
 }
 
 const EVERY_RULE = ALL_RULES.map((rule): [Rule, Mode] => [rule, 'enforce']);
 
-/** One run of the rules over one subject: which rules count, what the view can support, and what an error costs. */
+/** One run of the rules over one subject: selects the rules, drops unsupported findings, and handles errors. */
 export class Scope {
   readonly context: Context<Config>;
   /** For an object that exists, tells which findings are reasons that it is stuck. */
   holdsBack?: (finding: AppliedFinding) => boolean;
   private failure?: AppliedFinding;
-  /** Why a finding was dropped that would have been a reason that the subject is stuck. */
+  /** Set if a finding that could be the cause was dropped because the view is incomplete. */
   private doubtAboutCause?: Doubt;
 
   constructor(
     readonly object: ObjectReference,
     view: View,
     private readonly settings: JudgeSettings,
-    /** A rule that is off still knows why a pod is stuck. */
+    /** Runs every rule, even one that is off, to explain why a pod is stuck. */
     private readonly ignoresModes = false,
   ) {
     this.context = { view, config: settings.config, namespace: object.namespace || 'default', find: settings.find };
@@ -39,14 +39,14 @@ export class Scope {
     return this.ignoresModes ? EVERY_RULE : activeRules(this.context, skip);
   }
 
-  /** The error policy: an error never refuses anything. The subject is allowed, with a finding that says what failed. */
+  /** Fails open: after an error the subject is allowed, with a finding that says what failed. */
   fail(error: unknown): void {
     if (error instanceof StillWarmingUp) throw error;
     if (!isExpected(error)) this.settings.onError?.(error);
     this.failure = applyMode(findingOfError(error), 'warn', this.object);
   }
 
-  /** If a rule's hook has a fault, the other hooks still run. A subject that is too large ends them all. */
+  /** If one hook throws, the other hooks still run. An expected error, such as a size limit, stops them all. */
   guarded<T>(hook: () => T): T | undefined {
     try {
       return hook();
@@ -67,7 +67,7 @@ export class Scope {
     return findings;
   }
 
-  /** Drops a finding that the view cannot support. If it would have decided the verdict, the subject is unchecked. */
+  /** Drops a finding that depends on an incomplete view. If it was a denial, the subject is marked as unchecked. */
   apply(found: Finding & Partial<Definition>, mode: Mode): AppliedFinding[] {
     const { view, namespace } = this.context;
     const finding = applyMode(found, mode, this.object);

@@ -15,7 +15,7 @@ export function requireReadableSize(...objects: unknown[]): void {
     throw tooLarge(`its lists and maps have more than ${MAX_VALUES} items`, 'Make it smaller.');
 }
 
-/** Throws if the pod is so large that judging it could hold up other reviews. Else charges for its size. */
+/** Throws if the pod is so large that judging it could delay other reviews. Otherwise charges it to the budget. */
 export function requireWithinLimits(pod: Pod): void {
   const { volumes = [], nodeSelector = {}, tolerations = [], topologySpreadConstraints = [] } = pod.spec;
   let [requirements, values] = [Object.keys(nodeSelector).length + topologySpreadConstraints.length, 0];
@@ -33,7 +33,7 @@ export function requireWithinLimits(pod: Pod): void {
   spend(STEPS_PER_POD + 3 * volumes.length + mounts + groups + requirements + values / 8);
 }
 
-/** A patch that made the pod invalid would be a denial in disguise. */
+/** The API server would reject a pod whose patch record takes its annotations past the limit. */
 export function requireRoomForRecord({ metadata }: Pod): void {
   const entries = Object.entries<unknown>(metadata?.annotations ?? {});
   const bytes = entries.reduce((sum, [key, value]) => sum + key.length + Buffer.byteLength(String(value)), 0);

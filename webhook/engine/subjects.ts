@@ -1,4 +1,3 @@
-// From an admission request to the subject that is judged.
 import { z } from 'zod';
 import { checkShape, integer, isSameType, podSchema, referenceOf, typeOf } from '../kube/index.js';
 import type { Labels, ObjectReference } from '../kube/index.js';
@@ -22,7 +21,7 @@ interface Reviewer {
 
 const scaleSchema = z.object({ spec: z.object({ replicas: integer }).optional() });
 
-/** The object is not known to be sound yet, and one with a `generateName` has no name. */
+/** The object is not validated yet, and one with a `generateName` has no name. */
 export function referenceIn(request: AdmissionRequest): ObjectReference {
   const { kind, object, namespace = '' } = request;
   const stated = isMap(object) && isMap(object.metadata) ? object.metadata.name : undefined;
@@ -90,7 +89,7 @@ export async function readReferredTo(subject: Subject & WorkloadWrite, cluster: 
   return holder && cluster.find?.(referenceOf(holder, reference.name, object.namespace));
 }
 
-/** A driver registers seconds after its node is labelled, and its entry may be immutable, so labels that matter are read live. */
+/** Live if `limits` selects by label: a driver registers seconds after labelling, and its count may be immutable. */
 async function nodeLabels(name: string, { cluster, config }: Reviewer): Promise<Labels | undefined> {
   const inView = (): Labels | undefined => cluster.view.nodes.get(name)?.labels;
   if (!cluster.reader || config.limits.every(({ nodeSelector }) => Object.keys(nodeSelector).length === 0))

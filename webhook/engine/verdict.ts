@@ -6,7 +6,7 @@ import type { Mode } from '../settings.js';
 /** What the mode makes of a finding. `will-patch` is a patch that the pods of a workload will get. */
 export type Effect = 'denied' | 'patched' | 'will-patch' | 'warned' | 'would-deny' | 'would-patch' | 'unchecked';
 
-/** A finding as the engine hands it on: joined with its definition, and with nothing left to look up or guess. */
+/** A finding merged with its definition, with its effect, object and steps filled in. */
 export type AppliedFinding = Definition &
   Finding & {
     effect: Effect;
@@ -29,7 +29,7 @@ export interface Verdict {
   patch?: Operation[];
   /** A pod before and after its patch. For a workload, this is one of its future pods. */
   change?: { before: Pod; after: Pod };
-  /** Stowage, or one of its rules, could not judge the object. Set even if `ignore` silenced the finding that says so. */
+  /** Stowage, or one of its rules, could not judge the object. Set even if `ignore` hid that finding. */
   isUnchecked?: boolean;
 }
 
@@ -54,13 +54,13 @@ export function isUnchecked({ effect }: AppliedFinding): boolean {
   return effect === 'unchecked';
 }
 
-/** Joins a finding with its definition. `object` is the subject, which stands unless the finding names another. */
+/** Merges a finding with its definition. `object` is the subject, which is used unless the finding names another. */
 export function applyMode(finding: Finding & Partial<Definition>, mode: Mode, object: ObjectReference): AppliedFinding {
   const definition = DEFINITIONS.get(finding.id);
   if (!definition) throw new Error(`${finding.id} is not defined`);
   const { severity = definition.severity, remedy } = finding;
   const defaults = { object, steps: remedy ? [{ text: remedy }] : [], effect: effectOf(severity, mode) };
-  // A spread of objects of so many shapes takes several times as long.
+  // Object.assign, since spreading objects of so many shapes takes several times as long.
   return Object.assign(defaults, definition, finding);
 }
 

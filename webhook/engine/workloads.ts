@@ -8,21 +8,21 @@ import { PodReview, type Draft } from './pod-review.js';
 import type { Scope } from './scope.js';
 import { downgraded, withRemedy, type AppliedFinding, type Verdict } from './verdict.js';
 
-// Bounds on judging ordinals one by one. One that is left out counts as able to run.
+// Bounds on judging ordinals one by one. An ordinal that is skipped counts as able to run.
 const MAX_ORDINALS = 100;
-/** Leaves as much for the old object of an update. */
+/** Leaves the same budget for the old object of an update. */
 const MAX_STEPS = STEPS_PER_REVIEW * 0.4;
 
 const MOVE_REPLICAS =
   'Make the pods suit their claims, or move one replica at a time: delete its claims, then its pod. It starts with empty volumes, and the old data is erased unless the reclaim policy is Retain.';
 
-/** Pods of a workload that are alike, and what the rules say of one of them. */
+/** Identical pods of a workload, and the findings for one of them. */
 interface PodSet extends Pick<Verdict, 'change'> {
   review: PodReview;
   size: number;
   denials: AppliedFinding[];
   others: AppliedFinding[];
-  /** Only its present claims are in the way: with new ones from the templates it could run. */
+  /** Only its existing claims block it: with new ones from the templates it could run. */
   needsNewClaims?: boolean;
 }
 
@@ -34,7 +34,7 @@ export interface WorkloadWrite {
   /** The object that holds its pod template, if that is another. */
   referredTo?: unknown;
   mustBeAdmitted?: boolean;
-  /** For one that exists. */
+  /** Only for a workload that exists. */
   hasPods?: boolean;
 }
 
@@ -54,7 +54,7 @@ export function judgeWorkloads(write: WorkloadWrite, scope: Scope): Draft {
   };
 }
 
-/** Claims can be replaced, and that is how a StatefulSet is moved to another zone. No field of the object is at fault. */
+/** Only warns, and blames no field: claims can be replaced, which is how a StatefulSet is moved to another zone. */
 function warnOfOldClaims(sets: PodSet[]): AppliedFinding[] {
   const held = sets.filter(({ needsNewClaims }) => needsNewClaims);
   const names = held.map(({ review }) => review.pod.metadata?.name ?? '');
@@ -69,7 +69,7 @@ function judgeAll(workloads: Workload[], scope: Scope): PodSet[] {
   return workloads.flatMap((workload) => (stepsLeft() > stopAt ? judgePodSets(workload, scope, stopAt) : []));
 }
 
-/** One set stands for all the pods that come from the templates alone. Each ordinal that has claims is a set of its own. */
+/** One set covers all pods whose claims come from the templates. Each ordinal with existing claims is its own set. */
 function judgePodSets(workload: Workload, scope: Scope, stopAt: number): PodSet[] {
   const { owner, replicas } = workload;
   const { view, namespace } = scope.context;
@@ -98,7 +98,7 @@ function judgePodSets(workload: Workload, scope: Scope, stopAt: number): PodSet[
       ? []
       : alike.review.run((check) => check.workload?.(alike.review.subject, workload, runnable));
   const together = found.map((finding) => ({ ...finding, isAboutReplicas: true }));
-  // When every ordinal keeps its claims, the pod from the templates is there only to ask whether the pods fit together.
+  // If every ordinal keeps its claims, the template's pod is used only for the `workload` checks.
   return alike.size > 0 || ordinals.length === 0 || ordinals.some(({ needsNewClaims }) => needsNewClaims)
     ? [{ ...alike, others: [...alike.others, ...together] }, ...ordinals]
     : [...ordinals, { ...alike, denials: [], others: together, change: undefined }];
