@@ -24,12 +24,12 @@ export function shared<T>(value: T): T {
   return sharedValues.get(key) as T;
 }
 
-/** One copy of a name that several records hold. V8 keeps one of every property key, and frees it when none needs it. */
+/** One copy of a name that several records hold. V8 interns property keys, and frees those that are unused. */
 export function interned<T extends string | undefined>(text: T): T {
   return (text && Object.keys({ __proto__: null, [text]: null })[0]) as T;
 }
 
-/** Adds those of the fields that are set. One that is undefined in 150,000 records still takes over a megabyte. */
+/** Adds only the fields that are set. An undefined field in 150,000 records still takes over a megabyte. */
 export function withRareFields<R extends object>(record: R, fields: Partial<R>): R {
   for (const key in fields) if (fields[key] !== undefined) record[key] = fields[key];
   return record;

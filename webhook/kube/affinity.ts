@@ -38,7 +38,7 @@ export function conjoin(terms: readonly Term[] | undefined, extra: readonly Term
   });
 }
 
-/** Takes back what `conjoin` added. */
+/** Removes what `conjoin` added. */
 export function withoutRequirements(terms: readonly Term[] | undefined, added: Term): readonly Term[] | undefined {
   if (!terms || terms.every(isEmptyTerm)) return terms;
   const rest = terms.flatMap((term) => {
@@ -48,7 +48,7 @@ export function withoutRequirements(terms: readonly Term[] | undefined, added: T
   return rest.length > 0 ? distinctTerms(rest) : undefined;
 }
 
-/** The requirements of `after` that `before` has nowhere: only these can be taken back without loosening it. */
+/** The requirements of `after` that are in no term of `before`. Removing any other would loosen `before`. */
 export function addedRequirements(before: readonly Term[] | undefined, after: readonly Term[]): Term {
   return subtract(after.reduce(merge, {}), (before ?? []).reduce(merge, {}));
 }
@@ -58,7 +58,7 @@ export function carries(terms: readonly Term[], added: Term): boolean {
   return !isEmptyTerm(added) && isEmptyTerm(terms.reduce(subtract, added));
 }
 
-/** Whether `conjoin` could have made `after` of `before` with requirements of `added` alone. */
+/** Whether `after` could be the result of `conjoin` on `before`, using only requirements of `added`. */
 export function isNarrowedBy(after: readonly Term[], before: readonly Term[], added: Term): boolean {
   const grewFrom = (term: Term, original: Term): boolean =>
     isEmptyTerm(subtract(original, term)) && isEmptyTerm(subtract(subtract(term, original), added));

@@ -1,4 +1,3 @@
-// What a pod's status says of how far it has got.
 import type { Pod, StoredPod, WatchedPod } from './pod.js';
 
 const STILL_MOUNTING = ['ContainerCreating', 'PodInitializing', 'CreateContainerError'];

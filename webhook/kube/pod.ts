@@ -40,7 +40,7 @@ const storageVolume = z.object({
 const keyFiles = z.object({ defaultMode: integer, items: z.array(z.object({ mode: integer })).optional() });
 const keySources = { secret: keyFiles.optional(), configMap: keyFiles.optional(), downwardAPI: keyFiles.optional() };
 
-// Any other source keeps its key, or the trimmed volume would pass for an emptyDir.
+// Any other volume source keeps its key, or the trimmed volume would look like an emptyDir.
 const volume = storageVolume
   .extend({
     ...keySources,
@@ -256,7 +256,7 @@ export function deviceNames(pod: Pod): Set<string> {
   return namesUnder(pod, 'volumeDevices');
 }
 
-/** The kubelet sets up no other volumes. */
+/** The volumes that a container mounts or uses as a device. The kubelet sets up no others. */
 export function usedNames(pod: Pod): Set<string> {
   return namesUnder(pod, 'volumeMounts', 'volumeDevices');
 }
@@ -297,7 +297,7 @@ export function workloadOf(pod: Pick<Pod, 'metadata'>, namespace: string): strin
   return workloadKey(namespace, controller);
 }
 
-/** Whoever lifts a gate may first add tolerations and selectors. */
+/** Whoever removes a scheduling gate may first add tolerations and selectors. */
 export function isGated({ spec }: Pod): boolean {
   return (spec.schedulingGates ?? []).length > 0;
 }

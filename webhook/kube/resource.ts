@@ -17,7 +17,7 @@ export function resource(group: string, kind: string, plural: string): Resource 
 /** The path of a field, such as `['spec', 'volumes', 0]`. The empty path is the whole object. */
 export type Path = readonly PropertyKey[];
 
-/** An object of which only the type is known to be sound. */
+/** An object of which only `apiVersion` and `kind` have been validated. */
 export interface KubeObject {
   apiVersion: string;
   kind: string;

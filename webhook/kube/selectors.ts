@@ -72,7 +72,7 @@ export function valueMatches({ operator, values = [] }: Requirement, value: stri
   return operator === 'Gt' ? difference > 0 : difference < 0;
 }
 
-/** Whether one value could meet all these requirements on one key. Says yes when it cannot tell. */
+/** Whether one value could meet all these requirements on one key. True if that cannot be decided. */
 export function canAllHold(requirements: readonly Requirement[]): boolean {
   const listing = requirements.find(({ operator }) => operator === 'In');
   const holdsFor = (value?: string): boolean => requirements.every((each) => valueMatches(each, value));

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { spend } from '../budget.js';
 import { remember } from '../util.js';
 
-/** Input has a field of the wrong type or value. */
 export class ShapeError extends Error {}
 
 /** Such as `spec.volumes[0].name`. */
@@ -28,7 +27,7 @@ export function readShape<T>(schema: z.ZodType<T>, input: unknown): T {
   throw new ShapeError(`${formatPath(path) || 'the object'}: ${message.replace('Invalid input: ', '')}`);
 }
 
-/** The input itself, unknown fields and all, once the schema's fields are found sound. */
+/** Validates the schema's fields, and returns the input itself, with its unknown fields. */
 export function checkShape<T>(schema: z.ZodType<T>, input: unknown): T {
   if (!z.validate(compiled(schema), input)) readShape(schema, input);
   return input as T;
@@ -49,7 +48,7 @@ export const MAX_VALUES = 50_000;
 /** The keys of a map past these count as list items. */
 const FREE_KEYS = 32;
 
-/** A few megabytes of empty maps would keep a schema busy for seconds, so this is asked first. It stops at the limit. */
+/** Call before a schema, which would take seconds on a few megabytes of empty maps. Stops counting at the limit. */
 export function hasTooManyValues(object: unknown): boolean {
   const pending = [object];
   let count = 0;

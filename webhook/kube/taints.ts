@@ -18,7 +18,7 @@ const TEMPORARY_KEYS = [
   /not-ready$/,
 ];
 
-/** Whether a controller sets this taint for a while: the node is starting, draining or unwell. */
+/** Whether a controller sets this taint for a while: the node is starting, draining or unhealthy. */
 export function isTemporaryTaint(key: string): boolean {
   return TEMPORARY_KEYS.some((pattern) => pattern.test(key));
 }
@@ -32,6 +32,6 @@ export function repels(taint: Taint, tolerations: readonly Toleration[] = []): b
 function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {
   if (effect && effect !== taint.effect) return false;
   if (key && key !== taint.key) return false;
-  // Besides Exists, this trusts operators newer than Stowage: a wrong guess then cannot cause a denial.
+  // An operator newer than Stowage is treated like Exists, so that a wrong guess cannot cause a denial.
   return (operator || 'Equal') !== 'Equal' || value === (taint.value ?? '');
 }

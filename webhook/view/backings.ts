@@ -5,7 +5,7 @@ import type { PodRecord } from './kinds/pods.js';
 import { CLASSES, findDefaultClass, type StorageClass } from './kinds/storage.js';
 import { VOLUMES, type Volume } from './kinds/volumes.js';
 
-/** A claim followed to what stands behind it. */
+/** A claim with its volume, class and disk. */
 export interface Backing {
   /** Absent for an inline volume. */
   claimName?: string;
@@ -97,7 +97,6 @@ export function followClaim(view: Records, claim: Claim): Backing {
   return { claimName, claim, storageClass, disk: driver === undefined ? undefined : { driver, id } };
 }
 
-/** The distinct disk IDs of each driver. */
 export function disksByDriver(backings: Iterable<Backing>): Map<string, Set<string>> {
   const byDriver = new Map<string, Set<string>>();
   for (const { disk } of backings) {

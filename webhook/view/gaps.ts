@@ -1,4 +1,4 @@
-// Whose verdicts are weakened when the view lacks objects of one namespace.
+// Which verdicts are affected when the view lacks objects of one namespace.
 import type { Kind } from './kind.js';
 import { isSystemNamespace } from './kinds/autoscaler-status.js';
 import { EVENTS } from './kinds/events.js';
@@ -16,7 +16,7 @@ export function ownClusters({ nodes }: Nodes): string[] {
   return Array.from(nodes.partition(clusterOfNode).groups, ({ value }) => value).filter(Boolean);
 }
 
-/** Whether objects of a kind in the namespace `where` bear on a verdict in `namespace`. The empty one is the cluster. */
+/** Whether objects of a kind in the namespace `where` affect a verdict in `namespace`. '' means cluster-scoped. */
 export function bearsOn(kind: Kind, where: string, namespace: string | undefined, view: Nodes): boolean {
   if (where === '' || where === namespace || kind === CAPACITIES) return true;
   if (!kind.isAdvisory || kind === EVENTS) return false;

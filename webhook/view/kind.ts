@@ -4,9 +4,9 @@ import { readShape, type WatchedPod } from '../kube/index.js';
 import type { Index, Members } from './grouping.js';
 import { cutLongStrings } from './shares.js';
 
-/** All that Stowage knows of a kind in the view. `O` is the object as its schema reads it, and `R` what is kept of it. */
+/** The definition of a kind in the view. `O` is the object as its schema reads it, and `R` the record that is kept. */
 export interface Kind<R = unknown, O = unknown, IndexName extends string = string> extends Watched {
-  /** Without it the view is still ready, and only the denials that rest on it lapse. Any other kind is required. */
+  /** The view is ready without this kind, and only denials that depend on it are dropped. Other kinds are required. */
   isAdvisory?: boolean;
   /** Names every field that the record is made from. */
   schema: z.ZodType<O>;
@@ -14,17 +14,17 @@ export interface Kind<R = unknown, O = unknown, IndexName extends string = strin
   snapshotSchema?: z.ZodType;
   /** Fields that an older snapshot may lack, and whose absence would otherwise mean that they are not set. */
   laterFields?: readonly string[];
-  /** What a command that reads the cluster once selects, if that is more. */
+  /** A wider field selector for commands that read the cluster once. */
   readOnceSelector?: string;
   /** Replaces parts of what is watched, where the config says what to read. Undefined if nothing need be read. */
   select?(settings: AutoscalerSettings): Partial<Watched> | undefined;
-  /** Reduces the object to what the config says may be believed of it, for the view and for a snapshot. */
+  /** Reduces the object to the parts that the config trusts, for the view and for a snapshot. */
   reduce?(object: O, settings: AutoscalerSettings): O;
   /** Undefined for an object that is not worth keeping. */
   record(object: O, settings: ViewSettings): R | undefined;
   /** These are kept from the start, so that no review waits for one to be built. */
   indexes?: Record<IndexName, Index<R>>;
-  /** People apply it, so `check` lays a manifest of it over the cluster. */
+  /** Users apply this kind, so `check` applies its manifests to the view. */
   isApplied?: boolean;
   /** What Stowage may do to it besides list and watch. */
   verbs?: string[];
@@ -34,7 +34,6 @@ export function defineKind<R, O, IndexName extends string = never>(kind: Kind<R,
   return kind;
 }
 
-/** Look-ups by kind. */
 export interface Records {
   get<R>(kind: Kind<R>, name: string, namespace?: string): R | undefined;
   all<R>(kind: Kind<R>): Iterable<R>;
@@ -63,7 +62,6 @@ export class PodFact<T> {
   }
 }
 
-/** What decides how objects are read. */
 export interface ViewSettings extends AutoscalerSettings {
   podFacts: readonly PodFact<unknown>[];
   /** Those of the kinds' `laterFields` that the source lacks. */

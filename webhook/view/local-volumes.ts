@@ -13,7 +13,7 @@ export function isLocal({ affinity = [], type, annotation }: Volume, nodes: Node
   return (type === 'local' || type === 'hostPath') && nodes.matching(terms).size <= 1;
 }
 
-/** A label that is named like a node's but that many nodes share, such as `example.com/node: storage`, does not. */
+/** False for a label that is named like a node's but that many nodes share, such as `example.com/node: storage`. */
 export function namesSingleNodes(requirement: Requirement, nodes: NodeIndex): boolean {
   const { key, values = [] } = requirement;
   return namesNodes(requirement) && values.every((value) => nodes.labelled(key, value).size <= 1);

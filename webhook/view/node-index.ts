@@ -39,11 +39,11 @@ export class NodeIndex {
   private nextBit: number;
   private readonly taints: NodeGroups<Taint & { isTemporary: boolean }>;
   private readonly drivers: NodeGroups<string>;
-  /** Those that were unsettled when that was last asked, or have changed since. */
+  /** Nodes that were unsettled at the last call of `unsettled`, or have changed since. */
   private readonly maybeUnsettled: NodeSet;
   /** By classifier, and then by driver. */
   private readonly partitions = new Map<object, LRUCache<string, { config: unknown; of: NodePartition<unknown> }>>();
-  /** The nodes that meet a `Gt` or `Lt`, which all the ordinals of a StatefulSet ask for. Any change forgets them. */
+  /** Caches the nodes that meet a `Gt` or `Lt`, which each ordinal of a StatefulSet asks for. Any change clears it. */
   private comparisons = new WeakMap<Requirement, NodeSet>();
 
   constructor(private readonly base?: NodeIndex) {
@@ -105,7 +105,7 @@ export class NodeIndex {
     return this.drivers.get(driver) ?? NO_NODES;
   }
 
-  /** The nodes whose drivers may still be starting or restarting at this time, which never goes back. */
+  /** The nodes whose drivers may still be starting or restarting. `now` must never decrease between calls. */
   unsettled(now: number): NodeSet {
     const { maybeUnsettled: nodes } = this;
     for (let bit = nodes.next(0); bit >= 0; bit = nodes.next(bit + 1))
@@ -123,7 +123,7 @@ export class NodeIndex {
     return constraints.reduce((nodes, terms) => (terms ? nodes.and(this.matching(terms)) : nodes), among);
   }
 
-  /** The nodes that match any of the terms, and the nodes that fail only for labels that they lack, and may yet be given. */
+  /** The nodes that match any of the terms, or that fail only on labels that they lack and may yet be given. */
   matchingOnceLabelled(terms: readonly Term[]): NodeSet {
     return union(terms.filter((term) => !isEmptyTerm(term)).map((term) => this.matchingTerm(term, true)));
   }
@@ -133,7 +133,7 @@ export class NodeIndex {
     return this.taints;
   }
 
-  /** Groups the nodes by `classify`. The result is kept by that function and the driver, so do not pass a new closure. */
+  /** Groups the nodes by `classify`. Cached by that function and the driver, so do not pass a new closure. */
   partition<T, Config = undefined>(classify: Classifier<T, Config>, config?: Config, driver = ''): NodePartition<T> {
     const byDriver = remember(this.partitions, classify, () => new LRUCache({ max: MAX_PARTITIONS }));
     const known = byDriver.get(driver);
@@ -146,7 +146,7 @@ export class NodeIndex {
     return partition;
   }
 
-  /** The nodes that pass a test, which is kept like a partition. */
+  /** The nodes that pass a test. Cached like a partition. */
   passing<Config = undefined>(test: Classifier<boolean, Config>, config?: Config): NodeSet {
     return this.partition(test, config).groups.get(true) ?? NO_NODES;
   }

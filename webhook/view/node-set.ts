@@ -101,7 +101,6 @@ export interface NodeGroup<T> {
 export class NodeGroups<T> {
   private readonly groups = new Map<string, NodeGroup<T>>();
 
-  /** With a base, it starts as a copy of that. */
   constructor(
     private readonly identify: (value: T) => string,
     base?: NodeGroups<T>,

@@ -11,7 +11,7 @@ interface Annotated {
   metadata?: { annotations?: Labels };
 }
 
-/** One rule's entry in the record. It leaves every other entry as it is, whether Stowage knows that or not. */
+/** One rule's entry in the record. Other entries, even unknown ones, are left unchanged. */
 export class RecordEntry<T> {
   private readonly schema: z.ZodType<Record<string, unknown>>;
 

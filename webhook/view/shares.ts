@@ -1,4 +1,4 @@
-// Bounds what the objects of one namespace can make a process keep. docs/server.md states the limits.
+// Bounds the memory that the objects of one namespace can take. docs/server.md states the limits.
 import { getHeapStatistics } from 'node:v8';
 import { remember } from '../util.js';
 
@@ -40,7 +40,7 @@ function sizeOfValue(value: unknown): number {
   return size;
 }
 
-/** The memory that each namespace's records take, and the kinds of which some were left out for want of it. */
+/** The memory that each namespace's records take, and the kinds of which records were dropped for lack of it. */
 export class Shares<Kind> {
   /** By namespace and kind, how many objects have been left out. */
   readonly gaps = new Map<string, Map<Kind, number>>();

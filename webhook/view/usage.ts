@@ -6,12 +6,11 @@ import type { Attachment } from './kinds/attachments.js';
 import type { PodRecord } from './kinds/pods.js';
 import { VOLUMES } from './kinds/volumes.js';
 
-/** With its claim and its attachment, none of which is likely to be in the processor's cache. */
+/** The cost of reading a volume, its claim and its attachment, which are unlikely to be in the CPU cache. */
 const STEPS_PER_VOLUME = 3;
-/** On one node. None attaches so many, and counting more would use up the budget of other namespaces' reviews. */
+/** Per node. No node attaches this many, and counting more would use up the budget of other namespaces' reviews. */
 const MAX_VOLUMES_PER_NAMESPACE = 2048;
 
-/** The attach slots that are taken on one node. */
 export interface Usage {
   /** Disk IDs by driver. */
   disks: ReadonlyMap<string, ReadonlySet<string>>;

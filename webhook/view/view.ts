@@ -17,7 +17,6 @@ import { Shares } from './shares.js';
 import { Table } from './table.js';
 import { countUsage, type Usage } from './usage.js';
 
-/** Why the view of a kind is not complete. */
 export interface Doubt {
   /** In doubt: it may be behind the cluster. Unknown: objects are left out, so the absence of one proves nothing. */
   state: 'in doubt' | 'unknown';
@@ -39,7 +38,7 @@ export interface View extends Records {
   fork(): WritableView;
   /** Calls `compute` once for each key, which must never change. Forks share the results. */
   memo<K extends object, V>(compute: (key: K) => V, key: K): V;
-  /** What a rule remembers of past changes. It starts to watch when it is first asked for, and forks share it. */
+  /** A rule's record of past changes. It starts recording at its first use, and forks share it. */
   memory<M>(type: Memory<M>): M;
 }
 
@@ -84,12 +83,11 @@ export class WritableView implements View {
   }
 
   fork(): WritableView {
-    // What is put into a fork is whole, even if the base came from an old snapshot.
+    // Objects put into a fork have all their fields, even if the base came from an old snapshot.
     const { clusterAutoscaler, podFacts } = this.settings;
     return new WritableView({ clusterAutoscaler, podFacts }, new Shares(this.shares.bytesEach, this.shares), this);
   }
 
-  /** The kind's table, for changing it. */
   table<R>(kind: Kind<R>): Table<R> {
     return remember(this.tables, kind, () => {
       const table = new Table<unknown>(kind, this.settings, this.shares, this.base?.tableToRead<unknown>(kind));
@@ -161,7 +159,7 @@ export class WritableView implements View {
     return (this.tables.get(kind) as Table<R> | undefined) ?? this.base?.tableToRead(kind) ?? this.table(kind);
   }
 
-  /** Brings the nodes and their usage in line with a changed record. */
+  /** Updates the node index and the cached usage after a record changes. */
   private follow(kind: Kind, before: unknown, after: unknown, key: string): void {
     this.revision++;
     if (kind === NODES || kind === CSI_NODES) this.joinNode(key);
@@ -173,7 +171,7 @@ export class WritableView implements View {
       this.recounted.unsettled = true;
       for (const nodeName of this.unsettledNodes) this.recount([{ nodeName }]);
     }
-    // The class's driver may be gone for good. If not, the next pod that uses it has its limits worked out again.
+    // The class's driver may be gone for good. If not, its limits are recomputed for the next pod that uses it.
     if (kind === CLASSES && !after) this.ownNodes?.forgetDriver((before as StorageClass).driver ?? '');
   }
 
@@ -214,7 +212,7 @@ export function isUnknown(view: View, kind: Kind, namespace?: string): boolean {
   return view.doubtAbout([kind], namespace)?.state === 'unknown';
 }
 
-/** An attachment is left over only if no pod uses its claim, and that takes all of both to tell. */
+/** An attachment is a leftover only if no pod uses its claim, so the view needs all pods and all claims. */
 export function leftoversAreKnown(view: View): boolean {
   return !isUnknown(view, PODS) && !isUnknown(view, CLAIMS);
 }

@@ -16,7 +16,6 @@ const volumeError = z
   })
   .optional();
 
-/** A VolumeAttachment. */
 export interface Attachment {
   name: string;
   nodeName: string;
@@ -27,7 +26,7 @@ export interface Attachment {
   isAttached?: boolean;
   /** When its detach began. */
   deletedAt?: number;
-  /** The driver's own words, and when it last said them. */
+  /** The driver's last error message, and its time. */
   attachError?: { message: string; at?: number };
   detachError?: string;
 }
@@ -50,7 +49,7 @@ export const ATTACHMENTS = defineKind({
       createdAt: timeOf(metadata.creationTimestamp),
       isAttached: attached,
     };
-    // Nearly all are healthy, and stay small.
+    // Nearly all are healthy, and omit the other fields to save memory.
     if (!attachError && !detachError && !metadata.deletionTimestamp) return attachment;
     return {
       ...attachment,

@@ -104,7 +104,7 @@ export interface AutoscalerLease {
   renewedAt: number;
 }
 
-/** It deletes its status as it exits, but only releases its Lease. */
+/** cluster-autoscaler deletes its status when it exits, but its Lease stays. */
 export const AUTOSCALER_LEASES = defineKind({
   ...resource('coordination.k8s.io', 'Lease', 'leases'),
   isNamespaced: true,

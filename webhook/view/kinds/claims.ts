@@ -22,7 +22,6 @@ const claimSchema = z.object({
   status: z.object({ phase: text }).optional(),
 });
 
-/** A PersistentVolumeClaim. */
 export interface Claim {
   name: string;
   namespace: string;
@@ -41,7 +40,7 @@ export interface Claim {
   wants?: { labels: readonly Requirement[]; attributesClass: string };
   /** It is filled from a snapshot, another claim or a restore. */
   hasDataSource: boolean;
-  /** Those that are Stowage's own. */
+  /** Only the `stowage.dev/` annotations. */
   annotations?: Labels;
   /** The UID of the pod that an ephemeral volume's claim was made for. */
   podUid?: string;

@@ -13,7 +13,6 @@ const computeClassSchema = z.object({
     .optional(),
 });
 
-/** A GKE ComputeClass. */
 export interface ComputeClass {
   name: string;
   /** Undefined unless it brings only machine types that it names. */

@@ -8,7 +8,6 @@ const STORAGE_REASONS = [SLOW_WALK, 'FailedMount', 'FailedMapVolume', 'FailedAtt
 export const SLOW_RELABEL = /at stage container volume configuration|relabel failed|OCI options: relabel/;
 const MAX_MESSAGE_LENGTH = 1024;
 
-/** An Event about storage. */
 export interface StorageEvent {
   /** With `namespace` and `name`, the object that it is about. */
   kind: string;
@@ -34,7 +33,7 @@ export const EVENTS = defineKind({
   isNamespaced: true,
   isAdvisory: true,
   isUncached: true,
-  // The webhook learns from only these. A command that reads the cluster once explains by the others too.
+  // The webhook watches only these. Commands that read the cluster once use all warnings, to explain stuck pods.
   fieldSelector: `reason=${SLOW_WALK}`,
   readOnceSelector: 'type=Warning',
   verbs: ['create'],

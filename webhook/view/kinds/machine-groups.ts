@@ -91,7 +91,7 @@ function toMachineGroup(
     const [value, effect] = rest.split(':');
     return effect ? [{ key, value, effect }] : [];
   });
-  // Whatever waits for a taint of that kind removes it.
+  // An OnInitialization taint is temporary: it is removed once the node is set up.
   const lastingTaints = (machine?.taints ?? []).filter(({ propagation }) => propagation !== 'OnInitialization');
   const limits = pairsIn(annotations[`${CAPACITY}/csi-driver`]).filter(([, count]) => /^\d+$/.test(count));
   return {

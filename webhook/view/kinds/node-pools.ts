@@ -30,11 +30,10 @@ const nodePoolSchema = z.object({
   status: z.object({ conditions: readyCondition, nodes: integer }).optional(),
 });
 
-/** A Karpenter NodePool. */
 export interface NodePool {
   name: string;
   requirements: Requirement[];
-  /** How many values of a key a pod must leave it to choose from. */
+  /** The fewest values of a key that a pod must leave allowed. */
   minValues: { key: string; count: number }[];
   taints: Taint[];
   startupTaints: Taint[];
@@ -51,7 +50,7 @@ export interface NodePool {
 function toNodePool({ metadata, spec: { replicas, template }, status }: z.infer<typeof nodePoolSchema>): NodePool {
   const { requirements = [], taints = [], startupTaints = [], nodeClassRef } = template.spec ?? {};
   const labels = { ...template.metadata?.labels, [NODE_POOL_LABEL]: metadata.name };
-  // A new pool's readiness is unknown for a moment, and a manifest's always is.
+  // Only False counts: a new pool's readiness is unknown for a moment, and a manifest has none.
   const isUnready = status?.conditions?.some((ready) => ready.status === 'False') ?? false;
   return {
     name: metadata.name,

@@ -70,7 +70,7 @@ export interface Node {
   readiness?: string;
   /** When its Ready condition last changed. */
   readinessChangedAt?: number;
-  /** When it last had reason to lack a driver for a while: it joined, changed its readiness, or a driver left. */
+  /** When it last joined, changed its readiness or lost a driver. Drivers may be missing for a while after that. */
   unsettledAt?: number;
   /** The count that the scheduler sees for each driver, and whether the driver can tie a volume to one node. */
   drivers: { driver: string; count?: number; isPerNode?: boolean }[];

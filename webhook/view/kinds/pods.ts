@@ -6,7 +6,6 @@ import { interned, shared, withRareFields } from '../../util.js';
 import { defineKind, NO_SETTINGS, type ViewSettings } from '../kind.js';
 import { PATCHED } from '../patch-record.js';
 
-/** What the view keeps of a pod. */
 export interface PodRecord {
   name: string;
   namespace: string;
@@ -46,7 +45,7 @@ export function toPodRecord(pod: WatchedPod, { podFacts }: ViewSettings = NO_SET
     namespace: interned(namespace),
     uid,
     nodeName: interned(nodeName || undefined),
-    // A copy has no spare capacity.
+    // `slice` drops the array's spare capacity, to save memory.
     claimNames: claimNames.length > 0 ? claimNames.slice() : NONE,
     inlineDisks: inlineDisks.length > 0 ? inlineDisks : NONE,
     workload: interned(workloadOf(pod, namespace)),

@@ -63,12 +63,12 @@ function toStorageClass(object: z.infer<typeof storageClassSchema>, { lackedFiel
     isDefault: Object.values(defaults).includes('true'),
     isDefaultForVirtualMachines: virtDefault === 'true',
     lackedFields,
-    // A class that only a manifest holds will be the newest once it is applied.
+    // A class from a manifest has no timestamp, and will be the newest once it is applied.
     created: metadata.creationTimestamp ?? '9999',
   };
 }
 
-/** Of several defaults the newest wins, then the first by name. */
+/** Of several default classes, the newest, and then the first by name. */
 export function findDefaultClass(
   view: Records,
   role: 'default' | 'virtualMachines' = 'default',
@@ -110,7 +110,6 @@ export const CSI_DRIVERS = defineKind({
   record: ({ metadata, spec }) => ({ ...spec, createdAt: timeOf(metadata.creationTimestamp) }),
 });
 
-/** A CSIStorageCapacity. */
 export interface Capacity {
   className: string;
   /** The size of the largest volume that can be made. */

@@ -59,7 +59,6 @@ export interface Offer {
   details?: { labels: Labels; attributesClass: string };
 }
 
-/** A PersistentVolume. */
 export interface Volume {
   name: string;
   /** A migrated in-tree volume is `csi`. */
@@ -74,7 +73,7 @@ export interface Volume {
   reclaimPolicy?: string;
   /** The kind of disk, such as Premium_LRS, where the volume records it. */
   diskType?: string;
-  /** The `namespace/name` of the claim that it is bound to, or is kept for. */
+  /** The `namespace/name` of the claim that it is bound to, or is reserved for. */
   claimKey?: string;
   /** The `namespace/name` of the deleted claim that it still names. */
   releasedBy?: string;
@@ -88,7 +87,7 @@ export interface Volume {
   migratedAffinity?: readonly Term[];
   /** The affinity comes from the old annotation, which Kubernetes no longer reads. */
   annotation?: 'read' | 'unreadable';
-  /** Those that are Stowage's own. */
+  /** Only the `stowage.dev/` annotations. */
   annotations?: Labels;
 }
 
