@@ -52,15 +52,15 @@ export class EventRecorder {
     this.recorded = new LRUCache({ max: this.options.maxRemembered, ttl: this.options.repeatAfterMs });
   }
 
-  /** The Event goes to what its user applied, unless it `staysOnSubject`. */
+  /** The Event is recorded on the subject's top-level owner, unless `staysOnSubject` is set. */
   record(subject: ObjectReference, finding: AppliedFinding, { staysOnSubject = false } = {}): void {
-    // An object that went unchecked is Stowage's trouble, and usually the API server's: it gets no further write.
+    // No Event for an unchecked object: the cause is usually a struggling API server, which needs no more writes.
     if (!REASONS[finding.effect]) return;
     const { maxQueued, maxQueuedPerNamespace } = this.options;
     const isFull =
       this.queue.length >= maxQueued ||
       this.queue.filter((each) => each.subject.namespace === subject.namespace).length >= maxQueuedPerNamespace;
-    // A pod's author writes its owner reference, and no real object has such a name.
+    // A pod's author can write an owner reference of any length. No real object has one this long.
     if (isFull || JSON.stringify(subject).length > MAX_REFERENCE_LENGTH) return this.options.count?.('dropped');
     if (!this.isFirstTime(subject, finding)) return;
     const { id, text, remedy, severity, effect } = finding;
@@ -72,7 +72,7 @@ export class EventRecorder {
   private isFirstTime({ namespace = '', kind, name, uid = '' }: ObjectReference, finding: Shown): boolean {
     // Never deduplicate evictions.
     if (finding.severity === 'eviction') return true;
-    // Every refused creation has a new UID. Any other object that was recreated needs Events of its own.
+    // Ignore the UID of a denial, since each refused creation has a new one. A recreated object gets its own Events.
     const key = [namespace, kind, name, finding.effect === 'denied' ? '' : uid, finding.id, finding.effect].join(' ');
     if (this.recorded.has(key)) return false;
     this.recorded.set(key, true);
@@ -97,9 +97,9 @@ export class EventRecorder {
     this.isDraining = false;
   }
 
-  /** The object that its user applied, if that is another. */
+  /** The subject's top-level owner, if it has one. */
   private async ownerOf(subject: ObjectReference): Promise<ObjectReference | undefined> {
-    // Without the right to read one, the Event still has somewhere to go.
+    // If an owner cannot be read, the Event goes to the last one that is known.
     const find: FindObject = (type, reference) =>
       this.options.client
         .find(pathOf(type, reference.name, reference.namespace, typeOf(reference).version))

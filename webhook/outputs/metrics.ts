@@ -61,7 +61,7 @@ export class Metrics {
 
   observe({ endpoint: hook, request, verdict, seconds }: AnsweredReview): void {
     const kind = scaledKind(request) ?? request.kind;
-    // A client chooses the kind, and must not be able to make series without end.
+    // A client chooses the kind, so unknown kinds share one label value to bound the cardinality.
     const isKnown =
       isJudgedKind(kind, this.options.config) || isSameType(kind, BINDINGS) || isSameType(kind, CSI_NODES);
     this.reviews.inc({ hook, kind: isKnown ? kind.kind : 'other', result: overallEffect(verdict) });
@@ -85,8 +85,8 @@ export class Metrics {
 }
 
 /**
- * The rules' series for each node. At 5,000 nodes these are most of a scrape, so they are written a few nodes at a time:
- * a registry renders in one go, and reviews would wait for it.
+ * The rules' series for each node. At 5,000 nodes these are most of a scrape, so they are written a few nodes at a
+ * time: a registry renders in one go, and reviews would wait for it.
  */
 async function nodeGauges(view: View, config: Config): Promise<string> {
   const gauges = RULES.flatMap((rule) => rule.gauges ?? []);

@@ -10,7 +10,7 @@ import type { Metrics } from './metrics.js';
 
 const MAX_NAME_LENGTH = 253;
 
-/** What follows an answer: metrics always, and for a review with findings one log line and Events. */
+/** Runs after each answer: updates the metrics and, for a review with findings, logs one line and records Events. */
 export function createObserver(log: Logger, metrics: Metrics, events?: EventRecorder): Observer {
   return (review) => {
     metrics.observe(review);

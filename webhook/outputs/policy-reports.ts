@@ -1,4 +1,4 @@
-// An audit as the reports that Policy Reporter and the like show. They hold no time, so that one changes only with its content.
+// An audit as reports for Policy Reporter and the like. With no timestamps, they change only with their content.
 import { dump } from 'js-yaml';
 import type { Audit, ObjectFinding } from '../commands/report.js';
 import { apiVersionOf, resource, type ObjectReference, type Resource } from '../kube/index.js';
@@ -8,7 +8,7 @@ import { groupBy } from '../util.js';
 
 export const REPORT_NAME = 'stowage';
 export const REPORT_LABELS = { 'app.kubernetes.io/managed-by': 'stowage' };
-/** With the longest messages, a report is still far below the size of an object in etcd. */
+/** Even with the longest messages, a report stays far below etcd's object size limit. */
 const MAX_RESULTS = 250;
 const MAX_MESSAGE_LENGTH = 1024;
 
@@ -45,7 +45,7 @@ type Result = ObjectFinding & { result: 'fail' | 'warn' | 'error' };
 const FATES = { denied: 'fail', 'never-runs': 'fail', 'not-checked': 'error' } as const;
 const SEVERITIES = { fail: 'high', warn: 'medium', error: 'low' };
 
-/** One report for each namespace that has something to say, and one for the nodes and volumes. */
+/** One report for each namespace that has results, and one for the nodes and volumes. */
 export function policyReports(audit: Audit, api: ReportApi): Report[] {
   const podAt = (key: string): ObjectReference => {
     const [namespace, name = ''] = key.split('/');

@@ -29,7 +29,7 @@ export function formatAudit(audit: Audit, paint: Paint): string[] {
   return paintLines(lines, paint);
 }
 
-/** The rules' keys stand beside the others. Their data has what `ofNodesAndVolumes` says. */
+/** Merges in the rules' keys. `ofNodesAndVolumes` is omitted, since the rules' data has the same facts. */
 export function auditAsJson({ parts, pods, warnings, ofNodesAndVolumes, notChecked, ...head }: Audit): object {
   const data = parts.reduce((all, part) => ({ ...all, ...part.data }), {});
   return { ...head, ...data, pods, warnings, notChecked };

@@ -2,7 +2,7 @@ import { styleText } from 'node:util';
 import { printable, printableLines } from '../rules/index.js';
 import type { Line, Style } from './layout.js';
 
-/** Makes any text a safe part of one line, in a style if the output is a terminal. */
+/** Escapes text to be printed within one line, and styles it if the output is a terminal. */
 export type Paint = (text: string, style?: Style) => string;
 
 /** JSON.stringify leaves some control characters raw. Their escapes are JSON's own, so no value changes. */

@@ -39,7 +39,7 @@ export function createApp(engine: Engine, observe?: Observer, callers?: Callers)
   if (callers) {
     app.use(async (req, res) => {
       const endpoint = await callers.paths.endpointOf(req.path);
-      // A caller that hung up during the wait would never give back its body's room.
+      // If the caller disconnected during the wait, the room reserved for its body would never be released.
       if (req.destroyed) return;
       if (endpoint) return answer(endpoint)(req, res);
       callers.countUnknown();

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 const MIB = 1024 * 1024;
 /** A review carries the object twice, and the API server takes objects of up to 3 MiB. */
 const MAX_BODY_BYTES = 7 * MIB;
-/** Larger bodies have a lane of their own, so that ordinary reviews never wait behind them. */
+/** Larger bodies have their own queue, so that ordinary reviews never wait behind them. */
 const SMALL_BODY_BYTES = 128 * 1024;
 const BYTES_PER_LANE = 2 * MAX_BODY_BYTES;
 /** Leaves time to answer within the webhook's timeout. */
@@ -12,7 +12,7 @@ const MAX_WAIT_MS = 3_000;
 const TOO_LARGE = 'the body is larger than 7 MiB';
 const BUSY = 'too many reviews at once: no room for this one within 3 s. Try again.';
 
-/** A request that is not read, with the HTTP status that says why. */
+/** A request that is rejected unread, with its HTTP status. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
@@ -22,13 +22,12 @@ export class Refusal extends Error {
   }
 }
 
-/** A request's place in a lane. */
 interface Ticket {
   bytes: number;
   enter: () => void;
 }
 
-/** Lets requests in, in order, as far as their bytes fit. */
+/** A queue that admits requests in order, while their bytes fit. */
 class Lane {
   private free = BYTES_PER_LANE;
   private readonly waiting = new Set<Ticket>();
@@ -60,12 +59,12 @@ class Lane {
   }
 }
 
-/** Reads bodies as `express.json` would, which can bound the size of one but not the bytes of all that are in flight. */
+/** Replaces `express.json`, which can limit the size of one body but not the total of all that are in flight. */
 export class BodyReader {
   private readonly small = new Lane();
   private readonly large = new Lane();
 
-  /** The body keeps its room until the answer is sent. */
+  /** The body's bytes stay reserved until the answer is sent. */
   read(req: IncomingMessage, res: ServerResponse): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
@@ -77,7 +76,7 @@ export class BodyReader {
         chunks.push(chunk);
         received += chunk.length;
         if (received > MAX_BODY_BYTES) refuse(413, TOO_LARGE);
-        // A body of unstated length counts as the largest, from when it is no longer small.
+        // A body with no Content-Length reserves the maximum size once it exceeds SMALL_BODY_BYTES.
         else if (Number.isNaN(stated) && wasSmall && received > SMALL_BODY_BYTES) waitForRoom(MAX_BODY_BYTES);
       };
       // The rest is read and dropped, so that the client can finish sending, and then read the answer.

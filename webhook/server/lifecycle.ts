@@ -15,18 +15,18 @@ export interface Lifecycle {
   host?: string;
   port: number;
   opsPort: number;
-  /** Why the view has never been complete yet, if it has not. */
+  /** Why the first sync of the view is not complete, if it is not. */
   whyNotSynced(): string | undefined;
-  /** May wait for as long as it takes. */
+  /** May wait indefinitely. */
   openCertificates(): Promise<{ current(): KeyPair; onChange(listener: () => void): void }>;
 }
 
-/** Opens the ops port, then the webhook's once it has a certificate, and drains it at a signal. Resolves to the ports. */
+/** Opens the ops port, then the webhook's once it has a certificate. Drains on SIGTERM. Resolves to the ports. */
 export async function startServing(lifecycle: Lifecycle): Promise<{ port: number; opsPort: number }> {
   const { app, metrics, log, host } = lifecycle;
   const webhook = new WebhookListener(app);
   let isStopping = false;
-  // Once synced it stays ready: a stale replica still answers, where an unready one would make every review time out.
+  // Once synced it stays ready: a stale replica still answers, but an unready one would make reviews time out.
   const whyNotReady = (): string | undefined =>
     isStopping
       ? 'shutting down'

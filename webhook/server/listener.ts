@@ -6,7 +6,7 @@ import type { Express } from 'express';
 import { messageOf } from '../util.js';
 
 const TIMEOUTS = {
-  // The API server drops an idle connection after 90 s. Were this side to close first, it could lose a review to that.
+  // Longer than the API server's 90 s idle timeout. If this side closed first, a review could be lost.
   keepAliveTimeout: 120_000,
   // The longest that the API server waits for any webhook.
   requestTimeout: 30_000,
@@ -19,7 +19,7 @@ export interface KeyPair {
   key: string;
 }
 
-/** The HTTPS side: it takes new certificates as it runs, and hands its connections off before it closes. */
+/** The HTTPS server. It reloads certificates while it runs, and drains its connections before it closes. */
 export class WebhookListener {
   readonly server: https.Server;
   private isDraining = false;
@@ -43,7 +43,7 @@ export class WebhookListener {
 
 /**
  * Express changes the prototype of every request and response, which takes V8 off its fast paths for all that follows.
- * With these classes the objects are born with that prototype, and the change does nothing.
+ * With these classes the objects are created with that prototype, and the change does nothing.
  */
 function messageClassesOf(app: Express): Pick<ServerOptions, 'IncomingMessage' | 'ServerResponse'> {
   class Request extends IncomingMessage {}

@@ -1,4 +1,4 @@
-// The API server presents no client certificate on most clusters, so it is known by a secret in the path that it calls.
+// On most clusters the API server has no client certificate, so a secret in the webhook's path authenticates it.
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { AnsweredReview } from '../engine/index.js';
 
@@ -9,9 +9,9 @@ export const ENDPOINTS: readonly Endpoint[] = ['mutate', 'validate'];
 /** With the value "true" on a webhook configuration, it asks Stowage to set the paths. */
 export const SECRET_PATH_LABEL = 'stowage.dev/secret-path';
 
-/** How long a replaced path still works, for an API server that is slow to hear of the new one. */
+/** How long a replaced path still works, for an API server that has not seen the new one yet. */
 const GRACE_MS = 10_000;
-/** The API server can hear of a new path before this replica does. This wait fits within the shortest webhook timeout. */
+/** The API server can see a new path before this replica does. This wait fits within the shortest webhook timeout. */
 const CATCH_UP_MS = 1_000;
 const MAX_WAITING_REQUESTS = 256;
 
@@ -55,7 +55,7 @@ export class AcceptedPaths {
   async endpointOf(path: string): Promise<Endpoint | undefined> {
     const digest = digestOf(path);
     const found = this.find(digest);
-    // A configuration that has no path yet leads to "/", and no wait makes that a secret.
+    // A webhook with no path yet is called at "/", which is never accepted, so do not wait.
     if (found || path === '/' || this.waiting.size >= MAX_WAITING_REQUESTS) return found;
     return new Promise((resolve) => {
       const finish = (): void => {

@@ -1,4 +1,4 @@
-// What `helm test` runs. Stowage fails open, so an admitted pod proves nothing: only a warning of its own does.
+// What `helm test` runs. Stowage fails open, so only a warning from it proves that it reviewed the pod.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
@@ -21,7 +21,7 @@ export interface SelfTestOptions extends KubeconfigOptions {
   timeout: number;
 }
 
-/** `name` is that of both webhook configurations. It keeps trying, since a new install takes a moment to be reachable. */
+/** `name` is that of both webhook configurations. Retries, since a new install takes a moment to be reachable. */
 export async function selfTest(name: string, options: SelfTestOptions): Promise<void> {
   const client = await connect(options);
   const deadline = performance.now() + options.timeout * 1000;
@@ -73,7 +73,7 @@ async function readConfigurations(client: ApiClient, name: string): Promise<Conf
   return configurations;
 }
 
-/** The mutating webhook is silent about a pod that needs no patch, so it is shown to take the validating one's way. */
+/** The mutating webhook gives no sign for an unpatched pod, so check that it has the same Service and caBundle. */
 function requireOneDestination(configurations: Configuration[], name: string): void {
   const destinations = configurations
     .flatMap(({ webhooks }) => webhooks)
@@ -109,7 +109,7 @@ async function requireReview(client: ApiClient, { namespace, image }: SelfTestOp
     );
   // Stowage's messages end with a finding's ID. They count even if a quota or another webhook then refuses the pod.
   const findings = warnings.filter((warning) => /\[[a-z-]+\/[a-z-]+\]"$/.test(warning));
-  // This comes first, since it may be the mutating webhook's alone.
+  // Check this first, since only the mutating webhook may be failing to recognise the caller.
   if (findings.some((finding) => finding.includes(`[${UNKNOWN_CALLER.id}]`))) {
     throw new Error(
       'Stowage does not recognise the API server, and so admits objects unchecked. It must be able to get, watch and ' +
@@ -126,7 +126,7 @@ async function requireReview(client: ApiClient, { namespace, image }: SelfTestOp
   );
 }
 
-/** The token is both an unknown rule and a missing claim, so that a config which ignores one warning leaves the other. */
+/** The token is both an unknown rule and a missing claim, so one warning remains if the config ignores the other. */
 function probe(token: string, image: string): object {
   const securityContext = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
   return {

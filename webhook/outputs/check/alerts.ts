@@ -3,7 +3,6 @@ import { printable, UNREADABLE } from '../../rules/index.js';
 import type { Place } from '../../sources/index.js';
 import { formatFinding } from '../messages.js';
 
-/** One statement about one place, as code hosts show them. */
 export interface Alert {
   id: string;
   level: 'error' | 'warning' | 'note';

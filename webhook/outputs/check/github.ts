@@ -13,7 +13,7 @@ export function formatGithub(run: Run, repository = '.'): string[] {
   const annotations = alertsOf(run).map(({ id, level, place, message }) => {
     const file = pathWithin(repository, place.file);
     const where = file === undefined ? {} : { file, line: place.line ?? 1 };
-    // The log shows only the message, and it is all there is of the annotations that are over GitHub's limit.
+    // The job log shows only the message, and annotations over GitHub's limit appear only there.
     const text = `${formatPlace({ ...place, file: file ?? place.file })}: ${message}`;
     return command(COMMANDS[level], { ...where, title: `Stowage ${id}` }, text);
   });

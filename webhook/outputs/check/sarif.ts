@@ -25,7 +25,7 @@ export function formatSarif(run: Run, version: string, repository = '.'): string
   const rules = ids.map((id) => ({ id, shortDescription: { text: DEFINITIONS.get(id)?.title } }));
   const notChecked = run.results.filter(({ status }) => status === 'not-checked');
   const invocation = {
-    // GitHub refuses a whole upload that says otherwise, so a broken file shows only as a result and in the exit code.
+    // GitHub rejects the whole upload if this is false, so a broken file shows only as a result and in the exit code.
     executionSuccessful: true,
     exitCode: exitCodeOf(run),
     toolExecutionNotifications: notChecked.map((checked) => ({

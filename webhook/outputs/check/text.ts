@@ -33,7 +33,6 @@ export function formatText(run: Run, paint: Paint): string[] {
   return [...lines, ...(lines.length > 0 ? [''] : []), ...closingLines(run, paint)];
 }
 
-/** The kinds that were not checked, and the counts. */
 export function closingLines(run: Run, paint: Paint): string[] {
   const notChecked = run.results.filter(({ status }) => status === 'not-checked');
   const kinds = groupBy(notChecked, ({ identity }) => identity?.kind ?? '')
@@ -58,7 +57,6 @@ function heading(checked: Checked, paint: Paint): string {
   return parts.filter(Boolean).join(' ');
 }
 
-/** The findings and the diff of one object. */
 export function detailsOf(checked: Checked, paint: Paint): string[] {
   const { findings } = checked.verdict;
   const message = findings.length === 0 ? reasonOf(checked) : undefined;
