@@ -25,7 +25,7 @@ const declaredPool = section({
   limits: z.record(driverName, volumeCount, { error: 'must be a map of CSI driver names to counts' }).default({}),
 });
 
-/** The config's keys for node groups that leave too little sign in the cluster. */
+/** The config's keys for node groups that Stowage cannot fully detect in the cluster. */
 export const POOL_SETTINGS = {
   pools: listOf(declaredPool).transform((pools) =>
     pools.map(({ name, labels, taints, limits }, index) =>
@@ -63,14 +63,14 @@ export function allPools(view: View, config: PoolSettings): Pool[] {
   }
   spend(pools.length / 8);
   if (!pools.some(({ doubt }) => doubt === 'unseen')) return pools;
-  // A group that is only named gives way to a description of it.
+  // Drop a pool that is known only by name if a described pool has that name.
   const described = new Set(pools.filter(({ doubt }) => doubt !== 'unseen').map(({ name }) => name));
   return pools.filter(({ name, doubt }) => doubt !== 'unseen' || !described.has(name));
 }
 
 const UNVERIFIED = poolOf(unseenPool('unverified', 'an unverified sign'));
 
-/** Stands for whatever an autoscaler might bring whose only signs a tenant could have written. It is in no placement. */
+/** A placeholder for an autoscaler that is detected only from objects that a tenant could forge. Never a target. */
 export function unverifiedPool(view: View, config: PoolSettings): Pool | undefined {
   return AUTOSCALERS.some((autoscaler) => autoscaler.hasUnverifiedSign?.(view, config)) ? UNVERIFIED : undefined;
 }

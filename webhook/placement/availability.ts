@@ -5,7 +5,7 @@ import { AUTOSCALERS } from './autoscalers.js';
 import { withDefaultComputeClass } from './gke.js';
 
 export interface PodToPlace {
-  /** The object as it came, unknown fields included. A rule returns a changed copy and never edits it. */
+  /** The object as received, unknown fields included. A rule returns a changed copy and never edits it. */
   pod: Pod;
   namespace: string;
   volumes: readonly ResolvedVolume[];
@@ -14,14 +14,13 @@ export interface PodToPlace {
 
 /** The nodes whose taints keep a pod away, by how long that lasts. */
 export interface Repelling {
-  /** For good. */
+  /** By a permanent taint. */
   tainted: NodeSet;
   cordoned: NodeSet;
-  /** Starting, draining or unwell. */
+  /** Starting, draining or unhealthy. */
   notReady: NodeSet;
 }
 
-/** Those of the nodes that would take the pod now. */
 export function openNow(nodes: NodeSet, { tainted, cordoned, notReady }: Repelling): NodeSet {
   return [tainted, cordoned, notReady].reduce(
     (open, closed) => (closed === NO_NODES ? open : open.without(closed)),

@@ -1,4 +1,3 @@
-// cluster-autoscaler, and the machine groups that it can grow.
 import { labelRequirements } from '../kube/index.js';
 import { CLUSTER_API_GROUPS, OPENSHIFT_MACHINE_SETS, ownClusters, UNNAMED_CLUSTER } from '../view/index.js';
 import type { MachineGroup, View } from '../view/index.js';
@@ -9,7 +8,7 @@ import { anyPrefixedLabel, poolOf, poolsOfKind, unseenPool, type Autoscaler, typ
 
 const STATUS = "cluster-autoscaler's status";
 const OPENSHIFT_NAMESPACE = 'openshift-machine-api';
-/** An autoscaler that was uninstalled leaves its Lease behind for good. */
+/** An autoscaler that was uninstalled never deletes its Lease. */
 const LEASE_COUNTS_FOR_MS = 24 * 60 * 60_000;
 
 const UNLISTED_GROUPS = poolOf({ ...unseenPool('(not listed yet)', STATUS), isPrivate: true });
@@ -22,7 +21,7 @@ function recentLeases(view: View): AutoscalerLease[] {
   return [...view.all(AUTOSCALER_LEASES)].filter(({ renewedAt }) => view.now() - renewedAt < LEASE_COUNTS_FOR_MS);
 }
 
-/** Its status names the groups at zero, and says nothing of their nodes. */
+/** The status ConfigMap names the groups that are at zero, but does not describe their nodes. */
 export const clusterAutoscaler: Autoscaler = {
   kinds: [AUTOSCALER_STATUS, AUTOSCALER_LEASES],
   pools(view, config) {
@@ -61,7 +60,7 @@ export const clusterApi: Autoscaler = {
           )
         : [],
     ),
-  // No node tells, as when the cluster's first group has yet to bring one.
+  // No node names its Cluster, as when the first group has not created a node yet.
   hasUnverifiedSign: (view) =>
     ownClusters(view).length === 0 &&
     CLUSTER_API_GROUPS.some((kind) => [...view.all(kind)].some(({ clusterName }) => clusterName !== undefined)),
@@ -73,7 +72,7 @@ function hasAny(records: Iterable<unknown>): boolean {
 
 const machineSetsIn = poolsOfKind(OPENSHIFT_MACHINE_SETS, (group) => [factsOf(group, 'OpenShift')]);
 
-/** Its controllers look at one namespace only. */
+/** OpenShift's machine controllers watch only one namespace. */
 export const openShift: Autoscaler = {
   kinds: [OPENSHIFT_MACHINE_SETS],
   pools: (view) => machineSetsIn(view, view.where(OPENSHIFT_MACHINE_SETS, 'cluster', OPENSHIFT_NAMESPACE)),

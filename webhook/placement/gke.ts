@@ -24,7 +24,7 @@ function selectsClass(pod: Pod): boolean {
   return getOwn(pod.spec.nodeSelector, CLASS) !== undefined || requirements.some(({ key }) => key === CLASS);
 }
 
-/** The pod with the selector that GKE will add for its namespace. One that has a UID is past that step. */
+/** The pod with the selector that GKE will add for its namespace. A pod with a UID has been through that already. */
 export function withDefaultComputeClass(pod: Pod, namespace: string, view: View): Pod {
   const labels = view.get(NAMESPACES, namespace)?.labels;
   const name =
@@ -51,7 +51,7 @@ function factsOf({ name, types, labels, taints }: ComputeClass): PoolFacts {
   };
 }
 
-/** It leaves no object. It makes new node pools, so it is no help to a pod that selects a pool or a class that is known. */
+/** It has no API object. It only creates new node pools, so it cannot help a pod that selects a known pool or class. */
 function autoProvisioning(view: View): Pool {
   const isKnown = (key: string, value: string): boolean =>
     key === CLASS ? view.get(COMPUTE_CLASSES, value) !== undefined : !view.nodes.labelled(key, value).isEmpty;

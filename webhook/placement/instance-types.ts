@@ -2,7 +2,7 @@
 import { spend } from '../budget.js';
 import { INSTANCE_TYPE_LABELS, valueMatches, type Constraints, type Requirement } from '../kube/index.js';
 
-/** Gives the label's value for a name in lower case, or undefined where the name does not tell. An absent label is empty. */
+/** The label's value for a lower-case type name: empty if the label is absent, undefined if the name does not tell. */
 type Derivation = (type: string) => string | undefined;
 
 const EC2_FAMILY = /^([a-z]+)(?:-\d+tb)?(\d+).*\./;
@@ -62,7 +62,7 @@ export function labelOfType(type: string, key: string): string | undefined {
   return DERIVATIONS.get(key)?.(type.toLowerCase());
 }
 
-/** What the constraints ask of the instance type alone, in lower case. One that a term leaves open is left out. */
+/** The requirements on the instance type, in lower case. Omits a constraint if any of its terms has none. */
 export function constraintsOnType(constraints: Constraints): Constraints {
   const lowered = ({ values, ...rest }: Requirement): Requirement => ({
     ...rest,

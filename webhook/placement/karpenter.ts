@@ -27,7 +27,7 @@ export const karpenter: Autoscaler = {
   startupTaints: (view) =>
     [...view.all(NODE_POOLS)].flatMap(({ startupTaints }) => startupTaints.map(({ key }) => key)),
   refusesNamedNodes: ({ labels }) => OWNER_LABELS.some((key) => getOwn(labels, key)),
-  // Before 1.5 it adds no node for a pod whose preference names one. It also tries only a pod's heaviest preference.
+  // Before 1.5 it adds no node for a pod whose preference names a node. It also tries only the heaviest preference.
   misreadsPreference: (view, podHasPreferences) =>
     [...view.all(NODE_POOLS)].some(({ isRecent }) => podHasPreferences || !isRecent),
 };

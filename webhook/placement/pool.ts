@@ -7,13 +7,12 @@ import { remember } from '../util.js';
 import type { AutoscalerSettings, Kind, Node, View } from '../view/index.js';
 import { constraintsOnType, isTypeKey, typeCouldMeet } from './instance-types.js';
 
-/** More than any cloud has. A longer list counts as none, and so as able to bring any type. */
+/** More than any cloud has. A longer list is ignored, so the pool counts as able to add any type. */
 const MAX_LISTED_TYPES = 2000;
 const MAX_NARROWINGS_PER_POOL = 16;
 /** Room for every type of a cloud. A pod is not validated yet when it is mutated, and its values can be megabytes. */
 const MAX_REMEMBERED_LENGTH = 32 * 1024;
 
-/** What an autoscaler's adapter says of a pool. */
 export interface PoolFacts {
   name: string;
   /** What to call it in a message, such as "NodePool". */
@@ -22,21 +21,21 @@ export interface PoolFacts {
   origin: string;
   /** What is known of its nodes' labels. */
   requirements: readonly Requirement[];
-  /** Whether its nodes could have a label, with one of these values, that `requirements` says nothing of. */
+  /** Whether its nodes could have this label, with one of these values, when `requirements` does not mention it. */
   mayHave: (key: string, values?: readonly string[]) => boolean;
   taints: readonly Taint[];
   /** By driver. Zero stands for no limit. */
   limits?: Readonly<Record<string, number>>;
   /** A label that only its nodes have. */
   selector?: Labels;
-  /** How many values of a key a pod must leave it to choose from. */
+  /** The fewest values of a key that a pod must leave allowed. */
   minValues?: readonly { key: string; count: number }[];
   /**
-   * Why it only prevents denials: nothing is known of it but that it may exist, it cannot add nodes yet, or it brings only
-   * those that were already ordered.
+   * Set if the pool can only prevent denials: it is not known to exist, cannot add nodes yet, or adds only those that
+   * were already requested.
    */
   doubt?: 'unseen' | 'not ready' | 'starting';
-  /** Its name holds that of a namespace, which other namespaces' messages must not show. */
+  /** Its name contains a namespace's name, which messages to other namespaces must not show. */
   isPrivate?: boolean;
 }
 
@@ -44,7 +43,7 @@ export interface PoolFacts {
 export interface Pool extends PoolFacts {
   /** The labels that all its nodes will have. */
   labels: Labels;
-  /** What it asks of the instance type, and the pod too once it is narrowed. */
+  /** The pool's constraints on the instance type, and the pod's too once the pool is narrowed. */
   onType: Constraints;
   /** The only instance types that it can bring, if they are named. */
   types?: readonly string[];
@@ -52,12 +51,11 @@ export interface Pool extends PoolFacts {
   byType?: readonly Pool[];
 }
 
-/** All that Stowage knows of one autoscaler. */
 export interface Autoscaler {
   /** The watched kinds that it reads. */
   kinds: readonly Kind[];
   pools(view: View, config: AutoscalerSettings): Pool[];
-  /** Whether the cluster shows a sign of it that a tenant could have written. */
+  /** Whether it is detected from an object that a tenant could have forged. */
   hasUnverifiedSign?(view: View, config: AutoscalerSettings): boolean;
   /** A pool that it may have although the cluster shows none. */
   guess?(view: View): Pool | undefined;
@@ -99,7 +97,7 @@ export function poolOf(facts: PoolFacts): Pool {
   return { ...pool, types, byType: types.map(ofType) };
 }
 
-/** Gives the pools of a kind's records, and makes them once for each record. */
+/** Returns a function that gives the pools of a kind's records, cached for each record. */
 export function poolsOfKind<R extends object>(
   kind: Kind<R>,
   factsOf: (record: R) => PoolFacts[],
@@ -129,7 +127,7 @@ function namedTypes(constraints: Constraints): string[] | undefined {
   return listed && [...new Set(listed.flatMap((types) => types ?? []))];
 }
 
-/** So that what is worked out for a narrowed pool, such as its limit, is kept for the next pod that asks the same. */
+/** Narrowed pools are cached, so that their computed limits are reused for pods with the same constraints. */
 const newNarrowings = (): Map<string, readonly Pool[]> => new Map();
 
 /** The pools, or those of their instance types, that could meet every constraint. */
@@ -157,7 +155,7 @@ function narrowByType(pool: Pool, asked: Constraints, named: string[] | undefine
   return types?.length === 0 ? [] : [{ ...pool, onType, types }];
 }
 
-/** Whether a node of this pool could match one of the terms. When in doubt it could: that can only prevent a denial. */
+/** Whether a node of this pool could match one of the terms. True if unsure, which can only prevent a denial. */
 export function mayMatch(pool: Pool, terms: readonly Term[]): boolean {
   return terms.some(
     (term) =>

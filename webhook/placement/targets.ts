@@ -18,9 +18,9 @@ export interface Placement {
   reachable: NodeSet;
   /** Those that would be targets but for a label that a volume needs and they lack, as before a driver registers. */
   unlabelled: NodeSet;
-  /** Those of `reachable` that the scheduler passes over, as they lack a driver that asks for that. */
+  /** Those of `reachable` that the scheduler skips, as they lack a driver with `preventPodSchedulingIfMissing`. */
   driverless: NodeSet;
-  /** Where an unbound claim is being provisioned. That holds the pod only until it is bound, so it is in no other set. */
+  /** The selected node of an unbound claim. That applies only until the claim is bound, so the other sets ignore it. */
   chosen?: NodeSet;
   repelling: Repelling;
 }
@@ -28,7 +28,7 @@ export interface Placement {
 type Subject = PodToPlace & { config: PoolSettings; placed?: { subject: object; placement: Placement } };
 
 export function findPlacement(subject: Subject): Placement {
-  // A changed copy of a subject carries the original's placement, which is not its own.
+  // A spread copy of a subject has the original's cached placement, which must not be reused.
   if (subject.placed?.subject !== subject) subject.placed = { subject, placement: workOutPlacement(subject) };
   return subject.placed.placement;
 }
@@ -56,7 +56,7 @@ function workOutPlacement(subject: Subject): Placement {
   return { nodes, pools, selected, reachable, unlabelled, driverless, chosen: chosenNodes(subject), repelling };
 }
 
-/** A node whose driver may still be starting is not among them. */
+/** Leaves out nodes whose driver may still be starting. */
 function lackingRequiredDrivers({ pod, volumes, view }: PodToPlace, among: NodeSet): NodeSet {
   if (pod.spec.nodeName || !usesStockScheduler(pod)) return NO_NODES;
   let lacking = NO_NODES;
@@ -77,7 +77,7 @@ export function kindsBehindTargets({ pod, volumes }: PodToPlace): Kind[] {
   ];
 }
 
-/** The stock scheduler passes over a node that lacks the key of a required spread. A pool may not list all its keys. */
+/** The default scheduler skips a node that lacks the key of a required spread. Not for pools, which may omit keys. */
 function spreadConstraints(pod: Pod): Constraints {
   if (!usesStockScheduler(pod)) return [];
   const keys = (pod.spec.topologySpreadConstraints ?? []).flatMap(({ topologyKey, whenUnsatisfiable }) =>
@@ -92,7 +92,7 @@ export function volumeConstraints({ pod, volumes, view }: PodToPlace): Map<reado
   for (const resolved of volumes) {
     const { claim, volume, storageClass } = resolved;
     if (!claim || claim.isTerminating) continue;
-    // allowedTopologies binds only what is provisioned. A volume that already exists may be anywhere.
+    // allowedTopologies applies only to new volumes. A volume that already exists may be anywhere.
     const topologies = storageClass?.allowedTopologies;
     const terms = volume
       ? bindingTerms(volume, view.nodes)
@@ -122,7 +122,7 @@ export function willBeProvisioned({ claim, storageClass }: Backing, view: View):
   );
 }
 
-/** The scheduler holds a pod to the node that it chose for an unbound claim. */
+/** The scheduler keeps a pod to the node that it selected for an unbound claim. */
 function chosenNodes({ pod, volumes, view }: PodToPlace): NodeSet | undefined {
   let chosen: NodeSet | undefined;
   for (const { claim, storageClass } of pod.spec.nodeName ? [] : volumes) {

@@ -65,7 +65,7 @@ export function readWorkloads(adapter: Adapter, object: unknown, referredTo?: un
     .map((workload) => ({ ...workload, replicas: workload.replicas && Math.max(workload.replicas, 0) }));
 }
 
-/** Undefined for a bare pod. Of a controller that has no adapter, nothing is known. */
+/** Undefined for a bare pod. Empty for a controller that has no adapter. */
 export function behaviourOf(pod: Pod): ControllerBehaviour | undefined {
   const controller = controllerOf(pod);
   return controller && (findAdapter(typeOf(controller)) ?? {});

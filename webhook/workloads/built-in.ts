@@ -34,7 +34,7 @@ export const DEPLOYMENT: Adapter<z.infer<typeof deployment>> = {
   },
 };
 
-/** A kind that keeps one revision's replicas. Its pods are counted under whatever rolls it out. */
+/** A kind that keeps one revision's replicas. Its pods are counted under its Deployment, or the like, if it has one. */
 function revisionAdapter(type: Resource): Adapter<Replicated> {
   function read(object: Replicated): Workload[] {
     const parent = controllerOf(object);
@@ -87,7 +87,7 @@ const jobSpec = z.object({
 const job = z.object({ metadata: workloadMetadata, spec: jobSpec });
 const cronJob = z.object({ metadata: workloadMetadata, spec: z.object({ jobTemplate: z.object({ spec: jobSpec }) }) });
 
-/** It would count an evicted pod against its `backoffLimit`. */
+/** Its pods are never evicted: a Job would count that against its `backoffLimit`. */
 export const JOB: Adapter<z.infer<typeof job>> = {
   ...resource('batch', 'Job', 'jobs'),
   carriesOnAfterRefusal: true,

@@ -26,7 +26,7 @@ export interface KindPaths extends Resource {
   exact?: boolean;
 }
 
-/** One template that was found, for a kind's own finishing touches. */
+/** One template that was found, as `finish` gets it. */
 export interface Found<O> {
   workload: Workload;
   object: O;
@@ -35,7 +35,7 @@ export interface Found<O> {
   path: Path;
 }
 
-/** What a table of paths cannot say. */
+/** The parts of an adapter that a table of paths cannot express. */
 export interface Particulars<O> extends Pick<Adapter<O>, 'refersTo'> {
   /** The fields that `finish` reads, by their paths. `[]` stands for each item of a list. */
   fields?: Record<string, z.ZodType>;
@@ -51,7 +51,7 @@ export interface Custom<Spec> {
 
 export const LIKE_A_DEPLOYMENT = { template: 'spec.template', replicas: 'spec.replicas' };
 
-/** The pods belong to a child of this kind and name, and are counted under it unless it is one of several revisions. */
+/** Makes a child of this kind the pods' controller. With a `name`, they are also counted under that child. */
 export function under(workload: Workload, kind: GroupKind, name?: string): Workload {
   const child = referenceTo(kind, name ?? workload.owner.name);
   const pod = { ...workload.pod, metadata: { ...workload.pod.metadata, ownerReferences: [child] } };
@@ -140,7 +140,6 @@ const matching = (pattern: RegExp, example: string): z.ZodString =>
   z.string({ error: `must be like ${example}` }).regex(pattern);
 const fieldPath = matching(/^(?!metadata\b)[A-Za-z][\w-]*(\.[A-Za-z][\w-]*){0,15}$/, 'spec.template');
 
-/** The config's `workloads`. */
 export const workloadsSetting = listOf(
   section({
     group: matching(/^[a-z0-9][-a-z0-9]*(\.[-a-z0-9]+)+$/, 'example.com'),

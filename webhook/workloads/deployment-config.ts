@@ -17,7 +17,7 @@ export const DEPLOYMENT_CONFIG = adapterFromPaths<
     fields: { 'spec.test': flag, 'spec.strategy': z.object({ type: text, rollingParams: rollingUpdate.optional() }) },
     finish({ workload, object: { spec: { replicas: stated = 0, test, strategy } = {} } }) {
       const { type = 'Rolling', rollingParams = {} } = strategy ?? {};
-      // Beside a surge that is stated, maxUnavailable gets no default.
+      // If maxSurge is set, maxUnavailable gets no default.
       const params = rollingParams.maxSurge ? { maxUnavailable: 0, ...rollingParams } : rollingParams;
       const replicas = test ? 0 : stated;
       const surge = type === 'Rolling' && surgesFirst(replicas, params) ? 'rollingParams' : undefined;

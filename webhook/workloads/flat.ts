@@ -19,7 +19,7 @@ export const podFields = podSchema.shape.spec.pick({
   securityContext: true,
 });
 
-/** Only those fields, since an object under review keeps all of its own. */
+/** Copies only `podFields`, since an object under review is not trimmed. */
 export function podSpecFrom(fields: z.infer<typeof podFields>): Pod['spec'] {
   const names = Object.keys(podFields.shape) as (keyof typeof podFields.shape)[];
   return Object.fromEntries(names.flatMap((name) => (fields[name] === undefined ? [] : [[name, fields[name]]])));

@@ -33,7 +33,7 @@ const virtualMachine = z.object({
 
 /**
  * CDI completes a DataVolume that has no `pvc` block. It prefers the default class for virtual machines, and takes the
- * volume mode from a StorageProfile, which Stowage does not read. For a shared disk that is Block if the driver needs it.
+ * volume mode from a StorageProfile, which Stowage does not read. A shared disk gets Block if its driver needs it.
  */
 function asCdiCompletes({ spec = {} }: ClaimTemplate, view: View): ClaimTemplate {
   const isShared = spec.accessModes?.some((mode) => mode.endsWith('Many'));
@@ -41,7 +41,7 @@ function asCdiCompletes({ spec = {} }: ClaimTemplate, view: View): ClaimTemplate
   return { spec: { ...spec, storageClassName, volumeMode: spec.volumeMode ?? (isShared ? 'Block' : undefined) } };
 }
 
-/** Only a guess: an instance type and the cluster's settings add to the placement, and a StorageProfile to the claims. */
+/** Only a guess: an instance type and cluster settings add to the placement, and a StorageProfile to the claims. */
 export const VIRTUAL_MACHINE: Adapter<z.infer<typeof virtualMachine>> = {
   ...resource('kubevirt.io', 'VirtualMachine', 'virtualmachines'),
   isCustom: true,

@@ -25,7 +25,7 @@ export const LEADER_WORKER_SET = adapterFromPaths<
       const { name } = workload.owner;
       const leaders = under(workload, STATEFUL_SET, name);
       if (workload.fields.podSpec.includes('leaderTemplate')) return leaderTemplate ? leaders : [];
-      // Each group has a StatefulSet of workers. The first few stand for all.
+      // Each group has a StatefulSet of workers. Only the first MAX_GROUPS are judged.
       const groups = Math.min(workload.replicas ?? 1, MAX_GROUPS);
       const workers = Array.from({ length: size > 1 ? groups : 0 }, (_, group) => ({
         ...under(workload, STATEFUL_SET, `${name}-${group}`),

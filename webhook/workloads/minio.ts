@@ -4,7 +4,7 @@ import { STATEFUL_SET } from './built-in.js';
 import { fromFlatFields, podFields, podSpecFrom, podVolumes } from './flat.js';
 import { customMetadata, referenceTo, workloadName, type Adapter } from './workload.js';
 
-// A few bytes of a Tenant stand for many volumes, which are made before the review's budget starts.
+// A small Tenant can expand into many volumes, and that work is done before the review's budget starts.
 const MAX_VOLUMES = 1024;
 const MAX_POOLS = 32;
 
@@ -32,7 +32,7 @@ const tenant = z.object({
   }),
 });
 
-/** Each pool is a StatefulSet, with so many copies of one claim template. */
+/** Each pool is a StatefulSet, with `volumesPerServer` copies of one claim template. */
 export const TENANT: Adapter<z.infer<typeof tenant>> = {
   ...resource('minio.min.io', 'Tenant', 'tenants'),
   isCustom: true,

@@ -18,7 +18,7 @@ export function ordinalsWithClaims(
   while (hasClaim(fresh)) fresh++;
   if (prefixes.size === 0) return { existing: [], fresh };
 
-  // Whichever are fewer, so that neither a million replicas nor a namespace of many claims costs much.
+  // Scan the ordinals or the claims, whichever are fewer, so that neither a million replicas nor many claims is slow.
   const claims = view.where(CLAIMS, 'namespace', namespace);
   if (replicas * prefixes.size <= claims.size) {
     return { existing: Array.from({ length: replicas }, (_, n) => firstOrdinal + n).filter(hasClaim), fresh };

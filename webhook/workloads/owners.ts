@@ -1,4 +1,4 @@
-// From a pod up to the object that its user applied.
+// Follows owner references from a pod up to its top-level owner.
 import { z } from 'zod';
 import { isSameType, ownerReferences, text, typeOf, type ObjectReference, type Resource } from '../kube/index.js';
 import { PODS } from '../view/index.js';
@@ -25,7 +25,7 @@ export const owned = z.object({
   metadata: z.object({ name: text, generateName: text, uid: text, ownerReferences }).optional(),
 });
 
-/** Its controller or, as Strimzi marks none, a node pool that owns it. */
+/** The object's controller or, since Strimzi sets none, the KafkaNodePool that owns it. */
 export function ownerOf(object: unknown, namespace?: string): ObjectReference | undefined {
   const references = owned.safeParse(object).data?.metadata?.ownerReferences ?? [];
   const owner =

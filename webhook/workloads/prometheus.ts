@@ -4,7 +4,7 @@ import { STATEFUL_SET } from './built-in.js';
 import { fromFlatFields, podFields, podSpecFrom, podVolumes, readWriteOnce } from './flat.js';
 import { customMetadata, referenceTo, withFields, withUnnamedClaims, workloadName, type Adapter } from './workload.js';
 
-/** The first few shards stand for all. */
+/** Only this many shards are judged. */
 const MAX_SHARDS = 8;
 
 const prometheus = z.object({

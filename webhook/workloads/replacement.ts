@@ -14,7 +14,7 @@ const owner = z.object({
   status: z.object({ updateRevision: text, readyReplicas: integer }).optional(),
 });
 
-/** Whether the pod's controller will at once make the same pod again, free to go to another node, and do nothing else. */
+/** Whether the controller will at once recreate the same pod, free to go to another node, with no side effects. */
 export function replacesAtNoCost(controller: unknown, pod: Pod): boolean {
   const { kind, metadata, spec, status } = readShape(owner, controller);
   if (metadata.deletionTimestamp !== undefined || spec.template.spec.nodeName) return false;

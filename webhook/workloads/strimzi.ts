@@ -30,7 +30,7 @@ const nodePool = z.object({
   }),
 });
 
-/** Only a guess: the Kafka gives it the placement that it leaves out, and the operator ignores most changes of storage. */
+/** Only a guess: placement that it omits comes from the Kafka, and the operator ignores most changes of storage. */
 export const KAFKA_NODE_POOL: Adapter<z.infer<typeof nodePool>> = {
   ...resource('kafka.strimzi.io', 'KafkaNodePool', 'kafkanodepools'),
   isCustom: true,

@@ -36,12 +36,12 @@ export interface Workload {
   completeClaim?: (name: string, template: ClaimTemplate, view: View) => ClaimTemplate;
   /** The template shows no mounts, and the controller adds one for each volume. */
   mountsAll?: boolean;
-  /** Set if an update stops no old pod until a new one is ready. It names the part of the strategy that decides that. */
+  /** Set if an update stops no old pod until a new one is ready. Names the part of the strategy that decides that. */
   surge?: 'rollingUpdate' | 'rollingParams' | 'updateStrategy' | 'canary';
   /** Its template is that of another object. */
   borrowsTemplate?: boolean;
   isBeingDeleted: boolean;
-  /** Whatever wrote it would be stuck on a refusal: its own controller, or an autoscaler. */
+  /** Its own controller, or an autoscaler, wrote it, and would be stuck on a denial. */
   mustBeAdmitted: boolean;
   /** A queue may still change where its pods go. */
   canStillChange: boolean;
@@ -51,9 +51,9 @@ export interface Workload {
   isGuess?: boolean;
 }
 
-/** How a controller takes what Stowage may do to its pods. What is not stated is not known, and so not risked. */
+/** How a controller reacts when its pods are denied or evicted. If a flag is absent, Stowage does not risk that. */
 export interface ControllerBehaviour {
-  /** After a refused pod it tries again, and loses no healthy sibling. */
+  /** It retries after a denied pod, and still creates its other pods. */
   carriesOnAfterRefusal?: boolean;
   /** It replaces an evicted pod at no cost. */
   replacesEvicted?: boolean;
@@ -61,7 +61,6 @@ export interface ControllerBehaviour {
   coversEveryNode?: boolean;
 }
 
-/** All that Stowage knows of a workload kind. */
 export interface Adapter<O = unknown> extends Resource, ControllerBehaviour {
   /** Names every field that `read` needs: a snapshot is its output. */
   schema: z.ZodType<O>;
@@ -69,7 +68,7 @@ export interface Adapter<O = unknown> extends Resource, ControllerBehaviour {
   read(object: O, template?: Pod): Workload[];
   /** Another object of its namespace that holds its pod template. */
   refersTo?(object: O): ObjectReference | undefined;
-  /** Another workload may have made it, and that is where users look for Events. */
+  /** Another workload may own it, and users look for Events on that owner. */
   isIntermediateOwner?: boolean;
   /** Its `scale` subresource sets `spec.replicas`. */
   isScalable?: boolean;
@@ -79,7 +78,7 @@ const countOrPercent = z.union([z.int(), z.string()]).optional();
 export const rollingUpdate = z.object({ maxSurge: countOrPercent, maxUnavailable: countOrPercent });
 export type RollingUpdate = z.infer<typeof rollingUpdate>;
 
-/** As the Deployment controller rounds them: the surge up, the other down, and one may go if both come to nothing. */
+/** Rounds as the Deployment controller does: maxSurge up, maxUnavailable down, and to 1 if both come to 0. */
 export function surgesFirst(
   replicas: number,
   { maxSurge = '25%', maxUnavailable = '25%' }: RollingUpdate = {},
@@ -116,7 +115,7 @@ export function referenceTo(type: GroupKind, name: string): OwnerReference {
 
 export interface Template {
   pod: Pod;
-  /** Of the pod's spec. */
+  /** The path of the pod's spec. */
   path: Path;
   owner: OwnerReference;
   /** The kind that will own the pods, if that is not the owner's. */
