@@ -9,7 +9,6 @@ import { declaredLimit, describeOrigin, documentedLimit, inPractice, largestOf, 
 import type { Slots } from './limits.js';
 import { poolLimits } from './pool-limits.js';
 
-/** One driver's attach slots on one node. */
 export interface NodeSlots {
   node: string;
   driver: string;
@@ -23,7 +22,7 @@ export interface NodeSlots {
   unavailable?: string;
 }
 
-/** A node on which the scheduler counts with another limit than the true one. */
+/** A node on which the scheduler uses a limit other than the true one. */
 export interface Mismatch extends Pick<NodeSlots, 'node' | 'driver' | 'instanceType'> {
   /** What the scheduler sees. Absent where the driver gives no count, which to the scheduler is no limit. */
   advertised?: number;
@@ -44,7 +43,6 @@ export interface Suggestion {
   max: number;
 }
 
-/** Nodes that an autoscaler can add. */
 export interface FoundPool {
   name: string;
   /** Where Stowage found it. */
@@ -96,7 +94,7 @@ export function auditSlots(view: View, config: Settings): SlotAudit {
   };
 }
 
-/** One node may be an odd one, so this takes several of a type, and none that disagrees. */
+/** A single node may be an outlier, so this needs several nodes of a type, all with the same limit. */
 function suggestLimits(learned: Learned[]): Suggestion[] {
   return groupBy(learned, ({ driver, instanceType }) => [driver, instanceType]).flatMap(
     ([{ driver, instanceType, limit }, ...others]) =>

@@ -1,4 +1,4 @@
-// Pods that only a cap of Stowage's keeps from a node.
+// Pods that are unschedulable only because of a cap that Stowage wrote.
 import { ownConstraints, parseWorkloadKey, schedulerMessage, timeOf, usesStockScheduler } from '../../kube/index.js';
 import type { Constraints } from '../../kube/index.js';
 import { openNow } from '../../placement/index.js';
@@ -13,11 +13,11 @@ import { entriesOf, learnedLimit } from './limits.js';
 
 /** Time for an autoscaler to bring a node, which is what the cap is for. */
 const LIFT_AFTER_MS = 5 * 60_000;
-/** For a pod that may be given up on sooner, such as a CronJob's or a CI runner's, once the node's last error is that old. */
+/** The wait for a short-lived pod, such as a CronJob's, if the node's last error is older than LIFT_AFTER_MS. */
 const BRIEF_WAIT_MS = 30_000;
 const WORKLOADS_THAT_WAIT = ['Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet'];
 
-/** What a pod asks of a node, if it has none and attach limits may be why. Other schedulers do not say why. */
+/** An unscheduled pod's node constraints, if attach limits may be why it waits. Other schedulers give no reason. */
 export const WAITS_FOR_SLOTS = new PodFact('waitsForSlots', (pod): Constraints | undefined => {
   const mayLackSlots = !usesStockScheduler(pod) || schedulerMessage(pod)?.includes('max volume count');
   return mayLackSlots && !pod.spec.nodeName && !pod.metadata?.deletionTimestamp ? ownConstraints(pod) : undefined;
@@ -27,9 +27,9 @@ const byWaitForSlots = (pod: PodRecord): string | undefined =>
   !pod.nodeName && WAITS_FOR_SLOTS.of(pod) ? 'waiting' : undefined;
 
 /**
- * The nodes whose learned cap must be off, since a pod has waited long enough behind it. A capped node is never asked to
- * attach more, so nothing else could show that the cap is too low. Taints are not weighed: a cap that is
- * lifted for nothing only leaves the node as it is without Stowage.
+ * The nodes whose learned cap must be lifted, since it has blocked a pod for long enough. A capped node is never asked
+ * to attach more, so nothing else could show that the cap is too low. Taints are ignored: a cap that is lifted
+ * needlessly only leaves the node as it would be without Stowage.
  */
 export function nodesToTryAgain(view: View, config: Settings): Set<string> {
   const names = new Set<string>();
@@ -71,7 +71,7 @@ export function liftByRestart(driver: string, nodeName: string): string {
   return `Delete the node pod of ${driver} on ${clip(nodeName)}: the driver then registers again without the cap.`;
 }
 
-/** For a pod that has no node: names a cap without which one of its nodes would have room. */
+/** For an unscheduled pod: names a cap without which one of its nodes would have room. */
 export function heldByCap(subject: StoredSubject<Settings>): Finding | undefined {
   const { pod, view } = subject;
   const fit = WAITS_FOR_SLOTS.read(pod) && assessFit(subject);

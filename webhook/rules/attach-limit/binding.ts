@@ -4,8 +4,8 @@ import type { Finding, Settings } from './declarations.js';
 import { describeLimit, isBelow, isDeclared, nodeLimit } from './limits.js';
 
 /**
- * Refuses a node that the pod would take past a declared limit that the scheduler cannot see. A refused pod is offered
- * the same node again and wakes no autoscaler, so what the scheduler counts by itself is left to it.
+ * Refuses a binding that would take a node past a declared limit that the scheduler cannot see. Limits that it can see
+ * are left to it, since a refused pod is offered the same node again and triggers no scale-up.
  */
 export function checkNodeHasRoom({ backings, node, view, config }: Binding<Settings>): Finding | undefined {
   const usage = view.usage(node.name);

@@ -125,7 +125,7 @@ function describeCaps(caps: Cap[], csiNode: CsiNodeObject): string {
   return `capped ${sentenceList(caps.map(describe))}, the ${sentenceList([...origins])} limit.`;
 }
 
-/** Never makes a write change a stored count that it would have kept: where counts are immutable, that fails it. */
+/** Never changes a stored count that the write leaves unchanged: where counts are immutable, the write would fail. */
 function capFor(entry: Entry, { incoming, stored, labels }: CsiNodeWrite, config: Settings): Cap | undefined {
   const { name: driver } = entry;
   const count = entry.allocatable?.count;
@@ -138,15 +138,15 @@ function capFor(entry: Entry, { incoming, stored, labels }: CsiNodeWrite, config
   const storedCap = recordIn(stored, storedCount);
   if (isStored && count === storedCount) return storedCap && (recordIn(incoming, count) ?? storedCap);
 
-  // A record that comes with its count is from `revise`, or from an earlier pass over this same write.
+  // A record that matches the incoming count is from `revise`, or from an earlier webhook call for this write.
   const ownCap = recordIn(incoming, count);
   if (ownCap && (isStored || !recordIn(stored, count))) return ownCap;
-  // The kubelet keeps the record, and writes the driver's own count again. A lower one is never raised to the cap.
+  // The kubelet keeps the record but rewrites the driver's own count. Cap it again, unless it is below the cap.
   if (storedCap && recordIn(incoming, storedCount)) {
     const isStillWanted = wanted !== undefined || (!labels && config.limits.some((limit) => limit.driver === driver));
     if (isStillWanted && (count ?? Infinity) > storedCap.cap) return { driver, cap: storedCap.cap, reported: count };
   }
-  // A new learned cap is left to `revise`, which succeeds only where it can lift the cap again.
+  // A new learned cap is left to `revise`, which succeeds only where counts are mutable, so the cap can be lifted.
   return declared !== undefined && (count ?? Infinity) > declared
     ? { driver, cap: declared, reported: count }
     : undefined;

@@ -11,7 +11,7 @@ type Said = Pick<Finding, 'id' | 'text' | 'remedy'> | undefined;
 
 /** Warnings about targets that count as large enough, but may not be. */
 export function findDoubts(subject: Subject, fit: Fit): (Finding | undefined)[] {
-  // Every doubt is about a pool, or about a limit that is unknown, outdated or above the catalog's.
+  // Each warning below is about a pool, or about a limit that is unknown, outdated or above the catalog's.
   const isPlain = ({ value }: NodeGroup<Limit>): boolean =>
     value.max !== undefined && !value.hint && value.outdatedCap === undefined;
   if (fit.possible.pools.length === 0 && fit.demands.every(({ onNodes }) => [...onNodes.groups].every(isPlain)))

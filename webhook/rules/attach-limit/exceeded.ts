@@ -26,7 +26,7 @@ export function shortfallsIn(demands: readonly Demand[], among: Targets): Shortf
   });
 }
 
-/** The denial for a pod that alone exceeds a limit on every one of its targets, or the warning that stands for it. */
+/** Denies a pod that alone exceeds a limit on every target. Only warns if an unverified autoscaler may fit it. */
 export function exceeded(subject: Subject, fit: Fit): Finding | undefined {
   const { demands, placement, tooSmall, possible, roomy } = fit;
   if (isNowhere(tooSmall) || !isNowhere(possible) || placement.unlabelled.intersects(roomy)) return undefined;
@@ -73,7 +73,7 @@ function mayFitUnverifiedPool(subject: Subject, { demands }: Fit): boolean {
   );
 }
 
-/** A remedy that names a node that is known to be large enough, and that only a taint closes. */
+/** A remedy that names a node that is known to be large enough, and that only a taint keeps the pod from. */
 function tolerateLargerNode(subject: Subject, { demands, placement, roomy }: Fit): string | undefined {
   const closed = withKnownLimits(demands, placement.reachable.without(placement.driverless).and(roomy));
   const [node] = [...subject.view.nodes.each(closed)].sort(byName);

@@ -9,7 +9,6 @@ import { poolLimits } from './pool-limits.js';
 
 export const STEPS_PER_POOL = 0.1;
 
-/** What a pod asks of one driver. */
 export interface Demand {
   driver: string;
   /** Distinct disks. */
@@ -95,7 +94,7 @@ export function isNowhere({ nodes, pools }: Targets): boolean {
   return nodes.isEmpty && pools.length === 0;
 }
 
-/** Whether all that could take the pod is pools that may bring no node. */
+/** Whether the only targets are pools that may never add a node. */
 export function isOnlyInDoubt({ nodes, pools }: Targets): boolean {
   return nodes.isEmpty && pools.length > 0 && pools.every(({ doubt }) => doubt !== undefined);
 }

@@ -1,14 +1,13 @@
-// The words with which each driver says that a node can attach no more. docs/learning.md names the sources.
-// The gRPC code is no guide: half of them use another for this, and GCE uses that one for quotas and rate limits.
+// The error text with which each driver says that a node is full. docs/learning.md names the sources. The gRPC code is
+// unreliable: half of the drivers do not use ResourceExhausted, and GCE uses it for quotas and rate limits.
 import { AZURE_DISK, CINDER, EBS, GCE_PD, instanceTypeLabel } from '../../kube/index.js';
 import { VOLUMES, type Attachment, type View } from '../../view/index.js';
 import { mostFor } from './catalog/index.js';
 
-/** What an attach error says of the node's limit. */
 export interface Refusal {
   /** The number of volumes that the error says the node takes. */
   stated?: number;
-  /** The limit is for this kind of disk alone, and says nothing of the others. */
+  /** Set if the limit applies only to this disk type. */
   diskType?: string;
 }
 
@@ -35,7 +34,7 @@ const NODE_IS_FULL = new Map([
   ['hostpath.csi.k8s.io', /Cannot attach any more volumes to this node/],
 ]);
 
-/** Azure's driver drops a disk that would not fit from its batch, and then cannot find it. That has other causes too. */
+/** Azure's driver drops a disk that does not fit from its batch, then cannot find it. This has other causes too. */
 const DROPPED_FROM_BATCH = /could not find disk\(.*\) in current disk list\(len: (\d+)\)/;
 
 /** Undefined unless the attachment's error is about a limit of its node. */

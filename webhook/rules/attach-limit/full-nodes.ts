@@ -37,7 +37,7 @@ function* fullNodes({ view, toPlace }: Subject, fit: Fit): Generator<[IndexedNod
   }
 }
 
-/** The volume of a pod that is leaving the node counts as being there, so not even a cap keeps its replacement away. */
+/** The scheduler counts a terminating pod's volume as already on the node, so even a cap lets its replacement in. */
 function hasRefused({ name }: IndexedNode, { volumes }: Demand, view: View): boolean {
   const attachments = [...view.where(ATTACHMENTS, 'node', name)];
   spend(attachments.length / 16);
@@ -56,7 +56,7 @@ export function takesPreference({ pod, view }: Subject): boolean {
   return !AUTOSCALERS.some((autoscaler) => autoscaler.misreadsPreference?.(view, hasOwn));
 }
 
-/** A preference, and no requirement: a learned limit may be wrong, and the scheduler can still use the node. */
+/** Adds preferred affinity, not required: a learned limit may be wrong, and the scheduler can still use the node. */
 export function avoidFullNodes(subject: Subject): Mutation | undefined {
   const { pod, view } = subject;
   if (nodesWithLearnedLimits(view).isEmpty || pod.spec.nodeName || !takesPreference(subject)) return undefined;
@@ -84,7 +84,7 @@ function preferencesOf({ spec }: Subject['pod']): unknown[] {
   return preferences.safeParse(spec.affinity?.nodeAffinity).data?.preferredDuringSchedulingIgnoredDuringExecution ?? [];
 }
 
-/** Warns of such a node if the pod has no preference against it. */
+/** Warns of a full node that is not capped, unless the pod already has a preference against it. */
 export function checkUncapped(subject: Subject, fit: Fit): Finding | undefined {
   for (const [node, { driver, onNodes }] of fullNodes(subject, fit)) {
     const { learned = 0, schedulerSees = Infinity } = onNodes.of(node);

@@ -56,7 +56,7 @@ export function checkReplicas(subject: Subject): Finding | undefined {
   };
 }
 
-/** Undefined if so many pods fit. A pool that is known to suit them has room. */
+/** Undefined if that many pods fit. A pool that is known to suit them counts as having room. */
 function findShortage({ view }: Subject, fit: Fit, pods: number): Headroom | undefined {
   const { placement, possible } = fit;
   const demands = fit.demands.filter(({ onNodes }) => [...onNodes.groups].some(({ value }) => isKnown(value)));

@@ -13,7 +13,7 @@ export const KEPT_FOR_MS = 24 * 60 * 60_000;
 const learnedLimit = z.object({ driver: z.string(), max: z.int().min(1).max(MAX_CSI_COUNT), seen: z.iso.datetime() });
 const learnedRecord = z.object({ version: z.literal(1), limits: z.array(learnedLimit) });
 
-/** The pods of `owner` that were created after `createdBy` are replacements of pods that were evicted `at` that time. */
+/** Pods of `owner` that were created after `createdBy` replace pods that were evicted at the time `at`. */
 const eviction = z.object({ owner: z.string(), createdBy: z.iso.datetime(), at: z.iso.datetime() });
 const evictedRecord = z.object({ version: z.literal(1), evictions: z.array(eviction) });
 

@@ -1,4 +1,4 @@
-// Keeps each node's learned limit in step with the evidence.
+// Keeps each node's learned limit up to date with its attach errors.
 import { CSI_NODES, type Attachment, type CsiNodeObject, type Node, type View } from '../../view/index.js';
 import { clip, count, inObject } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
@@ -8,11 +8,11 @@ import type { LearnedLimit } from './learned-record.js';
 import { entriesOf } from './limits.js';
 import { countAttached, Measurements, type Measurement } from './measurements.js';
 
-/** So that errors that go on cost few writes. */
+/** An unchanged limit is rewritten no more often than this, so that repeated errors cost few writes. */
 const RENEW_AFTER_MS = 5 * 60_000;
-/** The highest count wins for this long. A limit can really fall, as when a network interface takes a slot. */
+/** A lower count replaces the stored one only after this long. A limit can fall, as when a NIC takes a slot. */
 const LOWER_AFTER_MS = 10 * 60_000;
-/** How long a measurement whose write failed is offered again. */
+/** How long the write of a measurement is retried. */
 const OFFER_FOR_MS = 60_000;
 
 export interface CsiNodeUpdate {

@@ -30,7 +30,7 @@ export interface Limit {
   instanceType?: { key: string; value: string };
   /** Labels that select the targets with this limit: a declared limit's `nodeSelector`, or a pool's own label. */
   selector?: Labels;
-  /** A catalog figure that is too weak to set the limit, or that is below the reported one. It only warns. */
+  /** A catalog figure that is too uncertain to set the limit, or that is below the reported one. It only warns. */
   hint?: CatalogEntry;
   /** A cap that Stowage wrote for a lower limit than today's, and that the scheduler still obeys. */
   outdatedCap?: number;
@@ -67,7 +67,7 @@ export function describeLimit(limit: Limit): string {
   return `${limit.max ?? '?'} (${[limit.instanceType?.value, describeOrigin(limit)].filter(Boolean).join(', ')})`;
 }
 
-/** Ties go by wording, so that the order in which the view was filled never shows. */
+/** Ties are broken by text, so that the result does not depend on the order in which the view was filled. */
 export function largestOf(limits: readonly Limit[]): Limit {
   const order = (a: Limit, b: Limit): number =>
     (b.max ?? 0) - (a.max ?? 0) || (describeLimit(a) < describeLimit(b) ? -1 : 1);
@@ -118,7 +118,7 @@ export function learnedLimit(annotation: string | undefined, { learn }: Settings
   return learn.limits ? learnedLimits(annotation).find((each) => each.driver === driver)?.max : undefined;
 }
 
-/** The limit with what was learned, for saying how much room there is. */
+/** The limit, lowered to the learned one if that is less. For counting free slots. */
 export function inPractice(limit: Limit): Limit {
   const { learned = Infinity, max = Infinity } = limit;
   return learned < max ? { ...limit, max: learned, origin: 'learned' } : limit;

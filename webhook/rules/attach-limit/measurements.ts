@@ -1,5 +1,5 @@
-// Measures how many volumes a node had when it refused one more. A count that is too low strands pods, and one that is
-// too high only misses, so every doubt is settled upwards.
+// Measures how many volumes a node had when it refused one more. A count that is too low leaves pods Pending, and one
+// that is too high only misses a full node, so uncertain cases round up.
 import { ATTACHMENTS, CLAIMS, holdersOf, PODS, VOLUMES } from '../../view/index.js';
 import type { Attachment, PodRecord, View } from '../../view/index.js';
 import { refusalOf, saysNodeIsFull } from './full-node-errors.js';
@@ -23,7 +23,7 @@ export interface Measurement {
 /** A measurement that waits for the attaches that had no result yet when the node refused one. */
 interface Pending extends Measurement {
   since: number;
-  /** The count is no lower: an error stated this, or the node had so many a moment earlier. */
+  /** A lower bound: an error stated this limit, or the node had this many just before a detach. */
   atLeast: number;
   /** By name. An attach with an old error is either being retried, and holds a slot, or waits for its retry. */
   undecided: Map<string, 'in flight' | 'old error'>;
@@ -49,7 +49,6 @@ export class Measurements {
     else if (this.isFreshRefusal(before, after)) this.noteRefused(key, after);
   }
 
-  /** The measurements that have become complete. */
   collect(): Measurement[] {
     const now = this.view.now();
     for (const [key, { at }] of this.beforeDetach) if (now - at > CALL_TAKES_MS) this.beforeDetach.delete(key);
@@ -112,7 +111,7 @@ export class Measurements {
     const state = pending?.undecided.get(name);
     pending?.undecided.delete(name);
     if (pending && state === 'in flight') pending.count++;
-    // Nothing will ever show whether it held a slot.
+    // There is no way left to tell whether it held a slot, so drop the measurement.
     if (state === 'old error') this.pending.delete(key);
     this.forgetRefusal(key, name);
     if (saysNodeIsFull(removed, this.view)) return;
@@ -134,12 +133,11 @@ function attachmentsOn(view: View, nodeName: string, driver: string): Attachment
   return [...view.where(ATTACHMENTS, 'node', nodeName)].filter((each) => each.driver === driver);
 }
 
-/** The cloud may already have let go of a volume that is being detached, so that one does not count. */
+/** Leaves out volumes that are being detached, which the cloud may already have released. */
 export function countAttached(view: View, nodeName: string, driver: string): number {
   return attachmentsOn(view, nodeName, driver).filter(({ isAttached, deletedAt }) => isAttached && !deletedAt).length;
 }
 
-/** The pods that have not started for want of this attachment. */
 export function podsWaitingFor({ nodeName, driver, volumeName, deletedAt }: Attachment, view: View): PodRecord[] {
   if (deletedAt !== undefined) return [];
   const claim = view.get(CLAIMS, view.get(VOLUMES, volumeName ?? '')?.claimKey ?? '');

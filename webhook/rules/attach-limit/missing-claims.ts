@@ -9,7 +9,7 @@ import { shortfallsIn } from './exceeded.js';
 import { assessFit, isNowhere } from './fit.js';
 import { describeLimit } from './limits.js';
 
-/** A claim may follow its pod, and a dry run stores none: so this only warns, but says if they could not fit. */
+/** Only warns, since a claim may be created after its pod, and a dry run stores none. Says so if they would not fit. */
 export function checkMissingClaims(subject: Subject): Finding | undefined {
   const names = new Set(subject.volumes.filter(isMissing).map(({ claimName = '' }) => claimName));
   if (names.size === 0) return undefined;
@@ -38,7 +38,7 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
   };
 }
 
-/** Whoever creates such a claim again expects its data. */
+/** Names the Released volumes of these claims, since a user who recreates a claim expects its data. */
 function describeReleased(claimNames: Set<string>, { view, namespace }: Subject): string {
   const volumes = [...claimNames].flatMap((name) => [
     ...view.where(VOLUMES, 'releasedBy', objectKey({ namespace, name })),

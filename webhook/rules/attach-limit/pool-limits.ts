@@ -14,7 +14,7 @@ import { combine, largestOf, nodeLimits, type Limit, type Reported } from './lim
 
 const FROM_CATALOG: readonly Limit['origin'][] = ['catalog', 'most', 'largest'];
 
-/** NodePools can list tens of thousands of types in all. Their limits are kept for the drivers that were last asked about. */
+/** NodePools can list tens of thousands of types in all, so limits are cached only for recently used drivers. */
 const newLimitCache = (): LRUCache<string, WeakMap<Pool, Limit>> =>
   new LRUCache({ max: 8, memoMethod: () => new WeakMap() });
 
@@ -31,7 +31,7 @@ export function poolLimits(view: View, config: Settings, driver: string): (pool:
   };
 }
 
-/** What nodes report beyond the catalog, largest first: their driver has a limit set by hand, or their type is newer. */
+/** Reported limits above the catalog's, largest first: the driver's limit was set by hand, or the type is newer. */
 function aboveCatalog(onNodes: NodePartition<Limit>, driver: string): Limit[] {
   spend(onNodes.groups.size / 4);
   return Array.from(onNodes.groups, ({ value }) => value)
@@ -42,7 +42,7 @@ function aboveCatalog(onNodes: NodePartition<Limit>, driver: string): Limit[] {
     .sort((a, b) => (b.max ?? 0) - (a.max ?? 0));
 }
 
-/** A limit that is set by hand holds on every type. A newer type counts for the pools that could bring it. */
+/** A limit that was set by hand applies to every type. A newer type's applies to the pools that could add it. */
 function raised(limit: Limit, { types, onType }: Pool, surprises: Limit[], driver: string): Limit {
   spend(surprises.length / 8);
   const applies = (type: string): boolean =>
@@ -61,7 +61,7 @@ export function typesOf(pool: Pool, driver: string): readonly string[] | undefin
     const knownValues = new Set(operator === 'In' ? known.map((type) => labelOfType(type, key)) : values);
     const isAllowed = (value: string): boolean =>
       couldMeet(pool.onType, (other) => (other === key ? value : undefined));
-    // A number of processors that no type has brings no type.
+    // An unknown CPU count does not imply an unknown type.
     return !key.endsWith('-cpu') && values.some((value) => !knownValues.has(value) && isAllowed(value));
   };
   if (pool.onType.flat().flatMap(requirementsOf).some(namesUnknown)) return undefined;
@@ -77,7 +77,7 @@ function poolLimit(pool: Pool, config: Settings, driver: string): Limit {
   const largest = largestFigure(driver);
   const anyType = ofType();
   if (pool.onType.length === 0 || knownTypes(driver).length + (pool.types?.length ?? 0) === 0) {
-    // Whoever declares a pool without its type or its limit has not said that the catalog covers it.
+    // A pool declared with no type and no limit may be outside the catalog, so do not use the catalog's largest.
     if (anyType.max !== undefined || largest === undefined || pool.origin === DECLARED) return anyType;
     return getOwn(pool.limits, driver) === 0 ? anyType : { ...anyType, max: largest, origin: 'largest' };
   }
@@ -97,7 +97,7 @@ function poolLimit(pool: Pool, config: Settings, driver: string): Limit {
   };
 }
 
-/** The first declared limit that matches wins, so every one that may match counts, up to one that surely does. */
+/** The first matching declared limit applies, so take the largest that may match, up to one that surely does. */
 function typeLimit(pool: Pool, type: string | undefined, declared: DeclaredLimit[], driver: string): Limit {
   spend(1);
   const labels: Labels = type && !instanceTypeLabel(pool.labels) ? { [INSTANCE_TYPE_LABELS[0]]: type } : pool.labels;

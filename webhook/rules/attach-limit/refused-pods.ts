@@ -16,12 +16,12 @@ import { countAttached, podsWaitingFor } from './measurements.js';
 
 /** Time for the replacements of one round of evictions to be placed, and so counted. */
 const BETWEEN_ROUNDS_MS = 15_000;
-/** More than a node has pods. It bounds the annotation. */
+/** Bounds the annotation. It is more than a node has pods. */
 const MAX_NOTED_EVICTIONS = 256;
 
 type Stuck = StoredSubject<Settings>;
 
-/** Finds a pod another place, and counts that as taken from then on. Undefined for a pod that has to stay. */
+/** Finds room for a pod elsewhere, and reserves it for later calls. Undefined if the pod has to stay. */
 export type MovePlan = (subject: Stuck) => Finding | undefined;
 
 /** By node. Those that are already being deleted come first: their replacements need room too. */
@@ -50,7 +50,7 @@ function replacementOf(subject: Subject): Subject {
   return { ...subject, toPlace: 1, pod: { ...pod, spec: { ...pod.spec, nodeName: undefined } } };
 }
 
-/** A volume that only one node can have stays where another pod uses it. */
+/** A single-node volume cannot move while another pod uses it. */
 function sharesVolumeOnNode({ pod, volumes, namespace, view }: Subject): boolean {
   return volumes.some(
     ({ claimName = '', volume }) =>
@@ -64,7 +64,7 @@ export function planMoves(view: View): MovePlan {
   const hosts = new Map<string | undefined, IndexedNode[]>();
 
   function findRoom(subject: Subject, from: IndexedNode, { demands, possible, placement }: Fit): string | undefined {
-    // A pod that is too large for this node by itself would be refused by every new node of the kind.
+    // A pod that alone exceeds this node's limit would be refused by every node of the same instance type.
     const isTooLarge = demands.some(({ needed, onNodes }) => needed > (onNodes.of(from).learned ?? Infinity));
     const typeOf = ({ labels }: IndexedNode): string | undefined => instanceTypeLabel(labels)?.value;
     const siblings = [...view.where(PODS, 'placedReplicaOf', subject.workload ?? '')]
@@ -104,7 +104,7 @@ export function planMoves(view: View): MovePlan {
   return (stuck) => {
     const from = view.nodes.get(stuck.pod.spec.nodeName ?? '');
     const subject = replacementOf(stuck);
-    // The last pod of a claim that is being deleted is all that keeps its data.
+    // Never evict a pod whose claim is being deleted: deleting the claim's last pod can erase the data.
     const isIntact = stuck.volumes.every(({ claimName, claim, volume }) =>
       claimName === undefined ? true : volume && !claim?.isTerminating,
     );
@@ -116,13 +116,13 @@ export function planMoves(view: View): MovePlan {
   };
 }
 
-/** Only a StatefulSet's pod has a replacement that can be told from its siblings. A hash keeps tenants' names private. */
+/** Per pod for a StatefulSet, whose replacements keep their names, else per workload. Hashed to hide tenants' names. */
 function ownerKey(pod: PodRecord): string {
   const name = parseWorkloadKey(pod.workload).kind === 'StatefulSet' ? objectKey(pod) : pod.workload;
   return createHash('sha256').update(String(name)).digest('hex').slice(0, 12);
 }
 
-/** The CSINode with a note of the eviction. Undefined if the pod itself replaces one that was evicted from the node. */
+/** The CSINode with the eviction recorded. Undefined if the pod replaces an evicted one, or the record is full. */
 export function noteEviction(
   stored: CsiNodeObject,
   pod: PodRecord,

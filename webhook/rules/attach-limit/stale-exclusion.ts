@@ -7,8 +7,8 @@ import { inPractice, nodeLimits } from './limits.js';
 import { asRequirement } from './steer.js';
 
 /**
- * Finds a waiting pod that was kept off a kind of node, of which one has since turned out to have room for it. That is no
- * loop: no value is excluded while a node that has it is known to be large enough.
+ * Finds a waiting pod that was steered away from nodes of which one has since turned out to have room for it. This
+ * cannot loop: no label value is excluded while a node that has it is known to be large enough.
  */
 export function findStaleExclusion(pod: PodRecord, view: View, config: Settings): Eviction | undefined {
   const { name, patched } = pod;

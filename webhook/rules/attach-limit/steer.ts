@@ -18,7 +18,7 @@ import { typesOf } from './pool-limits.js';
 /** Keeps the patch small where a NodePool lists hundreds of types. */
 const MAX_EXCLUDED_VALUES = 32;
 
-/** Keeps a pod off the targets that are too small for it. Anyone can forge the record, so it takes nothing back. */
+/** Keeps a pod off the targets that are too small for it. Anyone can forge the record, so nothing is ever removed. */
 export function steer(subject: Subject): Mutation | undefined {
   const { pod, view, config } = subject;
   const demands = demandsOf(subject);
@@ -49,7 +49,7 @@ export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined 
   const tooSmall = behaviourOf(subject.pod)?.coversEveryNode ? fit.tooSmall : overlooked(fit);
   if (isNowhere(tooSmall) || isOnlyInDoubt(fit.possible)) return undefined;
   const obstacle = whyNotSteerable(subject);
-  // With no target that is known to be larger there is none to select, and another finding says what is in doubt.
+  // If no target is known to be larger, the user has none to select. Another finding reports the unknown limits.
   const hasLarger = fit.demands.every(
     (demand) => !isNowhere(targetsWhere(demand, fit.possible, ({ max }) => max !== undefined)),
   );
@@ -66,7 +66,7 @@ export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined 
   };
 }
 
-/** The targets that are too small, without those that the scheduler avoids by itself. */
+/** The targets that are too small, except the nodes that the scheduler already avoids. */
 function overlooked({ demands, tooSmall }: Fit): Targets {
   const avoided = demands.map(
     (demand) => targetsWhere(demand, tooSmall, ({ schedulerSees = Infinity }) => schedulerSees < demand.needed).nodes,
@@ -112,7 +112,7 @@ export function asRequirement({ key, values }: Exclusion): Requirement {
 /** The label values to keep the pod away from: only those whose every target is too small. */
 function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): ExclusionPlan {
   const { demands, possible, roomy } = fit;
-  // A large node that a taint or a label closes today may open, and the exclusion would still be there.
+  // A large node that a taint or a label rules out today may become usable, and the exclusion would still apply.
   const toKeep = possible.nodes.or(withKnownLimits(demands, roomy));
   const inPossiblePools = new Map<string, Set<string | undefined>>();
   const isAllTooSmall = ({ key, value }: Label): boolean => {
@@ -130,7 +130,7 @@ function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): Ex
       .flatMap((limit) => candidates(limit).find(isAllTooSmall) ?? [])
       .sort((a, b) => (a.key === b.key ? (a.value < b.value ? -1 : 1) : a.key < b.key ? -1 : 1));
 
-  // Nodes that exist come first, should there be more values than fit.
+  // Existing nodes come first, in case there are more than MAX_EXCLUDED_VALUES.
   const ranked = [...labelsFor({ ...tooSmall, pools: [] }), ...labelsFor(tooSmall)];
   const distinct = [...new Map(ranked.map((label) => [`${label.key}=${label.value}`, label])).values()];
   const alreadyExcluded = recordedExclusions(pod).flatMap(({ values }) => values).length;
@@ -154,11 +154,11 @@ function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): Ex
 function candidates({ instanceType, selector = {} }: Limit): Label[] {
   const selected = Object.entries(selector).flatMap(([key, value]) => (isNodeScopedKey(key) ? [] : { key, value }));
   const ofType = instanceType ? [instanceType] : [];
-  // A limit's only label names exactly the nodes that it is about, future ones included.
+  // Prefer a selector of one label: it matches exactly the limit's nodes, future ones included.
   return Object.keys(selector).length === 1 ? [...selected, ...ofType] : [...ofType, ...selected];
 }
 
-/** A pod may itself insist on the excluded values, and count on a pool to bring a node of that kind with more room. */
+/** False if the pod itself requires the excluded values, counting on a pool to add a larger node that has them. */
 function leavesAChoice(pod: Pod, exclusions: Exclusion[]): boolean {
   const selector = labelRequirements(pod.spec.nodeSelector ?? {});
   return (requiredTerms(pod) ?? [{}]).some(({ matchExpressions = [] }) =>

@@ -6,7 +6,7 @@ type RowKind = 'shared' | 'dedicated' | 'net' | 'fixed' | 'ceiling' | 'default' 
 interface DriverData {
   read: string;
   sources: string[];
-  /** It attaches the same disks as this other driver, and so no more of them, but what it reports is not published. */
+  /** A driver that attaches the same disks, and so gives an upper bound. This driver's own counts are not published. */
   boundedBy?: string;
   rows: { kind: RowKind; max: number; types: string }[];
 }
@@ -24,7 +24,7 @@ export interface CatalogEntry {
 
 interface DriverCatalog {
   named: Map<string, CatalogEntry>;
-  /** The first match wins. */
+  /** The first match is used. */
   patterns: { matches: (instanceType: string) => boolean; entry: CatalogEntry }[];
   anyType?: CatalogEntry;
   largest?: number;
@@ -61,7 +61,7 @@ function indexRows(driver: string, { boundedBy, rows }: DriverData): DriverCatal
   for (const { kind, max: figure, types } of drivers[boundedBy ?? driver]?.rows ?? rows) {
     // Extra network interfaces take shared slots too, but a catalog cannot know of them: this stays an upper bound.
     const max = (boundedBy ?? driver) === 'ebs.csi.aws.com' ? figure - 1 : figure;
-    // To Kubernetes a count of 0 means no limit, so such a row settles nothing.
+    // To Kubernetes a count of 0 means no limit, so skip such a row.
     if (max <= 0) continue;
     const isGuess = kind === 'default' || kind.startsWith('fallback');
     if (!isGuess) catalog.largest = Math.max(catalog.largest ?? 0, max);
