@@ -29,10 +29,10 @@ export const READ_THE_DRIVERS_LOG = "Mend what that error names. The log of the 
 
 /** For a finding that keeps a pod from starting, whether it has a node or not. */
 export const ALWAYS_BLOCKS = { unplaced: true, placed: true } as const;
-/** For a finding that only a change of the pod template mends. */
+/** For a finding that only a change of the pod template fixes. */
 export const EDIT_TEMPLATE = { clears: NEVER, command: EDIT_OWNER, risk: REPLACES_PODS };
 
-/** A name in a file can be anything, and the command is there to be pasted. */
+/** Quotes a name for a command that users will paste. A name from a file can contain anything. */
 export function shellWord(name: string): string {
   return /^[a-z0-9][\w./-]*$/i.test(name) ? name : shellQuote(name.replace(/^-+/, ''));
 }

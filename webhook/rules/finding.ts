@@ -7,7 +7,7 @@ export type Severity = 'denial' | 'warning' | 'patch' | 'eviction' | 'cause' | '
 
 /** Of several findings that hold a pod back, the one with the lowest rank is the cause. */
 export const RANK = {
-  /** Any other advice may stop the pod that keeps the data. */
+  /** First, since any other remedy may stop the pod that keeps the data. */
   dataAtRisk: 1,
   podFailed: 2,
   localNodeDown: 3,
@@ -15,7 +15,7 @@ export const RANK = {
   claimBroken: 5,
   heldByOtherNode: 6,
   bindingRefused: 7,
-  /** A rule sees it happen, which is surer than what a rule predicts. */
+  /** An observed failure is more certain than a predicted one. */
   observed: 8,
   denial: 9,
   warning: 10,
@@ -32,13 +32,13 @@ export interface Definition {
   rank: number;
   /** `likely` if it rests on a guess, or on where the scheduler will put the pod. */
   certainty: 'known' | 'likely';
-  /** The IDs, or the names of whole rules, whose warnings add nothing to it. It hides none that ranks before it. */
+  /** The IDs or rules whose warnings it makes redundant. It hides no finding with a lower rank. */
   hides?: readonly string[];
-  /** It says that an object of these kinds is absent, so it is not made while one of them is unknown. */
+  /** It reports a missing object of these kinds, so it is dropped while the view of one of them is unknown. */
   missing?: readonly Kind[];
-  /** A patch for the present state, which says nothing of a pod that already runs. */
+  /** A patch that depends on the current state, and so is not reported for pods that already run. */
   isTemporary?: boolean;
-  /** It concerns the node's other pods too: the pod cannot skip it, and the cluster-wide mode must enforce it as well. */
+  /** It affects the node's other pods too: the pod cannot skip it, and it denies only if enforced cluster-wide. */
   isAboutNode?: boolean;
   /** It keeps a pod from getting a node. With a pattern, only if the scheduler's message agrees. */
   unplaced?: true | RegExp;
@@ -46,9 +46,9 @@ export interface Definition {
   placed?: true | 'if attached elsewhere';
   /** If it can hold something back, the answer to "Will it clear by itself?" */
   clears?: string;
-  /** The command for its remedy, with `{namespace}`, `{pod}`, `{claim}`, `{volume}`, `{node}`, `{owner}` and `{attachment}`. */
+  /** The remedy's command. May use {namespace}, {pod}, {claim}, {volume}, {node}, {owner} and {attachment}. */
   command?: string;
-  /** Of following the remedy. */
+  /** The risk of following the remedy. */
   risk?: string;
 }
 
@@ -67,7 +67,7 @@ export const define = {
   unchecked: withDefaults('unchecked', RANK.warning),
 };
 
-/** One thing to do. A shell runs its command as printed, and a step that has to wait waits in its command. */
+/** One step of a remedy. Its command runs in a shell as printed, and includes any wait that the step needs. */
 export interface Step {
   text: string;
   command?: string;
@@ -79,7 +79,6 @@ export interface Edit {
   value: unknown;
 }
 
-/** Where a finding's cause is. */
 export interface Location {
   /** Only if it is not the subject. */
   object?: ObjectReference;
@@ -95,7 +94,7 @@ export interface FindingOf<Id extends string> extends Location, Overrides {
   /** What is wrong, or what a patch did and why: a sentence that follows the rule's name and a colon. */
   text: string;
   remedy?: string;
-  /** The names of the objects that show it. */
+  /** The names of the objects involved. */
   evidence?: { claims?: readonly string[]; node?: string; attachment?: string };
   /** Only where the remedy and its ID's command are not enough. */
   steps?: Step[];
@@ -104,9 +103,9 @@ export interface FindingOf<Id extends string> extends Location, Overrides {
   about?: string;
   /** Unless the view of these kinds is complete, a warning is dropped, and a denial leaves the pod unchecked. */
   restsOn?: readonly Kind[];
-  /** A view that is a moment behind would make it wrong, so the claims are read live first, as for any denial. */
+  /** A slightly stale view would make it wrong, so the claims are read live first, as for any denial. */
   restsOnClaims?: boolean;
-  /** A change of labels or taints could lift the denial, so a pod that a controller would only retry is let in. */
+  /** A change of labels or taints could lift the denial, so a pod that has a controller is admitted with a warning. */
   restsOnLabels?: boolean;
 }
 

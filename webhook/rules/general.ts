@@ -1,4 +1,3 @@
-// The findings that belong to no rule.
 import { OverBudget } from '../budget.js';
 import { ShapeError } from '../kube/index.js';
 import { messageOf } from '../util.js';
@@ -51,7 +50,7 @@ export function tooLarge(reason: string, remedy: string): CannotCheck {
   return new CannotCheck('stowage/too-large', reason, remedy);
 }
 
-/** Whether an error only says that the object cannot be judged, and is no fault of Stowage's. */
+/** Whether an error only means that the object cannot be judged, and is not a bug in Stowage. */
 export function isExpected(error: unknown): boolean {
   return error instanceof CannotCheck || error instanceof OverBudget;
 }

@@ -15,7 +15,7 @@ export * from './general.js';
 export * from './kit.js';
 export { holdsPodBack } from './stuck/blocking.js';
 export { attachmentsOf } from './stuck/holders.js';
-// These keep state, or write it to the cluster, so they are no hooks.
+// These keep state, or write it to the cluster, so they are not hooks.
 export { capCsiNode, outdatedCaps, withoutCaps, type CsiNodeWrite } from './attach-limit/cap.js';
 export type { LimitSettings } from './attach-limit/declarations.js';
 export { attachLimit } from './attach-limit/index.js';

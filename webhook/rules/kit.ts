@@ -1,4 +1,4 @@
-// What every rule is written with. A rule's folder imports this, since the index has the list of all rules.
+// Shared helpers for rules. A rule imports this file, not the index, which imports every rule.
 export * from './advice.js';
 export * from './finding.js';
 export * from './rule.js';

@@ -7,7 +7,6 @@ import type { Memory, View } from '../view/view.js';
 import type { Workload } from '../workloads/index.js';
 import type { Definition, Finding, MutationOf } from './finding.js';
 
-/** What every hook may read. */
 export interface Context<Settings> {
   view: View;
   config: Settings;
@@ -38,7 +37,7 @@ export interface Binding<Settings> extends Context<Settings> {
 
 export type Found<F = Finding> = F | undefined | (F | undefined)[];
 
-/** Looks at subjects of one or more kinds. Its hooks only read, and an error in one costs only its own findings. */
+/** Checks subjects of one or more kinds. Its hooks only read, and an error in one loses only that hook's findings. */
 export interface Check<Settings = object> {
   /** The IDs that only this check uses. */
   findings?: Record<string, Definition>;
@@ -57,12 +56,12 @@ export interface Check<Settings = object> {
   node?(name: string, context: Context<Settings>): Found;
 }
 
-/** A rule's wish to have a waiting pod replaced. */
+/** A rule's request to evict a waiting pod. */
 export interface Eviction {
   /** Why the rule itself forbids it, as a clause. */
   obstacle?: string;
   evicted: Finding;
-  /** What to say, if anything, when the pod stays. */
+  /** The finding to report, if any, when the pod is not evicted. */
   spared?: Finding;
 }
 
@@ -97,11 +96,10 @@ export interface Rule<Settings = object> {
   record?: { entry: RecordEntry<unknown>; addedAffinity?(pod: Pod): Term | undefined };
   /** Returns nothing for a pod that it has already patched. Of several mutations, each builds on the one before. */
   mutate?(subject: SubjectWith<Settings>): Found<MutationOf<string>>;
-  /** Puts back what the rule changed in `stored`, where `pod` is its author's manifest applied again. */
+  /** Restores the rule's patch from `stored` when `pod` is the author's original manifest, applied again. */
   reapply?(pod: Pod, stored: Pod, context: Context<Settings>): Pod;
   /** Looks at a patched pod that waits for a node. */
   findEviction?(pod: PodRecord, view: View, config: Settings): Eviction | undefined;
-  /** What `explain` says of a node. */
   describeNode?(node: IndexedNode, view: View, config: Settings): string[];
   /** Its part of `stowage report`: keys for the JSON, and the same as sections for the text. */
   audit?(view: View, config: Settings): { data: object; sections: Section[] };
@@ -112,7 +110,7 @@ export interface Rule<Settings = object> {
 /** Whether affinity that only repeats the scheduler's own check can be added without changing what the pod may do. */
 export function allowsRedundantAffinity({ pod, addedAffinity }: SubjectWith<unknown>): boolean {
   if (mustSpread(pod) || isGated(pod)) return false;
-  // A bare pod's manifest is applied again, and its author's terms are immutable then.
+  // A bare pod's affinity is immutable, so narrowing its author's terms would break applying the manifest again.
   return controllerOf(pod) !== undefined || !withoutRequirements(requiredTerms(pod), addedAffinity);
 }
 

@@ -13,7 +13,7 @@ export function shorten(text: string, length: number = MAX_NAME_LENGTH): string 
   return text.length <= length ? text : `${text.slice(0, length - 3).replace(/\p{Surrogate}$/u, '')}...`;
 }
 
-/** A name for a sentence. Some fields take any text as a name, and only quotes keep that apart from Stowage's words. */
+/** A name for a message, shortened. Some fields take any text as a name, so an unusual one is quoted. */
 export function clip(name: string, length?: number): string {
   const short = shorten(name, length);
   return PLAIN_NAME.test(short) ? short : JSON.stringify(short);
@@ -28,7 +28,7 @@ export function sentenceList(items: readonly string[]): string {
   return LIST.format(items);
 }
 
-/** "a, b and 5 more". Sorted, so that the order in which the view was filled never shows. */
+/** "a, b and 5 more". Sorted, so that the text does not depend on the order in which the view was filled. */
 export function someOf(names: Iterable<string>, shown = 2): string {
   const sorted = [...new Set(names)].sort();
   const first = sorted.slice(0, shown).map((name) => clip(name));

@@ -34,7 +34,7 @@ function checkVolumeMode({ pod, volumes }: Subject): Finding | undefined {
   let mounted: Set<string> | undefined;
   for (const resolved of volumes) {
     const { claim, volume, entry } = resolved;
-    // The kubelet goes by the volume, and a claim that is being deleted may come back otherwise.
+    // The kubelet uses the volume's mode, and a claim that is being deleted may be recreated with another.
     if (!claim || claim.isTerminating || (claim.volumeName !== undefined && !volume)) continue;
     const { isBlock } = volume ?? claim;
     if (!(isBlock ? (mounted ??= mountedNames(pod)) : devices).has(entry.name)) continue;

@@ -7,11 +7,11 @@ import { clip, describeClaim } from '../kit.js';
 import type { Finding } from './declarations.js';
 import { hasVolume, type Requests } from './requests.js';
 
-/** What a driver of disks offers to several nodes at once. None offers a file system that they all write to. */
+/** The multi-node access that a disk driver supports. None supports a file system that several nodes write to. */
 interface Sharing {
   block?: boolean;
   readOnly?: boolean;
-  /** It refuses a claim if it does not offer every one of its modes. */
+  /** It refuses a claim unless it supports all of the claim's access modes. */
   needsEveryMode?: boolean;
 }
 
@@ -50,7 +50,7 @@ export function checkAccessMode(requests: Requests): Finding | undefined {
 function refusedMode({ accessModes, isBlock }: Claim, driver: string): string | undefined {
   if (!accessModes.some(isMultiNodeMode)) return undefined;
   if (driver === EBS && accessModes.includes('ReadOnlyMany')) return 'ReadOnlyMany';
-  // Rook puts its namespace before the name, and the driver is content with any one mode that it offers.
+  // Rook prefixes the name with its namespace. The driver accepts a claim if it supports any one of its modes.
   const isCeph = driver.endsWith('rbd.csi.ceph.com');
   const sharing = DISK_DRIVERS.get(isCeph ? 'rbd.csi.ceph.com' : driver);
   if (!sharing || (isBlock && sharing.block) || (isCeph && accessModes.length > 1)) return undefined;
@@ -58,13 +58,13 @@ function refusedMode({ accessModes, isBlock }: Claim, driver: string): string | 
   return (accessModes.length === 1 || sharing.needsEveryMode) && !sharing.readOnly ? 'ReadOnlyMany' : undefined;
 }
 
-/** Azure shares a raw block only if asked to. A VolumeAttributesClass, which Stowage does not read, may ask too. */
+/** Azure shares a raw block only with maxShares. A VolumeAttributesClass, which Stowage does not read, may set it. */
 function lacksMaxShares({ isBlock, wants }: Claim, storageClass: StorageClass): boolean {
   if (!isBlock || storageClass.driver !== AZURE_DISK || wants?.attributesClass) return false;
   return Number(storageClass.parameters.maxshares ?? 1) < 2 && !storageClass.lackedFields?.includes(CLASS_MAX_SHARES);
 }
 
-/** As the scheduler checks it: each claim by itself, and only if it waits for its pod and its driver asks for that. */
+/** As the scheduler does: each claim by itself, and only with WaitForFirstConsumer and `storageCapacity`. */
 export function checkCapacity(requests: Requests): Finding | undefined {
   const { view } = requests;
   for (const request of requests.claims) {
@@ -88,7 +88,7 @@ export function checkCapacity(requests: Requests): Finding | undefined {
   return undefined;
 }
 
-/** The most that the class can make for the pod's nodes. Undefined if that is enough, or more may come. */
+/** The largest volume that the class can provision for the pod's nodes. Undefined if enough, or if more may come. */
 function largestRoom(
   { name, created }: StorageClass,
   needed: number,

@@ -16,7 +16,7 @@ export interface Request extends Backing {
 export interface Requests {
   claims: readonly Request[];
   view: View;
-  /** Of the pod that uses them, if the scheduler will place it. */
+  /** The placement of the pod that uses them, unless it bypasses the scheduler. */
   placement?: () => Placement;
   /** Where a finding about these claims points. */
   locate: (claims: string[]) => Pick<Finding, 'field' | 'evidence'>;
@@ -50,8 +50,8 @@ function suits({ bytes, isBlock, accessModes, offer }: Volume, claim: Claim): bo
 }
 
 /**
- * How many of the request's copies have a volume that is kept for them. That takes a look at every volume, since one is
- * marked as bound a moment before its claim is. So ask only before a warning.
+ * How many of the request's copies have a volume reserved by `claimRef`. This scans every volume, since a volume is
+ * marked as bound a moment before its claim is. So call it only before a warning.
  */
 export function countKeptFor({ claim, isPlanned }: Request, view: View): number {
   const key = objectKey(claim);

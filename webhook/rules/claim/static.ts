@@ -49,7 +49,7 @@ function describeShortage(group: Group<Request>, needed: number, found: number, 
   const [first] = group;
   const { claim, storageClass } = first;
   const basis = { ...locate(group.map((each) => each.claim.name)), restsOn: [CLASSES, VOLUMES], restsOnClaims: true };
-  // Volumes that carry the name of a class that does not exist show that it is meant to be static.
+  // If volumes match the name of a class that does not exist, the class is meant to be static.
   if (!storageClass && claim.className !== '' && found === 0) {
     const classes = Array.from(view.all(CLASSES), ({ name }) => name);
     const [problem, otherwise] =

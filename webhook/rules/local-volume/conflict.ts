@@ -5,7 +5,7 @@ import type { Finding, Subject } from './declarations.js';
 import { describeClaims, describeHome, describeNodes, HOSTNAME, inHomes, onlyPossibleNodes } from './homes.js';
 import type { Home } from './homes.js';
 
-/** A denial if the local volumes and the pod name different nodes, which no new node or label can mend. */
+/** A denial if the local volumes and the pod name different nodes, which no new node or label can fix. */
 export function findConflict(subject: Subject, homes: Home[]): Finding | undefined {
   const { nodes } = subject.view;
   const lasting = homes.flatMap((home) => {
@@ -39,7 +39,7 @@ function locate(subject: Subject, homes: Home[], part?: string): Pick<Finding, '
   return { ...inHomes(subject, homes), ...(part && { field }) };
 }
 
-/** `field` is the part of the pod that is at fault, if any is. A volume with no node proves nothing. */
+/** `field` is the part of the pod that is at fault, if any is. A volume that matches no node is ignored. */
 function findClash(
   { pod, view: { nodes } }: Subject,
   homes: Home[],

@@ -5,7 +5,7 @@ import { RecordEntry } from '../../view/index.js';
 import { ALWAYS_BLOCKS, define, DELETE_POD, EDIT_TEMPLATE, LOOK, NO_RISK, RANK } from '../kit.js';
 import type { FindingOf, MutationOf, SubjectWith } from '../kit.js';
 
-/** Each of these says, less exactly, that no node can use the pod's volumes. */
+/** Less specific findings that also say that no node can use the pod's volumes. */
 const NO_NODE = ['topology/no-node', 'topology/no-driver', 'attach-limit/no-target', 'attach-limit/no-room'];
 
 export const FINDINGS = {

@@ -23,7 +23,7 @@ export function findHomes(backings: readonly Backing[], nodes: NodeIndex): Home[
   return homes;
 }
 
-/** The only nodes that could ever have the volume. Undefined if one may yet come, or be labelled for it. */
+/** The only nodes that could ever have the volume. Undefined if another may yet join, or be labelled for it. */
 export function onlyPossibleNodes({ affinity = [] }: Volume, nodes: NodeIndex): NodeSet | undefined {
   const naming = affinity.filter((term) => !isEmptyTerm(term)).map((term) => filterTerm(term, namesNodes));
   const isFound = ({ key, values = [] }: Requirement): boolean =>
@@ -42,9 +42,9 @@ export function nodesOfThatName(volume: Volume, nodes: NodeIndex): NodeSet {
   return union(found);
 }
 
-/** Whether the volume names its nodes, and none of them exists. A view with no node at all proves nothing. */
+/** Whether the volume names its nodes, and none of them exists. False if the view has no nodes at all. */
 export function isNodeGone(volume: Volume, nodes: NodeIndex): boolean {
-  // Nothing but the label itself ties an ID to its node.
+  // Skip node ID keys: only the label maps an ID to its node, so a missing label does not mean a missing node.
   const naming = namingRequirements(volume).filter(({ key }) => !/id$/i.test(key));
   if (nodes.size === 0 || naming.length === 0) return false;
   return nodes.matching(volume.affinity ?? []).isEmpty && nodesOfThatName(volume, nodes).isEmpty;

@@ -22,7 +22,7 @@ export function mutate(subject: Subject): Mutation | undefined {
   return pin({ ...subject, pod }, homes) ?? unpinned;
 }
 
-/** Whether nothing but a pin would keep the pod with its volumes. Every scheduler is taken to check volumes. */
+/** Whether only a pin would keep the pod with its volumes. Assumes that every scheduler checks volume affinity. */
 export function needsPin(pod: Pod, homes: Home[]): boolean {
   return !pod.spec.nodeName && homes.some(({ volume }) => schedulerIgnores(volume));
 }
@@ -41,7 +41,7 @@ function pin(subject: Subject, homes: Home[], earlier?: PinRecord): Mutation | u
     claims: homes.map(({ claimName, volume }) => ({ claim: claimName, volume: volume.name })),
     added: merge(earlier?.added ?? {}, addedRequirements(before, terms)),
   };
-  // The evictor takes a record that equals its template's for a copy, so a fresh one has to differ.
+  // The evictor treats a record that equals the template's as copied from it, so a new record has to differ.
   if (RECORD.read(pod)) record.note += ' This replaces the record that the pod came with.';
   const pinned = RECORD.write(withRequiredTerms(pod, terms), record);
   return { id: 'local-volume/pinned', pod: pinned, text, field: VOLUMES_FIELD, restsOnClaims: true };
@@ -62,7 +62,7 @@ function isSafeToPin(subject: Subject, homes: Home[]): boolean {
   return isAvailable && sameTerms(terms, singleNodePins) && homes.every(isLasting) && !findMismatch(subject, homes);
 }
 
-/** Nothing replaces a bare pod, so it is pinned only if it looks set to be placed at once, on a volume that stays. */
+/** Nothing replaces a bare pod, so it is pinned only if it should be scheduled at once and its volume cannot move. */
 function mayWaitForAMove({ pod, volumes }: Subject, homes: Home[]): boolean {
   const { podAffinity, podAntiAffinity } = pod.spec.affinity ?? {};
   return (
@@ -83,14 +83,14 @@ export function isOwnRecord(
 }
 
 /**
- * A restored pod without its old pin, if none of the nodes that it names can reach its volumes. The pod's other rules
- * have no say: a forger could write one that nothing meets.
+ * A restored pod without its old pin, if none of the pinned nodes can reach its volumes. The pod's other requirements
+ * are ignored, since a forger could add one that no node meets.
  */
 function withoutImpossiblePin({ pod, volumes, view: { nodes } }: Subject, { added }: PinRecord): Pod | undefined {
   const terms = requiredTerms(pod) ?? [];
   const naming = terms.filter((term) => !isEmptyTerm(term)).map((term) => filterTerm(term, namesNodes));
   if (naming.some(isEmptyTerm) || nodes.matching(naming).intersects(reachOf(volumes, nodes))) return undefined;
-  // The volume's own node is away for now, and the pin is still right.
+  // The volume's own node is temporarily absent, and the pin is still right.
   if (sameTerms(terms, pinTerms(terms, findHomes(volumes, nodes), nodes))) return undefined;
   const pins = filterTerm(added, (requirement) => isSingleNodePin(requirement, nodes));
   if (isEmptyTerm(pins)) return undefined;
@@ -99,7 +99,7 @@ function withoutImpossiblePin({ pod, volumes, view: { nodes } }: Subject, { adde
 
 export const MAX_PIN_TERMS = 64;
 
-/** The only kind of requirement that a `stowage.dev/patched` record, which anyone can forge, may take back. */
+/** The only kind of requirement that may be removed because of `stowage.dev/patched`, which anyone can forge. */
 function isSingleNodePin(requirement: Requirement, nodes: NodeIndex): boolean {
   return requirement.values?.length === 1 && namesSingleNodes(requirement, nodes);
 }
@@ -120,7 +120,7 @@ export function pinTerms(own: readonly Term[] | undefined, homes: Home[], nodes:
   return terms.length > MAX_PIN_TERMS ? undefined : terms;
 }
 
-/** Rewrites a term, for the same nodes, as single-node pins, so that all of it can be taken back later. */
+/** Rewrites a term as equivalent single-node pins, so that all of it can be removed later. */
 function simplify(term: Term, nodes: NodeIndex): Term[] {
   const naming = filterTerm(term, (requirement) => namesSingleNodes(requirement, nodes));
   if (isEmptyTerm(naming)) return [term];

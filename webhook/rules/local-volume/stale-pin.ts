@@ -25,7 +25,7 @@ export function findStalePin(pod: PodRecord, view: View, config: Settings): Evic
   };
 }
 
-/** Says which claim it is, if the pin keeps the pod from a node that it could use now. */
+/** Describes the claim whose volume has moved, if the pin keeps the pod from a node that it could use now. */
 function describeMove(
   { claims, added }: PinRecord,
   terms: readonly Term[],

@@ -41,7 +41,7 @@ export const CONFIG = { keys: { ownership: ownership.prefault({}) } };
 
 export interface Settings extends LearnSettings {
   ownership: z.output<typeof ownership>;
-  /** Stowage's own, which the sidecar runs. */
+  /** Stowage's own image, which the sidecar runs. */
   image?: string;
 }
 

@@ -46,7 +46,7 @@ function securityContextConstraint({ pod }: Subject): Obstacle | undefined {
 
 function podSecurity({ view, namespace }: Subject): Obstacle | undefined {
   const level = view.get(NAMESPACES, namespace)?.labels?.[POD_SECURITY];
-  // Kubernetes takes a level that it does not know for restricted.
+  // Kubernetes treats an unknown level as restricted.
   if (level === undefined || level === 'baseline' || level === 'privileged') return undefined;
   return {
     reason: "the namespace's Pod Security level is restricted, which forbids a root sidecar",

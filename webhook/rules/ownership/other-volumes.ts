@@ -1,4 +1,4 @@
-// fsGroup is pod-wide, so taking it from the kubelet touches every volume. This decides what becomes of each.
+// fsGroup is pod-wide, so removing it affects every volume. This decides how each volume is handled.
 import type { KeyFiles, PodVolume } from '../../kube/index.js';
 import { CLAIMS, isMissing, VOLUMES, type ResolvedVolume, type View } from '../../view/index.js';
 import { clip } from '../kit.js';
@@ -38,7 +38,7 @@ export function claimTreatment(resolved: ResolvedVolume, view: View, hasSubPath:
   return 'sidecar';
 }
 
-/** No API object says which drivers do. One whose volumes the kubelet walks has no need to. */
+/** No API object says which drivers take the group at mount. One whose volumes the kubelet walks does not need to. */
 function mayMountWithGroup(resolved: ResolvedVolume, view: View): boolean {
   const { disk, volume, entry } = resolved;
   if (volume?.type === 'flexVolume') return true;

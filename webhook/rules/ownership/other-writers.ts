@@ -1,4 +1,4 @@
-// The root of a volume says nothing of the files that someone else put below it.
+// A volume's root can have the right group while files that another user wrote below it do not.
 import { objectKey } from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { VOLUMES } from '../../view/index.js';
@@ -8,19 +8,19 @@ import { walkedVolumes } from './walked.js';
 import { writeHistoryOf } from './write-history.js';
 import { writerOf, writersOf } from './writer.js';
 
-/** Whether a volume of any size may hold files that only a full walk gives to the pod: the policy is pod-wide. */
+/** Whether any volume, even a small one, may hold files that only a full walk fixes: the policy is pod-wide. */
 export function needsFullWalk(subject: Subject): boolean {
   const [{ identity }, { view }] = [writerOf(subject.pod), subject];
   return walkedVolumes(subject).some(({ claim, volume }) => {
     if (!claim) return false;
-    // A claim that is not bound yet will take the volume that is kept for it, with its data.
+    // An unbound claim will bind to the volume that is reserved for it, and get its data.
     const [kept = volume] = volume ? [] : view.where(VOLUMES, 'keptFor', objectKey(claim));
     const history = kept && writeHistoryOf(claim, kept, view);
     return history ? history.writer !== identity || history.othersUntil !== undefined : claim.hasDataSource;
   });
 }
 
-/** A workload's own old pod is on its way out, and so is no reason to warn. */
+/** Warns of a running pod with another fsGroup. Pods of the same workload are ignored, as they are being replaced. */
 export function otherGroup(subject: Subject): Finding | undefined {
   const { pod, namespace, workload, view } = subject;
   const group = pod.spec.securityContext?.fsGroup;

@@ -4,13 +4,13 @@ import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
 import { describeHuge, isHuge, mountsWithGroup } from './walked.js';
 
-/** From this version of the kubelet, a pod with no policy has its label mounted. */
+/** From this kubelet version, seLinuxChangePolicy defaults to MountOption. */
 const MOUNTS_LABELS_FROM = 37;
 
 /** Drivers and provisioners of NFS, SMB, FUSE and host folders, which the runtime does not relabel. */
 const UNLABELLED = /nfs|smb|efs\.|file\.csi|filestore|blob\.csi|fuse|s3\.|hostpath|local-path/;
 
-/** Warns, once for the pod, of the runtime's own recursive walk. Only the pod's author can choose a label. */
+/** Warns, once per pod, of the container runtime's recursive relabel. No patch: only the author can choose a label. */
 export function relabelling(subject: Subject): Finding | undefined {
   const { pod, volumes } = subject;
   if (asksCrioToSkip(pod)) return undefined;

@@ -51,7 +51,7 @@ export function newSidecar(pod: Pod, image: string, assignment: Assignment): Con
       seccompProfile: { type: 'RuntimeDefault' },
     },
     volumeMounts: [
-      // A backup may bring an earlier pod's scratch volume along, so each pod has its own folder in it.
+      // A restore may include an earlier pod's scratch volume, so each pod has its own folder in it.
       { name: SIDECAR, mountPath: STATE_FOLDER, subPathExpr: '$(POD_UID)' },
       // The ServiceAccount admission plugin mounts the token into every container where this path is free.
       { name: SIDECAR, mountPath: TOKEN_FOLDER, readOnly: true },
@@ -60,7 +60,7 @@ export function newSidecar(pod: Pod, image: string, assignment: Assignment): Con
   return assign(sidecar, assignment);
 }
 
-/** Changes only what the sidecar works on. Its defaults, and other webhooks' edits such as a mirrored image, stay. */
+/** Sets only the sidecar's args and mounts. Defaults and other webhooks' edits, such as a mirrored image, stay. */
 export function assign(sidecar: Container, { group, volumes, isFull }: Assignment): Container & { args: string[] } {
   const worked = volumes.map((name) => ({ name, mountPath: `${VOLUMES_FOLDER}${name}` }));
   const others = (sidecar.volumeMounts ?? []).filter(({ mountPath }) => !mountPath?.startsWith(VOLUMES_FOLDER));
@@ -72,7 +72,7 @@ export function assign(sidecar: Container, { group, volumes, isFull }: Assignmen
   };
 }
 
-/** The sidecar that a reinvoked or restored pod brings along, and the group that it was given. */
+/** The sidecar that a reinvoked or restored pod already has, and the group that it was given. */
 export function findSidecar({ spec }: Pod): { container: Container; group: number } | undefined {
   const container = spec.initContainers?.find(({ name }) => name === SIDECAR);
   const value = container && chownCommand.safeParse(container).data?.args[2];
@@ -94,7 +94,7 @@ function isGuaranteed(pod: Pod): boolean {
 /** Velero restores files while these wait, and only if they come first. */
 const RESTORE_HELPERS = ['restore-wait', 'restic-wait'];
 
-/** Hands the pod's group from the kubelet to the sidecar, which goes before every container that uses a volume. */
+/** Moves fsGroup to supplementalGroups, and inserts the sidecar before every container but the restore helpers. */
 export function withSidecar(pod: Pod, sidecar: Container, group: number): Pod {
   const { fsGroup, supplementalGroups = [], ...context } = pod.spec.securityContext ?? {};
   const others = (pod.spec.initContainers ?? []).filter(({ name }) => name !== SIDECAR);
@@ -115,7 +115,7 @@ export function withSidecar(pod: Pod, sidecar: Container, group: number): Pod {
 }
 
 /**
- * The pod with the kubelet in charge again; the pod itself if it has no sidecar. This rests on the sidecar and not on
+ * The pod with fsGroup restored and no sidecar; the same object if it has none. This reads the sidecar and not
  * `stowage.dev/patched`, which anyone can write. The supplemental group stays, since fsGroup grants it anyway.
  */
 export function withoutSidecar(pod: Pod): Pod {

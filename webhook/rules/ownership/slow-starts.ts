@@ -8,7 +8,7 @@ import { describeHuge, slowWalkOf, walkedVolumes } from './walked.js';
 
 const USE_ASYNC = 'annotate the pod with stowage.dev/ownership: async';
 
-/** Warns for as long as the Event lasts, since the first walk under OnRootMismatch is slow too. */
+/** Warns only while the Event exists, since the first walk under OnRootMismatch is slow too. */
 export function slowDespitePolicy(subject: Subject): Finding | undefined {
   const { pod, volumes, namespace, view } = subject;
   if (!volumes.some((each) => slowWalkOf(each, subject))) return undefined;

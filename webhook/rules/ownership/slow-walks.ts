@@ -17,9 +17,9 @@ export function walkedVolumeOf({ namespace, reason, message }: StorageEvent): st
   return name && objectKey({ namespace, name });
 }
 
-/** The volumes whose walk a kubelet has called slow. This outlives the Events, which last an hour. */
+/** The volumes for which a kubelet has reported a slow walk. This outlives the Events, which last an hour. */
 export class SlowWalks {
-  /** The oldest come first. Only a namespace's own Events count there. */
+  /** Oldest first. An Event counts only within its own namespace. */
   private readonly byNamespace = new Map<string, Map<string, SlowWalk>>();
 
   constructor(private readonly view: WritableView) {

@@ -15,7 +15,7 @@ const DRIVERS_THAT_MOUNT_WITH_GROUP = [
   's3.csi.aws.com',
 ];
 
-/** Whether the pod's fsGroup goes to the mount. */
+/** Whether the driver takes the pod's fsGroup as a mount option. */
 export function mountsWithGroup({ disk, volume, storageClass }: ResolvedVolume): boolean {
   if (disk) return DRIVERS_THAT_MOUNT_WITH_GROUP.includes(disk.driver);
   return volume?.type === 'azureFile' || storageClass?.provisioner === 'kubernetes.io/azure-file';
@@ -31,7 +31,7 @@ export function kubeletWalks(resolved: ResolvedVolume, view: View): boolean {
   if (disk) {
     const policy = view.get(CSI_DRIVERS, disk.driver)?.fsGroupPolicy;
     if (policy === 'File' || policy === 'None') return policy === 'File';
-    // Until the volume exists, only its provisioner knows the fsType. Those of disks set one.
+    // Until the volume exists, only its provisioner knows the fsType. Disk provisioners always set one.
     return isSingleNode && (!volume || !!volume.fsType);
   }
   if (volume) return volume.type !== 'hostPath' && volume.type !== 'other';

@@ -6,12 +6,12 @@ import { kubeletWalks } from './walked.js';
 import { formatWriters, parseWriters, WRITERS, type WriteHistory } from './writer-record.js';
 import { writersAmong, writersOf, type Writing } from './writer.js';
 
-/** What the volume's annotation says, advanced by the pods that exist and by those that were seen to go. */
+/** The history in the volume's annotation, updated with the existing pods and those that were seen to be deleted. */
 export function writeHistoryOf(claim: Claim, volume: Volume, view: View): WriteHistory | undefined {
   return view.memory(WriteHistories).advanced(claim, volume, writersOf(objectKey(claim), view), view);
 }
 
-/** The annotation that the claim's volume should have, if the kubelet walks it and it has another. */
+/** The annotation that the claim's volume should have, if the kubelet walks it and the stored one differs. */
 export function unsavedWriters(backing: Backing, view: View): string | undefined {
   const { claim, volume } = backing;
   // An ephemeral volume has no next pod.
@@ -41,7 +41,7 @@ export class WriteHistories {
   }
 
   private podChanged(before: PodRecord | undefined, after: PodRecord | undefined): void {
-    // A list adds pods in any order, so a pod that is merely added proves nothing about what came first.
+    // A list adds pods in any order, so an added pod says nothing about the order of writers.
     if (!before) return;
     for (const key of new Set([before, after].flatMap((pod) => (pod?.nodeName ? claimKeysOf(pod) : [])))) {
       const present = writersOf(key, this.view);
@@ -52,7 +52,7 @@ export class WriteHistories {
     }
   }
 
-  /** Of this replica's history and the one that was stored, the one that reaches further stands. */
+  /** Keeps this replica's unsaved history only if it is newer than the one that was just stored. */
   private volumeChanged(name: string, before: Volume | undefined, after: Volume | undefined): void {
     if (after && before?.annotations?.[WRITERS] === after.annotations?.[WRITERS]) return;
     const [own, stored] = [parseWriters(this.unsaved.get(name)), parseWriters(after?.annotations?.[WRITERS])];
@@ -78,7 +78,7 @@ function latestTimeOf({ othersUntil = 0, walkedAt = 0 }: WriteHistory): number {
   return Math.max(othersUntil, walkedAt);
 }
 
-/** Gives the same result when it is applied to its own result, so any replica may apply it at any time. */
+/** Idempotent, so any replica may apply it at any time. */
 function advance(
   known: WriteHistory | undefined,
   { active, finished }: { active: Writing<PodRecord>[]; finished: Writing<FinishedPod>[] },
@@ -95,7 +95,7 @@ function advance(
   if (known?.othersUntil !== undefined) ends.push(known.othersUntil === Infinity ? now : known.othersUntil);
   if (identities.length > 1) ends.push(Infinity);
   const hasRun = active.some(({ isRunning }) => isRunning);
-  // The writer before, or whoever wrote the data source, was done before a pod that has yet to start.
+  // The previous writer, or whoever wrote the data source, finished before a pod that has not started yet.
   if (known ? !staysWriter : hasDataSource && !hasRun && ended.length === 0)
     ends.push(hasRun ? now : active.reduce((first, { createdAt = now }) => Math.min(first, createdAt), now));
   if (ends.length === 0) return { writer, walkedAt: known?.walkedAt };

@@ -9,9 +9,9 @@ const STILL = 'still';
 export interface WriteHistory {
   /** The identity of its latest writer. */
   writer: string;
-  /** Another identity wrote until then, and no full walk has begun since. Infinity while it still can. */
+  /** Another identity wrote until then, and no full walk has begun since. Infinity while it can still write. */
   othersUntil?: number;
-  /** When the pod was created whose full walk last repaired what others wrote. */
+  /** The creation time of the pod whose full walk last repaired what others wrote. */
   walkedAt?: number;
 }
 
@@ -24,7 +24,7 @@ const record = z.object({
 
 export function parseWriters(annotation: string | undefined): WriteHistory | undefined {
   if (annotation === undefined) return undefined;
-  // One that cannot be read may have named another writer.
+  // An unreadable annotation counts as an unknown writer.
   const { writer, othersUntil, walkedAt } = parseJsonAs(record, annotation) ?? { writer: '?' };
   return {
     writer,

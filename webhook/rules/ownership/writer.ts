@@ -6,7 +6,7 @@ import { SIDECAR } from './sidecar.js';
 
 const MAX_IDENTITY_LENGTH = 64;
 
-/** Whose files a pod writes. */
+/** The users and groups with which a pod writes files. */
 export interface Writer {
   /** Its users and groups. Pods with the same identity can use each other's files. */
   identity: string;
@@ -16,7 +16,7 @@ export interface Writer {
   regroups: boolean;
   /** That walk covers every file, whatever the root looks like. */
   walksAll: boolean;
-  /** The positions, among the pod's claims, of those that it only reads. Names would keep replicas from sharing this. */
+  /** The indexes of the claims that it only reads. Not names, so that replicas can share this object. */
   readOnly: readonly number[];
 }
 
@@ -41,7 +41,7 @@ export function writerOf(pod: WatchedPod): Writer {
     for (const { name, readOnly } of volumeMounts) {
       if (readOnly || !names.has(name) || container === SIDECAR) continue;
       written.add(name);
-      // The image then chooses the user. A snapshot has no images, so the container's name stands for it.
+      // Without runAsUser the image sets the user. A snapshot has no images, so the container's name is used instead.
       runAs.add(`${runAsUser ?? `(${container ?? ''})`}:${runAsGroup ?? ''}`);
     }
   }

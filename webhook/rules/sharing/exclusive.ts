@@ -48,13 +48,13 @@ function mendSurge(part: NonNullable<Workload['surge']>): Pick<Finding, 'remedy'
     return { remedy: 'Use a canary with maxSurge 0 and no traffic routing, or a ReadWriteMany volume.' };
   if (part === 'updateStrategy') return { remedy: 'Set maxUnavailable to 1.' };
   return {
-    // The API server fills in that part, and then refuses Recreate beside it.
+    // The API server sets defaults in that part, and then rejects Recreate while it is present.
     remedy: `Set strategy.${part}.maxUnavailable to 1. Or set strategy.type to Recreate and remove strategy.${part}.`,
     edits: [{ field: ['strategy', part, 'maxUnavailable'], value: 1 }],
   };
 }
 
-/** A volume that holds the pods to one node, if the scheduler may put them on several, or must. */
+/** A volume that only one node can have, if the scheduler may or must spread the pods over several nodes. */
 function findOneNodeVolume(shared: ResolvedVolume[], subject: Subject): ResolvedVolume | undefined {
   const { pod, view } = subject;
   if (shared.length === 0 || pod.spec.nodeName) return undefined;
@@ -73,7 +73,7 @@ function findOneNodeVolume(shared: ResolvedVolume[], subject: Subject): Resolved
   return fitsSeveral(nodes, subject) || (nodes.isEmpty && pools.length > 0) ? attached[0] : undefined;
 }
 
-/** The scheduler passes over a node whose count is below the pod's own volumes. */
+/** The scheduler skips a node whose CSINode count is below the pod's own volumes. */
 function fitsSeveral(nodes: NodeSet, { volumes, view }: Subject): boolean {
   const disks = disksByDriver(volumes);
   let fitting = 0;
@@ -85,7 +85,7 @@ function fitsSeveral(nodes: NodeSet, { volumes, view }: Subject): boolean {
   return false;
 }
 
-/** Warns if a pod of another workload has a volume, and this one cannot have it beside that. */
+/** Warns if a pod of another workload holds a volume that this pod cannot share. */
 export function checkInUse(subject: Subject): Finding | undefined {
   const { pod, namespace, volumes, view } = subject;
   for (const resolved of volumes) {
@@ -97,7 +97,7 @@ export function checkInUse(subject: Subject): Finding | undefined {
     if (holders.length === 0) continue;
     const isSingle = isForOnePod(resolved);
     if (!isSingle && !(attachesToOneNode(resolved, view) && usedNames(pod).has(entry.name))) continue;
-    // Of several, the one that runs has the volume.
+    // Of several holders, the running one has the volume.
     const running = holders.filter(({ isRunning }) => isRunning);
     const [holder] = (running.length > 0 ? running : holders).sort(byName);
     const node = view.nodes.get(holder?.nodeName ?? '');
@@ -120,7 +120,7 @@ export function checkInUse(subject: Subject): Finding | undefined {
 function remedyForOnePod({ pod: { spec } }: Subject, { priority: held = 0 }: PodRecord): string {
   const instead = 'To keep that pod running, use a snapshot of the volume.';
   const mayPreempt = !spec.nodeName && spec.preemptionPolicy !== 'Never';
-  // A template has only the name of its class, whose value Stowage does not read.
+  // A template has only `priorityClassName`, and Stowage does not read PriorityClasses.
   if (mayPreempt && spec.priority === undefined && spec.priorityClassName)
     return `If this pod's priority is higher, the scheduler will evict that pod. Otherwise it will wait until that pod ends. ${instead}`;
   if (mayPreempt && (spec.priority ?? 0) > held)

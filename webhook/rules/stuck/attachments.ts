@@ -1,4 +1,4 @@
-// What attachments and the kubelet's Events show of a volume that is not reaching its pod's node.
+// Attach and mount failures, from VolumeAttachments and the kubelet's Events.
 import { byName } from '../../util.js';
 import { ATTACHMENTS, eventsAboutPod, holdersOf, type Backing } from '../../view/index.js';
 import { clip, define, inClaims, inObject, LOOK, quoteMessage, RANK, READ_THE_DRIVERS_LOG } from '../kit.js';

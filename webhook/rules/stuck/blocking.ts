@@ -2,7 +2,7 @@ import { isWaitingToStart, schedulerMessage } from '../../kube/index.js';
 import type { Definition, Finding, StoredSubject } from '../kit.js';
 import { attachedElsewhere } from './holders.js';
 
-/** The scheduler gives one reason for each node, and this one may be all that keeps the pod from its volume's node. */
+/** The scheduler gives one reason per node, so a lack of resources may be all that blocks the volume's node. */
 const LACKS_RESOURCES = /Insufficient |Too many pods/;
 
 export function schedulerAgrees(pattern: RegExp, message: string): boolean {
@@ -15,7 +15,7 @@ export function holdsPodBack(finding: Definition & Finding, { pod, volumes, view
   const { nodeName } = pod.spec;
   if (severity === 'cause') return true;
   if (!isWaitingToStart(pod)) return false;
-  // A scheduler that has said nothing yet is taken to blame the volumes.
+  // If the scheduler has given no message yet, assume that volumes are the reason.
   if (!nodeName)
     return unplaced instanceof RegExp ? schedulerAgrees(unplaced, schedulerMessage(pod) ?? 'volume') : unplaced;
   if (placed !== 'if attached elsewhere') return placed;

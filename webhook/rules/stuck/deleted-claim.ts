@@ -34,7 +34,7 @@ export const DELETED_CLAIM: Check = {
       risk: "Unless the volume's reclaim policy is Retain, its data goes when the last pod lets go of the claim.",
     }),
   },
-  // A pod that runs is not held back, but it is all that keeps the data.
+  // A running pod is not blocked, but deleting it can erase the data.
   storedPod(subject) {
     const isWaiting = isWaitingToStart(subject.pod);
     return deletedClaim(
@@ -77,7 +77,7 @@ function isAtRisk(backing: Backing): backing is Bound {
   return claim?.isTerminating === true && claim.podUid === undefined && volume?.claimKey === objectKey(claim);
 }
 
-/** Deleting a pod lets go of all its claims, so they have to be saved together. */
+/** Deleting a pod releases all its claims, so they have to be saved together. */
 function withClaimsOfSamePods(first: Bound[], view: View): Bound[] {
   const found = new Map(first.map((each) => [each.claim.name, each]));
   for (const { claim } of found.values()) {
@@ -90,7 +90,7 @@ function withClaimsOfSamePods(first: Bound[], view: View): Bound[] {
   return [...found.values()].sort((a, b) => byName(a.claim, b.claim));
 }
 
-/** A pod that the view lacks, such as a finished one, may hold one of these and a claim that the steps save. */
+/** A pod that the view lacks, such as a finished one, may hold both a saved claim and the claim of one of these. */
 function volumesOfUnseenPods(saved: Bound[], namespace: string, view: View): Volume[] {
   return [...view.where(CLAIMS, 'namespace', namespace)]
     .filter((claim) => claim.isTerminating && !saved.some((each) => each.claim.name === claim.name))
@@ -101,7 +101,7 @@ function volumesOfUnseenPods(saved: Bound[], namespace: string, view: View): Vol
     .sort(byName);
 }
 
-/** A volume that is reserved for a name binds only a claim that it fits, and a StatefulSet makes that from its template. */
+/** The StatefulSets whose claim template may not fit the reserved volume, so that their new claim would not bind it. */
 function setsThatWouldMiss(bound: Bound[], { view, find }: Context<object>): string[] {
   const names = bound.flatMap(({ claim: { namespace, name: claimName }, volume }) =>
     holdersOf(view, namespace, claimName).flatMap((pod) => {

@@ -1,4 +1,4 @@
-// Volumes that another node cannot give up, and when a detach may be forced.
+// Volumes that are stuck on another node, and when a detach may be forced.
 import { hasFinished, isMultiNode } from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { ATTACHMENTS, CSI_DRIVERS, isLocal, NODES, troubleOf, VOLUMES } from '../../view/index.js';
@@ -11,7 +11,7 @@ const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
 export const DOWN_NODE: Check = {
   findings: {
-    // One volume that cannot move keeps the pod there, whatever becomes of the others.
+    // Ranks first: one local volume keeps the pod on that node, even if its other volumes can move.
     'stuck/local-node-unreachable': define.cause('A local volume is on a node that does not answer', {
       rank: RANK.localNodeDown,
       clears: 'Only if the node comes back.',
@@ -37,7 +37,7 @@ export const DOWN_NODE: Check = {
       risk: 'Detaching in the cloud, or removing the finalizer, can corrupt data if the volume is still mounted.',
     }),
   },
-  // Whatever its status says, such a pod cannot be replaced elsewhere while its disks are attached to its own node.
+  // Whatever its status, a pod on an unreachable node cannot be replaced while its disks are attached there.
   storedPod({ pod, volumes, view }) {
     const { nodeName = '' } = pod.spec;
     if (hasFinished(pod) || !isUnreachable(nodeName, view)) return undefined;
@@ -84,7 +84,7 @@ function stillOn({ claimName = '', nodeName }: Held): string {
   return `claim ${clip(claimName)} is still attached to node ${clip(nodeName)}`;
 }
 
-/** For another node than the pod's own. These are true whether a pod waits for the volume or not. */
+/** For a node other than the pod's own. These findings apply whether or not a pod waits for the volume. */
 function unreleased(held: Held, view: View): Finding | undefined {
   const finding = onlyOnUnreachableNode(held, view) ?? onUnreachableNode(held, view) ?? detachFails(held, view);
   return finding && { ...finding, rank: RANK.heldByOtherNode };
@@ -138,7 +138,7 @@ function onUnreachableNode(held: Held, view: View): Finding | undefined {
   return { ...finding, remedy, steps };
 }
 
-/** For a pod that waits elsewhere. By itself, a volume on such a node is not stuck. */
+/** Only for a pod that waits on another node. A volume on a NotReady node is not stuck by itself. */
 function onUnreadyNode(held: Held, view: View): Finding | undefined {
   if (view.nodes.get(held.nodeName)?.readiness !== 'False') return undefined;
   const text = `${stillOn(held)}, which is running but not ready.`;
@@ -160,7 +160,7 @@ function detachFails(held: Held, view: View): Finding | undefined {
   };
 }
 
-/** Whether no other node can have the volume until this one has given it up. */
+/** Whether no other node can attach the volume until this one has detached it. */
 function isAttachedExclusively({ volume, attachment }: Held, view: View): boolean {
   if (!volume || isMultiNode(volume)) return false;
   if (attachment) return true;

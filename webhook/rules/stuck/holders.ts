@@ -1,4 +1,3 @@
-// Which nodes have a volume.
 import { isMultiNode } from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { ATTACHMENTS, type Attachment, type Backing, type View } from '../../view/index.js';

@@ -6,7 +6,7 @@ import { DOWN_NODE } from './down-node.js';
 import { POD_STATUS } from './pod-status.js';
 import { PROVISIONING } from './provisioning.js';
 
-/** The causes that no rule can see at admission, since they show only afterwards. docs/troubleshooting.md lists them. */
+/** Causes that appear only after admission, so that no other rule can see them. docs/troubleshooting.md lists them. */
 export const stuck: Rule = {
   name: 'stuck',
   checks: [DELETED_CLAIM, BROKEN_CLAIM, DOWN_NODE, ATTACHING, PROVISIONING, POD_STATUS],

@@ -12,7 +12,7 @@ interface Need {
   claimName?: string;
 }
 
-/** A denial if no value of some label suits them all. Single nodes are left to local-volume, which knows their names. */
+/** A denial if no value of some label suits the pod and all its volumes. Hostnames are left to local-volume. */
 export function findConflict(subject: Subject): Finding | undefined {
   const ofVolumes = volumeNeeds(subject);
   if (ofVolumes.length === 0) return undefined;
@@ -42,7 +42,7 @@ function volumeNeeds({ pod, volumes, view }: Subject): Need[] {
   const add = (terms: readonly Term[] | undefined, claimName: string): void => {
     if (terms && !needs.has(terms) && !terms.every(isEmptyTerm)) needs.set(terms, { terms, claimName });
   };
-  // With no scheduler to look at them, volumes that no container uses hold nothing back.
+  // With `nodeName` the scheduler is bypassed, and the kubelet ignores volumes that no container uses.
   const used = pod.spec.nodeName ? usedNames(pod) : undefined;
   let hasZonelessNode: boolean | undefined;
   for (const resolved of volumes) {
@@ -67,7 +67,7 @@ function listedValues(terms: readonly Term[], key: string): string[] | undefined
     : undefined;
 }
 
-/** Terms that match nothing for another reason are not this rule's to deny. */
+/** Checks only this key: this rule does not deny terms that match nothing for another reason. */
 function allows(terms: readonly Term[], key: string, value: string): boolean {
   spend(terms.length / 8);
   return (

@@ -3,7 +3,7 @@ import { CSI_NODES } from '../../view/index.js';
 import { ALWAYS_BLOCKS, define, EDIT_TEMPLATE, LOOK, NEVER, NO_RISK } from '../kit.js';
 import type { FindingOf, SubjectWith } from '../kit.js';
 
-/** These say, less exactly, that no node can use the pod's volumes. */
+/** Less specific findings that also say that no node can use the pod's volumes. */
 export const NO_TARGET = ['attach-limit/no-target', 'attach-limit/no-room'];
 
 export const FINDINGS = {

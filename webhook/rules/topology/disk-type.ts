@@ -14,7 +14,7 @@ interface Mismatch {
   instead: string;
 }
 
-/** Only what no source disputes. docs/topology.md names the sources. */
+/** Only mismatches on which all sources agree. docs/topology.md names the sources. */
 const MISMATCHES: readonly Mismatch[] = [
   { driver: GCE_PD, disks: /^pd-/, machines: /^(a4x?|c4d?|ct6e|g4|h4d|m4|n4[ad]|tpu7x|x4)-/, instead: 'Hyperdisks' },
   { driver: GCE_PD, disks: /^pd-(standard|extreme)$/, machines: /^(n4|c4a)-/, instead: 'Hyperdisks' },

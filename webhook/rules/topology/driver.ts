@@ -121,7 +121,7 @@ function findGap(driver: string, resolved: ResolvedVolume, placement: Placement,
   };
 }
 
-/** A volume that is made first gets the driver's own topology, and the scheduler goes only where capacity is reported. */
+/** Immediate binding gives a volume the driver's topology. `storageCapacity` keeps the scheduler to its nodes. */
 function avoidsOtherNodes(driver: string, { storageClass }: ResolvedVolume, view: View): boolean {
   return (
     storageClass !== undefined &&
