@@ -70,14 +70,14 @@ export class ApiClient {
   }
 
   async request(method: string, path: string, options: RequestOptions = {}): Promise<unknown> {
-    return JSON.parse(await text(await this.openPatiently(method, path, options)));
+    return JSON.parse(await text(await this.openWithRetries(method, path, options)));
   }
 
   /** One page. `visit` sees each item as it arrives, so memory does not depend on how large they are. */
   async list(path: string, options: RequestOptions, visit: (item: RawObject) => void): Promise<ListMetadata> {
     const splitter = new ListSplitter((item) => visit(item as RawObject));
     let bytes = 0;
-    for await (const chunk of (await this.openPatiently('GET', path, options)) as AsyncIterable<Buffer>) {
+    for await (const chunk of (await this.openWithRetries('GET', path, options)) as AsyncIterable<Buffer>) {
       splitter.write(chunk);
       if ((bytes += chunk.length) < LIST_BYTES_PER_TURN) continue;
       bytes = 0;
@@ -129,7 +129,7 @@ export class ApiClient {
   }
 
   /** Retries a GET after a 429 with Retry-After. Watches and writes are retried by their callers' own loops. */
-  private async openPatiently(method: string, path: string, options: RequestOptions): Promise<http.IncomingMessage> {
+  private async openWithRetries(method: string, path: string, options: RequestOptions): Promise<http.IncomingMessage> {
     for (let retries = 0, waitedMs = 0; ; retries++) {
       try {
         return await this.open(method, path, options);

@@ -2,15 +2,15 @@ import { Engine, isDenial, isUnchecked, judge, Scope, whyNotCovered, withoutHidd
 import type { AppliedFinding, Verdict } from '../engine/index.js';
 import { objectKey, referenceOf, typeOf, type ObjectReference, type StoredPod } from '../kube/index.js';
 import { RULES, type Section } from '../rules/index.js';
-import { Inventory, isPodWithVolumes, matters, type Basis, type Source, type Trimmed } from '../sources/index.js';
+import { Inventory, isPodWithVolumes, isRelevant, type Basis, type Source, type Trimmed } from '../sources/index.js';
 import { byName, compareText, groupBy } from '../util.js';
 import { NODES, PODS, toPodRecord, VOLUMES, type Kind, type PodRecord } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, findAdapter, ownerOf } from '../workloads/index.js';
 import { Explainer, messageOfFinding, type Cause, type Message } from './explain/accounts.js';
 
 /** In order of urgency. A pod that can never run may be admitted all the same, with a warning. */
-export const POD_FATES = ['denied', 'never-runs', 'patched', 'not-checked'] as const;
-export type PodFate = (typeof POD_FATES)[number];
+export const POD_OUTCOMES = ['denied', 'never-runs', 'patched', 'not-checked'] as const;
+export type PodOutcome = (typeof POD_OUTCOMES)[number];
 
 /** What Stowage would do to an existing pod if it were created again. */
 export interface PodFinding extends Message {
@@ -18,7 +18,7 @@ export interface PodFinding extends Message {
   pod: string;
   /** As `namespace/Kind/name`. */
   workload?: string;
-  outcome: PodFate;
+  outcome: PodOutcome;
 }
 
 /** A pod that storage holds back now. `owner` is its top-level owner, as `Kind/name`. */
@@ -45,7 +45,7 @@ export interface Audit {
 export async function auditSource({ config, basis, ...source }: Source, namespace?: string): Promise<Audit> {
   const isWanted = (object: Trimmed): boolean =>
     (namespace === undefined || namespace === (object.metadata.namespace ?? 'default')) &&
-    (object.kind === 'Pod' ? isPodWithVolumes(object) : matters(object, config));
+    (object.kind === 'Pod' ? isPodWithVolumes(object) : isRelevant(object, config));
   const inventory = new Inventory(config, source.warn, isWanted);
   const workloads = [...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS].map((kind) => ({ ...kind, namespace }));
   const view = await source.read(inventory.add, workloads);
@@ -74,10 +74,10 @@ async function auditPods(audit: Audit, engine: Engine, inventory: Inventory): Pr
       !record.isTerminating && !whyNotCovered(record.namespace, pod.metadata?.labels, cluster.view, config);
     const findings = isCovered ? await judgeAgain(pod, record, engine) : [];
     const workload = record.workload?.split('/', 3).join('/');
-    const add = (finding: Message, outcome?: PodFate): unknown =>
+    const add = (finding: Message, outcome?: PodOutcome): unknown =>
       outcome && audit.pods.push({ pod: objectKey(record), workload, outcome, ...messageOfFinding(finding) });
     // Skip a stuck pod's patches and warnings: its diagnosis is already listed.
-    for (const finding of findings) if (!cause || finding.severity !== 'patch') add(finding, fateOf(finding));
+    for (const finding of findings) if (!cause || finding.severity !== 'patch') add(finding, outcomeOf(finding));
     if (notChecked && !findings.some(({ id }) => id === notChecked.id)) add(notChecked, 'not-checked');
     // Skip pods with ephemeral volumes too: judged as new pods, they would need those volumes a second time.
     if (cause || pod.spec.volumes?.some(({ ephemeral }) => ephemeral)) continue;
@@ -136,7 +136,7 @@ async function judgeAgain(pod: StoredPod, record: PodRecord, engine: Engine): Pr
   return withoutHidden([...onNode.findings, ...findings]).findings;
 }
 
-function fateOf({ severity, effect, isTemporary }: AppliedFinding): PodFate | undefined {
+function outcomeOf({ severity, effect, isTemporary }: AppliedFinding): PodOutcome | undefined {
   if (effect === 'unchecked') return 'not-checked';
   if (severity === 'denial') return effect === 'warned' ? 'never-runs' : 'denied';
   return severity === 'patch' && !isTemporary ? 'patched' : undefined;

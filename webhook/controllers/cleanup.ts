@@ -4,7 +4,7 @@ import { hasStatus, pages, type ApiClient } from '../client/index.js';
 import { checkShape, pathOf } from '../kube/index.js';
 import { withoutCaps } from '../rules/index.js';
 import { CSI_NODES, csiNodeSchema, type CsiNodeObject } from '../view/index.js';
-import { readCsiNode, saysImmutable, writeCsiNode } from './csi-nodes.js';
+import { readCsiNode, isImmutableError, writeCsiNode } from './csi-nodes.js';
 
 const MAX_TRIES = 5;
 
@@ -14,14 +14,14 @@ export interface CleanedNodes {
   stillCapped: string[];
 }
 
-function hasTraces(csiNode: CsiNodeObject): boolean {
+function hasOwnAnnotations(csiNode: CsiNodeObject): boolean {
   return !isDeepStrictEqual(withoutCaps(csiNode).metadata.annotations, csiNode.metadata.annotations ?? {});
 }
 
 export async function cleanCsiNodes(client: ApiClient): Promise<CleanedNodes> {
   const names: string[] = [];
   const list = pages(client, pathOf(CSI_NODES), {}, (item) => {
-    if (hasTraces(checkShape(csiNodeSchema, item))) names.push(item.metadata.name);
+    if (hasOwnAnnotations(checkShape(csiNodeSchema, item))) names.push(item.metadata.name);
   });
   while (!(await list.next()).done);
   const result: CleanedNodes = { cleaned: [], stillCapped: [] };
@@ -40,7 +40,7 @@ async function clean(client: ApiClient, name: string): Promise<keyof CleanedNode
       return 'cleaned';
     } catch (error) {
       // The record of the cap stays with it, so that `report` and `explain` can still name it.
-      if (saysImmutable(error)) return 'stillCapped';
+      if (isImmutableError(error)) return 'stillCapped';
       if (hasStatus(error, 404)) return undefined;
       if (!hasStatus(error, 409) || tries === MAX_TRIES) throw error;
     }

@@ -21,7 +21,7 @@ export async function readCsiNode(client: ApiClient, name: string): Promise<CsiN
 }
 
 /** An admission policy's denial is a 422 too, but does not mean that counts are immutable. */
-export function saysImmutable(error: unknown): boolean {
+export function isImmutableError(error: unknown): boolean {
   return hasStatus(error, 422) && !/denied (the )?request/.test(messageOf(error));
 }
 
@@ -91,7 +91,7 @@ export class CsiNodeController {
         }
       } catch (error) {
         if (hasStatus(error, 409)) continue;
-        if (saysImmutable(error)) {
+        if (isImmutableError(error)) {
           this.noteImmutable(updates);
           return;
         }

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { hasStatus, type RawObject } from '../client/index.js';
 import { forkWith, podSubject } from '../engine/index.js';
 import { controllerOf, pathOf, present, readShape, storedPodSchema, type StoredPod } from '../kube/index.js';
-import { attachLimit, findRefusedPods, isSettling, noteEviction, planMoves, type MovePlan } from '../rules/index.js';
+import { attachLimit, findRefusedPods, hasRecentEviction, noteEviction, planMoves } from '../rules/index.js';
+import type { MovePlan } from '../rules/index.js';
 import { messageOf, remember } from '../util.js';
 import { ATTACHMENTS, CLAIMS, PODS, SKIP, type CsiNodeObject, type PodRecord, type View } from '../view/index.js';
 import { behaviourOf, replacesAtNoCost } from '../workloads/index.js';
@@ -28,7 +29,7 @@ function hasStarted(pod: RawObject): boolean {
 
 /** The evictions from one node in one sweep. */
 interface Round {
-  place: MovePlan;
+  planMove: MovePlan;
   nodeName: string;
   pods: PodRecord[];
   /** Read before the first eviction. */
@@ -56,11 +57,11 @@ export class StuckPodEvictor {
   async sweep(): Promise<void> {
     const { cluster, config, log } = this.options;
     if (cluster.staleness() !== undefined || cluster.view.doubtAbout([ATTACHMENTS])) return;
-    const [place, found] = [planMoves(cluster.view), findRefusedPods(cluster.view, config)];
+    const [planMove, found] = [planMoves(cluster.view), findRefusedPods(cluster.view, config)];
     // Wait for the node's cap: a pod is evicted only once, and without the cap its replacement could come back.
     const uncapped = new Set(found.length > 0 ? this.csiNodes.dueCaps().map(({ nodeName }) => nodeName) : []);
     for (const { nodeName, pods } of found.filter((each) => !uncapped.has(each.nodeName))) {
-      await this.evictFromNode({ place, nodeName, pods }).catch((error: unknown) => {
+      await this.evictFromNode({ planMove, nodeName, pods }).catch((error: unknown) => {
         // Another replica was first, or a pod has changed: the next sweep retries.
         if (hasStatus(error, 404, 409)) return;
         log.warn({ node: nodeName, problem: messageOf(error) }, 'could not evict a stuck pod');
@@ -75,11 +76,11 @@ export class StuckPodEvictor {
       if (cluster.view.doubtAbout([PODS, CLAIMS], record.namespace)) continue;
       const pod = await this.specOf(record);
       if (!pod || !behaviourOf(pod)?.replacesEvicted || !this.isEnforced(pod, cluster.view)) continue;
-      const finding = round.place(podSubject({ namespace: record.namespace, view: cluster.view, config }, pod));
+      const finding = round.planMove(podSubject({ namespace: record.namespace, view: cluster.view, config }, pod));
       if (!finding || record.isTerminating) continue;
       if (!round.csiNode) {
         round.csiNode = await readCsiNode(cluster.client, round.nodeName);
-        if (isSettling(round.csiNode, cluster.view.now())) return;
+        if (hasRecentEviction(round.csiNode, cluster.view.now())) return;
       }
       try {
         const controller = controllerOf(pod);

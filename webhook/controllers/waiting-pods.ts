@@ -69,9 +69,12 @@ export class WaitingPodEvictor {
     const view = forkWith(cluster.view, await readEvidence(cluster, record));
     const found = pod.metadata?.uid === uid && this.findEviction(toPodRecord(pod), view, pod.metadata?.labels);
     if (!found) return;
-    const [rule, { spared, ...eviction }] = found;
+    const [rule, { notEvicted, ...eviction }] = found;
     const sayWhyNot = (obstacle: string): void => {
-      const finding = spared && { ...spared, text: `${spared.text} Stowage does not evict it, as ${obstacle}.` };
+      const finding = notEvicted && {
+        ...notEvicted,
+        text: `${notEvicted.text} Stowage does not evict it, as ${obstacle}.`,
+      };
       if (finding) report(this.options, { ...referenceOf(PODS, name, namespace), uid }, finding);
     };
     const controller = controllerOf(pod);

@@ -38,11 +38,11 @@ export async function judgeConfirmed(subject: Subject, cluster: Cluster, setting
   const { reviews = [], ...verdict } = await withinBudget(() => judge(subject, view, settings));
   const judged = reviews.filter(({ isJudged }) => isJudged);
   if (judged.length > 0) requireFreshView(cluster, namespace);
-  const doubtful = judged.filter(({ needsConfirming }) => needsConfirming);
-  if (doubtful.length === 0 || !cluster.reader) return verdict;
+  const toConfirm = judged.filter(({ needsConfirming }) => needsConfirming);
+  if (toConfirm.length === 0 || !cluster.reader) return verdict;
 
-  const claimNames = [...new Set(doubtful.flatMap((review) => review.claimNames))];
-  const denials = doubtful.flatMap((review) => review.denials);
+  const claimNames = [...new Set(toConfirm.flatMap((review) => review.claimNames))];
+  const denials = toConfirm.flatMap((review) => review.denials);
   // The namespace's label may have just switched enforcement off.
   const withNamespace = !view.get(NAMESPACES, namespace) || denials.length > 0;
   const kinds = new Set(denials.flatMap(({ restsOn = [] }) => restsOn));

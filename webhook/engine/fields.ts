@@ -26,7 +26,7 @@ function pathInWorkload(path: Path, pod: Pod, { fields, borrowsTemplate }: Workl
 }
 
 /** The user of an operator never sees its pod, so the remedy names the field of the custom resource. */
-export function namingField(finding: AppliedFinding, resource: ObjectReference): AppliedFinding {
+export function withFieldInRemedy(finding: AppliedFinding, resource: ObjectReference): AppliedFinding {
   if (finding.object !== resource || finding.field.length === 0 || finding.severity === 'patch') return finding;
   return withRemedy(
     finding,

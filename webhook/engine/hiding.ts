@@ -24,10 +24,10 @@ function hides({ hides = [], rank, foundIn }: AppliedFinding, other: AppliedFind
 }
 
 /** Returns a test for whether a claim's or a workload's finding is missing from these findings of its pods. */
-export function isNewBeside(said: readonly AppliedFinding[]): (finding: AppliedFinding) => boolean {
+export function notAlreadyIn(reported: readonly AppliedFinding[]): (finding: AppliedFinding) => boolean {
   const topicOf = ({ id, object }: AppliedFinding, claim = ''): string => `${id} ${object.namespace ?? ''} ${claim}`;
   const topics = new Set(
-    said.flatMap((one) => ['', ...(one.evidence?.claims ?? [])].map((claim) => topicOf(one, claim))),
+    reported.flatMap((one) => ['', ...(one.evidence?.claims ?? [])].map((claim) => topicOf(one, claim))),
   );
   return (finding) => !topics.has(topicOf(finding, finding.object.kind === CLAIMS.kind ? finding.object.name : ''));
 }

@@ -3,7 +3,7 @@ import { workloadKey } from '../kube/index.js';
 import { named } from '../rules/index.js';
 import { PODS } from '../view/index.js';
 import { ordinalsWithClaims, podOfOrdinal, readWorkloads, type Adapter, type Workload } from '../workloads/index.js';
-import { namingField } from './fields.js';
+import { withFieldInRemedy } from './fields.js';
 import { PodReview, type Draft } from './pod-review.js';
 import type { Scope } from './scope.js';
 import { downgraded, withRemedy, type AppliedFinding, type Verdict } from './verdict.js';
@@ -48,7 +48,7 @@ export function judgeWorkloads(write: WorkloadWrite, scope: Scope): Draft {
   const denials = failing.flatMap((set) => set.denials).map((denial) => downgraded(denial, reason));
   const findings = [...denials, ...warnOfOldClaims(sets), ...sets.flatMap(({ others }) => others)];
   return {
-    findings: write.adapter.isCustom ? findings.map((each) => namingField(each, scope.object)) : findings,
+    findings: write.adapter.isCustom ? findings.map((each) => withFieldInRemedy(each, scope.object)) : findings,
     change: sets.find(({ change }) => change)?.change,
     reviews: sets.map(({ review }) => review),
   };

@@ -54,7 +54,7 @@ export function addedRequirements(before: readonly Term[] | undefined, after: re
 }
 
 /** Whether every requirement of `added` is somewhere in the terms. */
-export function carries(terms: readonly Term[], added: Term): boolean {
+export function hasRequirements(terms: readonly Term[], added: Term): boolean {
   return !isEmptyTerm(added) && isEmptyTerm(terms.reduce(subtract, added));
 }
 

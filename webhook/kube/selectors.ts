@@ -26,12 +26,12 @@ const ALIASES = new Map([
   [INSTANCE_TYPE_LABELS[1], INSTANCE_TYPE_LABELS[0]],
 ]);
 
-export function usualKey(key: string): string {
+export function canonicalKey(key: string): string {
   return ALIASES.get(key) ?? key;
 }
 
 /** Outside any zone, Azure's disk driver has an empty value where the usual label has the number of a fault domain. */
-export function withUsualValues(requirement: Requirement): Requirement {
+export function withCanonicalValues(requirement: Requirement): Requirement {
   const { key, values = [] } = requirement;
   return key === AZURE_DISK_ZONE && values.includes('')
     ? { ...requirement, values: [...values, '0', '1', '2'] }

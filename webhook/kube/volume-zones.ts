@@ -1,6 +1,6 @@
 // The zone labels of older PersistentVolumes, as the scheduler's VolumeZone plugin reads them.
 import type { Labels, Requirement, Term } from './fields.js';
-import { BETA_REGION, BETA_ZONE, REGION, usualKey, ZONE } from './selectors.js';
+import { BETA_REGION, BETA_ZONE, REGION, canonicalKey, ZONE } from './selectors.js';
 
 const ZONE_LABELS = [ZONE, REGION, BETA_ZONE, BETA_REGION];
 
@@ -17,7 +17,7 @@ export function zoneTerms(labels: Labels = {}): Term[] | undefined {
     const values = labels[key]?.split('__').map((value) => value.trim());
     if (!values || values.includes('')) continue;
     const ways: Requirement[][] = [[{ key, operator: 'In', values }]];
-    if (usualKey(key) !== key) ways.push([lacks(key), { key: usualKey(key), operator: 'In', values }]);
+    if (canonicalKey(key) !== key) ways.push([lacks(key), { key: canonicalKey(key), operator: 'In', values }]);
     terms = (terms ?? [[]]).flatMap((before) => ways.map((way) => [...before, ...way]));
   }
   return terms?.map((matchExpressions) => ({ matchExpressions }));

@@ -10,7 +10,6 @@ const MAX_ROWS = 10;
 const MAX_ROWS_OF_LONG_TABLE = 20;
 const BAR_WIDTH = 20;
 
-/** The first items, and a line that counts the rest. */
 export function listed(items: readonly string[], most: number = MAX_ROWS): Line[] {
   return [...items.slice(0, most), ...countRest(items.length - most)];
 }

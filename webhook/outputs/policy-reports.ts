@@ -42,7 +42,7 @@ export interface Report {
 
 type Result = ObjectFinding & { result: 'fail' | 'warn' | 'error' };
 
-const FATES = { denied: 'fail', 'never-runs': 'fail', 'not-checked': 'error' } as const;
+const RESULTS = { denied: 'fail', 'never-runs': 'fail', 'not-checked': 'error' } as const;
 const SEVERITIES = { fail: 'high', warn: 'medium', error: 'low' };
 
 /** One report for each namespace that has results, and one for the nodes and volumes. */
@@ -57,7 +57,7 @@ export function policyReports(audit: Audit, api: ReportApi): Report[] {
     ...audit.pods.flatMap((each): Result[] =>
       each.outcome === 'patched' || stuck.has(each.pod)
         ? []
-        : [{ ...each, object: podAt(each.pod), result: FATES[each.outcome] }],
+        : [{ ...each, object: podAt(each.pod), result: RESULTS[each.outcome] }],
     ),
     ...[...audit.warnings, ...audit.ofNodesAndVolumes].map((each): Result => ({ ...each, result: 'warn' })),
   ];

@@ -1,6 +1,6 @@
 import type { Message } from '../commands/explain/accounts.js';
-import { POD_FATES } from '../commands/report.js';
-import type { Audit, ObjectFinding, PodFate, PodFinding, StuckPod } from '../commands/report.js';
+import { POD_OUTCOMES } from '../commands/report.js';
+import type { Audit, ObjectFinding, PodOutcome, PodFinding, StuckPod } from '../commands/report.js';
 import { objectKey, parseWorkloadKey } from '../kube/index.js';
 import { count, DEFINITIONS } from '../rules/index.js';
 import { largestGroups, type Group } from '../util.js';
@@ -9,7 +9,7 @@ import { describeBasis } from './messages.js';
 import { paintLines, type Paint } from './terminal.js';
 
 const MAX_WORKLOADS = 5;
-const POD_LABELS: Record<PodFate, [string, Style]> = {
+const POD_LABELS: Record<PodOutcome, [string, Style]> = {
   denied: ['would be denied', 'red'],
   'never-runs': ['would be admitted with a warning, and never run', 'yellow'],
   patched: ['would be patched', 'green'],
@@ -59,7 +59,7 @@ function describeWarnings(warnings: ObjectFinding[]): Line[] {
 }
 
 function describePods(findings: PodFinding[]): Line[] {
-  const urgency = ([{ outcome }]: Group<PodFinding>): number => POD_FATES.indexOf(outcome);
+  const urgency = ([{ outcome }]: Group<PodFinding>): number => POD_OUTCOMES.indexOf(outcome);
   const groups = largestGroups(findings, ({ outcome, id }) => [outcome, id]).sort((a, b) => urgency(a) - urgency(b));
   return groups.flatMap((group) => {
     const [label, style] = POD_LABELS[group[0].outcome];

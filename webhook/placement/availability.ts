@@ -21,7 +21,7 @@ export interface Repelling {
   notReady: NodeSet;
 }
 
-export function openNow(nodes: NodeSet, { tainted, cordoned, notReady }: Repelling): NodeSet {
+export function schedulableNow(nodes: NodeSet, { tainted, cordoned, notReady }: Repelling): NodeSet {
   return [tainted, cordoned, notReady].reduce(
     (open, closed) => (closed === NO_NODES ? open : open.without(closed)),
     nodes,

@@ -1,6 +1,6 @@
 import { labelRequirements } from '../kube/index.js';
 import { getOwn } from '../util.js';
-import { NODE_POOL_LABEL, NODE_POOLS, troubleOf, type NodePool, type View } from '../view/index.js';
+import { NODE_POOL_LABEL, NODE_POOLS, whyUnavailable, type NodePool, type View } from '../view/index.js';
 import { anyPrefixedLabel, poolsOfKind, type Autoscaler, type PoolFacts } from './pool.js';
 
 const OWNER_LABELS = [NODE_POOL_LABEL, 'karpenter.sh/provisioner-name'];
@@ -37,7 +37,7 @@ const poolsIn = poolsOfKind(NODE_POOLS, (nodePool) => [factsOf(nodePool)]);
 /** A static pool ignores pending pods, but does create nodes until it has its replicas. */
 function bringsNodes({ name, replicas, isDeleted }: NodePool, { nodes }: View): boolean {
   if (isDeleted || replicas === undefined) return !isDeleted;
-  const ready = [...nodes.each(nodes.labelled(NODE_POOL_LABEL, name))].filter((node) => !troubleOf(node));
+  const ready = [...nodes.each(nodes.labelled(NODE_POOL_LABEL, name))].filter((node) => !whyUnavailable(node));
   return ready.length < replicas;
 }
 

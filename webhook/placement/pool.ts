@@ -1,7 +1,7 @@
 import { spend, warmUp } from '../budget.js';
 import type { Labels, Pod, Requirement, Taint, Term, Toleration } from '../kube/index.js';
 import { canAllHold, isEmptyTerm, isInstanceTypeKey, labelRequirements, namesNodes } from '../kube/selectors.js';
-import { usualKey, valueMatches, withUsualValues } from '../kube/selectors.js';
+import { canonicalKey, valueMatches, withCanonicalValues } from '../kube/selectors.js';
 import type { Constraints } from '../kube/selectors.js';
 import { remember } from '../util.js';
 import type { AutoscalerSettings, Kind, Node, View } from '../view/index.js';
@@ -168,9 +168,9 @@ export function mayMatch(pool: Pool, terms: readonly Term[]): boolean {
 function mayMeet(pool: Pool, requirement: Requirement): boolean {
   spend((16 + pool.requirements.length) / 32);
   const { operator, values } = requirement;
-  const key = usualKey(requirement.key);
-  const known = pool.requirements.filter((each) => usualKey(each.key) === key);
-  if (known.length > 0) return canAllHold([...known, requirement].map(withUsualValues));
+  const key = canonicalKey(requirement.key);
+  const known = pool.requirements.filter((each) => canonicalKey(each.key) === key);
+  if (known.length > 0) return canAllHold([...known, requirement].map(withCanonicalValues));
   if (namesNodes(requirement)) return false;
   if (valueMatches(requirement, undefined) || isTypeKey(key)) return true;
   return pool.mayHave(key, operator === 'In' ? values : undefined);

@@ -37,8 +37,8 @@ export const UNKNOWN_CALLER = new CannotCheck(
 ).finding;
 
 export function staleView({ reason, remedy }: Pick<Doubt, 'reason' | 'remedy'>): CannotCheck {
-  const said = remedy ? reason : `the cluster view is out of date (${reason})`;
-  return new CannotCheck('stowage/stale-view', said, remedy ?? "See Stowage's log.");
+  const fullReason = remedy ? reason : `the cluster view is out of date (${reason})`;
+  return new CannotCheck('stowage/stale-view', fullReason, remedy ?? "See Stowage's log.");
 }
 
 export function unconfirmed(error: unknown): CannotCheck {

@@ -20,7 +20,8 @@ export { capCsiNode, outdatedCaps, withoutCaps, type CsiNodeWrite } from './atta
 export type { LimitSettings } from './attach-limit/declarations.js';
 export { attachLimit } from './attach-limit/index.js';
 export { createLearner, type CsiNodeUpdate, type Learner } from './attach-limit/learning.js';
-export { findRefusedPods, isSettling, noteEviction, planMoves, type MovePlan } from './attach-limit/refused-pods.js';
+export { findRefusedPods, hasRecentEviction, noteEviction, planMoves } from './attach-limit/refused-pods.js';
+export type { MovePlan } from './attach-limit/refused-pods.js';
 export { NEARLY_FULL } from './attach-limit/audit-sections.js';
 export { ownership } from './ownership/index.js';
 export { unsavedWriters } from './ownership/write-history.js';

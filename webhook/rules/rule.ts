@@ -62,7 +62,7 @@ export interface Eviction {
   obstacle?: string;
   evicted: Finding;
   /** The finding to report, if any, when the pod is not evicted. */
-  spared?: Finding;
+  notEvicted?: Finding;
 }
 
 export type Cell = string | number | { fullness: number };

@@ -2,7 +2,7 @@ import express, { type ErrorRequestHandler, type Express, type Request, type Res
 import type { Engine, Observer } from '../engine/index.js';
 import { readShape, ShapeError } from '../kube/index.js';
 import { shorten } from '../rules/index.js';
-import { BodyReader, Refusal } from './bodies.js';
+import { BodyReader, HttpError } from './bodies.js';
 import type { AcceptedPaths, Endpoint } from './paths.js';
 import { joinBatch, reviewSchema, toAdmissionReview } from './review.js';
 import { answerToUnknownCaller } from './unknown-caller.js';
@@ -25,7 +25,7 @@ export function createApp(engine: Engine, observe?: Observer, callers?: Callers)
       // The API server never compresses a review.
       const { 'content-type': type = '', 'content-encoding': encoding = 'identity' } = req.headers;
       if (!/^application\/json\s*(;|$)/i.test(type) || encoding !== 'identity') {
-        throw new Refusal(415, 'expected an AdmissionReview, as uncompressed application/json');
+        throw new HttpError(415, 'expected an AdmissionReview, as uncompressed application/json');
       }
       const { request } = readShape(reviewSchema, JSON.parse(UTF_8.decode(await bodies.read(req, res))));
       const started = performance.now();

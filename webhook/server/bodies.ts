@@ -13,7 +13,7 @@ const TOO_LARGE = 'the body is larger than 7 MiB';
 const BUSY = 'too many reviews at once: no room for this one within 3 s. Try again.';
 
 /** A request that is rejected unread, with its HTTP status. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -83,7 +83,7 @@ export class BodyReader {
       const refuse = (status: number, message: string): void => {
         req.off('data', onData).resume();
         chunks.length = 0;
-        reject(new Refusal(status, message));
+        reject(new HttpError(status, message));
       };
       const waitForRoom = (bytes: number): void => {
         const [lane, ticket] = [

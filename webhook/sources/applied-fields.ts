@@ -73,9 +73,9 @@ function sharedPointers(stored: unknown, applied: unknown, parent = ''): string[
 
 /** Server-side apply removes single fields, and only those that no other manager owns. */
 function ownedPointers(stored: Fields, owned: unknown, others: unknown[], parent = ''): string[] {
-  const under = (fields: unknown, key: string): unknown => (isMap(fields) ? getOwn(fields, `f:${key}`) : undefined);
+  const fieldsOf = (fields: unknown, key: string): unknown => (isMap(fields) ? getOwn(fields, `f:${key}`) : undefined);
   return Object.entries(stored).flatMap(([key, value]) => {
-    const [mine, theirs] = [under(owned, key), others.map((each) => under(each, key)).filter(isMap)];
+    const [mine, theirs] = [fieldsOf(owned, key), others.map((each) => fieldsOf(each, key)).filter(isMap)];
     if (!isMap(mine)) return [];
     const hasParts = Object.keys(mine).length > 0;
     if (hasParts && isMap(value) && Object.keys(value).length > 0)

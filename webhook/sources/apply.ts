@@ -40,12 +40,12 @@ export class Applier {
   ) {}
 
   /** Throws a ShapeError, and then changes nothing. */
-  lay(kind: Kind, object: KubeObject, identity: Identity): void {
+  apply(kind: Kind, object: KubeObject, identity: Identity): void {
     const key = keyOf(identity);
     const stored = this.stored.get(key);
     const submitted = asSubmitted(object, identity);
     const applied = stored
-      ? (mergeFields(whatStays(kind, stored, submitted), submitted) as KubeObject)
+      ? (mergeFields(retainedFields(kind, stored, submitted), submitted) as KubeObject)
       : withDefaults(kind, submitted, this.view.now());
     this.view.table(kind).put(applied);
     this.stored.set(key, applied);
@@ -67,7 +67,7 @@ export class Applier {
 }
 
 /** What is left of a stored object when this manifest is applied to it. */
-function whatStays(kind: Kind, stored: KubeObject, manifest: KubeObject): Fields {
+function retainedFields(kind: Kind, stored: KubeObject, manifest: KubeObject): Fields {
   const appliedFields = appliedFieldsOf(stored);
   if (!appliedFields) {
     // Keep only a pool's `replicas`, and take the rest from its manifest: a wrongly kept taint would deny its pods.

@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import { Reflector, WATCH_TIMING, type ApiClient } from '../client/index.js';
 import { parseConfig, type Cluster } from '../engine/index.js';
-import { bearsOn, FINISHED_PODS, KINDS, selectionOf, WritableView } from '../view/index.js';
+import { affectsVerdict, FINISHED_PODS, KINDS, selectionOf, WritableView } from '../view/index.js';
 import type { Kind, ViewSettings } from '../view/index.js';
 import { LiveReader, type InTurn } from './live-reader.js';
 import { RecentReads } from './recent-reads.js';
@@ -101,7 +101,7 @@ export class LiveCluster implements Cluster {
     if (currentAt < performance.now() - this.timing.staleAfterMs) return this.describeLag(reflector);
     if (problem !== undefined) return `the watch of ${kind.plural} has not caught up: ${problem}`;
     for (const [where, [name = '']] of unreadable) {
-      if (!bearsOn(kind, where, namespace, this.view)) continue;
+      if (!affectsVerdict(kind, where, namespace, this.view)) continue;
       return `${where === '' || where === namespace ? `${kind.kind} ${name}` : `a ${kind.kind}`} cannot be read`;
     }
     return undefined;

@@ -49,10 +49,10 @@ export class LiveReader implements Reader {
       this.awaitNewKinds(kinds),
     ]);
     // A disk's driver and handle never change, but a local volume is often recreated under its name for another node.
-    const isDoubtful = (known?: Volume): boolean => !known || isLocal(known, view.nodes);
+    const needsLiveRead = (known?: Volume): boolean => !known || isLocal(known, view.nodes);
     const bound = [...claims.values()].flatMap((claim) => claim?.volumeName ?? []);
-    const doubtful = bound.filter((name) => isDoubtful(view.get(VOLUMES, name)));
-    const volumes = await this.getEach(VOLUMES, doubtful);
+    const toRead = bound.filter((name) => needsLiveRead(view.get(VOLUMES, name)));
+    const volumes = await this.getEach(VOLUMES, toRead);
     return new Map<Kind, Found<unknown>>().set(NAMESPACES, namespaces).set(CLAIMS, claims).set(VOLUMES, volumes);
   }
 

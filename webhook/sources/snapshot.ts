@@ -8,7 +8,7 @@ import { isMap } from '../util.js';
 import { CLASS_PARAMETERS, KINDS, VOLUME_LABELS } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS } from '../workloads/index.js';
 import { withAppliedFields } from './applied-fields.js';
-import { matters, namespaceIfTooLarge, trim, type TrimSettings } from './trim.js';
+import { isRelevant, namespaceIfTooLarge, trim, type TrimSettings } from './trim.js';
 
 /** Trimming leaves these empty on most objects. Others, such as a volume's `local`, mean something even then. */
 const NOISE_WHEN_EMPTY = new Set([
@@ -74,7 +74,7 @@ export class Snapshot {
     const overfull = namespaceIfTooLarge(object);
     if (overfull !== undefined) this.overfull.add(overfull);
     const trimmed = overfull === undefined && trim(object, this.config);
-    if (!trimmed || !matters(trimmed, this.config)) return;
+    if (!trimmed || !isRelevant(trimmed, this.config)) return;
     const type = typeOf(object);
     const [, texts] = [...this.textByKind].find(([kind]) => isSameType(kind, type)) ?? [];
     texts?.set(objectKey(trimmed.metadata), this.write(withAppliedFields(trimmed, object)));

@@ -41,7 +41,6 @@ export interface Source {
   config: Config;
   basis: Basis;
   warn?: Warn;
-  /** Only for a live cluster. */
   live?: LiveSource;
   /** Fills the view. `visit` gets every object of a file, or the objects of `kinds` and `others` in a live cluster. */
   read(visit: Visitor, others: readonly Listed[], kinds?: readonly Listed[]): Promise<WritableView>;

@@ -44,7 +44,7 @@ export function trim(object: KubeObject, config: TrimSettings = parseConfig()): 
 }
 
 /** Whether any verdict or explanation can depend on this object of the cluster. */
-export function matters(object: Trimmed, config: TrimSettings): boolean {
+export function isRelevant(object: Trimmed, config: TrimSettings): boolean {
   if (object.kind === 'Pod') return isPodWithVolumes(object) || isFinishedWriter(object, config);
   const [watched, adapter] = [findKind(typeOf(object)), findAdapter(typeOf(object), config)];
   if (!adapter) return !watched?.isAdvisory || watched.record(object, config) !== undefined;

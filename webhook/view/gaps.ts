@@ -17,7 +17,7 @@ export function ownClusters({ nodes }: Nodes): string[] {
 }
 
 /** Whether objects of a kind in the namespace `where` affect a verdict in `namespace`. '' means cluster-scoped. */
-export function bearsOn(kind: Kind, where: string, namespace: string | undefined, view: Nodes): boolean {
+export function affectsVerdict(kind: Kind, where: string, namespace: string | undefined, view: Nodes): boolean {
   if (where === '' || where === namespace || kind === CAPACITIES) return true;
   if (!kind.isAdvisory || kind === EVENTS) return false;
   return isSystemNamespace(where) || ownClusters(view).some((cluster) => cluster.startsWith(`${where}/`));
@@ -30,7 +30,7 @@ export function gapIn(
   namespace?: string,
 ): string | undefined {
   for (const [where, gaps] of view.shares.gaps) {
-    const kind = kinds.find((each) => gaps.has(each) && bearsOn(each, where, namespace, view));
+    const kind = kinds.find((each) => gaps.has(each) && affectsVerdict(each, where, namespace, view));
     if (kind)
       return `${where === namespace ? 'this' : 'a'} namespace has more or larger ${kind.plural} than Stowage keeps`;
   }

@@ -37,7 +37,7 @@ export function bindingTerms(volume: Volume, nodes: NodeIndex): readonly Term[] 
 }
 
 /** Those of the nodes from which all these volumes can be reached, whether they are local or not. */
-export function reachOf(backings: readonly Backing[], nodes: NodeIndex, among?: NodeSet): NodeSet {
+export function nodesReaching(backings: readonly Backing[], nodes: NodeIndex, among?: NodeSet): NodeSet {
   return nodes.meeting(
     backings.map(({ volume }) => volume && bindingTerms(volume, nodes)),
     among,

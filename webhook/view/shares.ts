@@ -48,7 +48,6 @@ export class Shares<Kind> {
   onGap?: (namespace: string) => void;
   private readonly used = new Map<string, number>();
 
-  /** A fork starts with the gaps of its base. */
   constructor(
     readonly bytesEach: number = getHeapStatistics().heap_size_limit / 8,
     base?: Shares<Kind>,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isSameType, resource, ShapeError, typeOf } from '../kube/index.js';
 import { DEPLOYMENT, REPLICA_SET } from './built-in.js';
-import { adapterFromPaths, LIKE_A_DEPLOYMENT, under, type Custom } from './by-paths.js';
+import { adapterFromPaths, LIKE_A_DEPLOYMENT, ownedBy, type Custom } from './by-paths.js';
 import { rollingUpdate, surgesFirst, withFields } from './workload.js';
 
 const POD_TEMPLATES = resource('', 'PodTemplate', 'podtemplates');
@@ -28,7 +28,7 @@ export const ROLLOUT = adapterFromPaths<
       const { blueGreen, canary } = strategy ?? {};
       const surges = (blueGreen ?? canary?.trafficRouting) !== undefined || surgesFirst(workload.replicas ?? 1, canary);
       const surge = surges ? 'canary' : undefined;
-      const rollout = withFields({ ...under(workload, REPLICA_SET), surge }, { strategy: ['spec', 'strategy'] });
+      const rollout = withFields({ ...ownedBy(workload, REPLICA_SET), surge }, { strategy: ['spec', 'strategy'] });
       // The other object may be changed by the same apply.
       const borrowing = { ...rollout, borrowsTemplate: true, isGuess: true };
       return reference ? withFields(borrowing, { podSpec: ['spec', 'workloadRef'] }) : rollout;

@@ -36,7 +36,7 @@ export interface Found<O> {
 }
 
 /** The parts of an adapter that a table of paths cannot express. */
-export interface Particulars<O> extends Pick<Adapter<O>, 'refersTo'> {
+export interface AdapterExtras<O> extends Pick<Adapter<O>, 'refersTo'> {
   /** The fields that `finish` reads, by their paths. `[]` stands for each item of a list. */
   fields?: Record<string, z.ZodType>;
   /** Labels and annotations that it reads. */
@@ -52,7 +52,7 @@ export interface Custom<Spec> {
 export const LIKE_A_DEPLOYMENT = { template: 'spec.template', replicas: 'spec.replicas' };
 
 /** Makes a child of this kind the pods' controller. With a `name`, they are also counted under that child. */
-export function under(workload: Workload, kind: GroupKind, name?: string): Workload {
+export function ownedBy(workload: Workload, kind: GroupKind, name?: string): Workload {
   const child = referenceTo(kind, name ?? workload.owner.name);
   const pod = { ...workload.pod, metadata: { ...workload.pod.metadata, ownerReferences: [child] } };
   return { ...workload, pod, owner: name === undefined ? workload.owner : child };
@@ -69,17 +69,17 @@ export function valueAt(object: unknown, path: string | undefined): unknown {
 function schemaOf(fields: [string[], z.ZodType][]): z.ZodType {
   const leaf = fields.findLast(([path]) => path.length === 0);
   if (leaf) return leaf[1];
-  const under = (key: string): z.ZodType =>
+  const schemaAt = (key: string): z.ZodType =>
     schemaOf(fields.flatMap(([[first, ...rest], schema]) => (first === key ? [[rest, schema]] : [])));
   const keys = [...new Set(fields.map(([[first = '']]) => first))];
   return keys.includes('[]')
-    ? z.array(under('[]')).max(MAX_LIST_ITEMS)
-    : z.object(Object.fromEntries(keys.map((key) => [key, under(key).optional()])));
+    ? z.array(schemaAt('[]')).max(MAX_LIST_ITEMS)
+    : z.object(Object.fromEntries(keys.map((key) => [key, schemaAt(key).optional()])));
 }
 
 export function adapterFromPaths<O extends { metadata?: Metadata }>(
   { pods, exact, ...type }: KindPaths,
-  { fields, keys = [], finish = ({ workload }) => withUnnamedClaims(workload), ...hooks }: Particulars<O> = {},
+  { fields, keys = [], finish = ({ workload }) => withUnnamedClaims(workload), ...hooks }: AdapterExtras<O> = {},
 ): Adapter<O> {
   const read = pods.flatMap(({ each, template, replicas, claimTemplates }) => {
     const parts: [string | undefined, z.ZodType][] = [

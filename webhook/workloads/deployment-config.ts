@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { flag, resource, text } from '../kube/index.js';
 import { REPLICATION_CONTROLLER } from './built-in.js';
-import { adapterFromPaths, LIKE_A_DEPLOYMENT, under, type Custom } from './by-paths.js';
+import { adapterFromPaths, LIKE_A_DEPLOYMENT, ownedBy, type Custom } from './by-paths.js';
 import { rollingUpdate, surgesFirst, withFields, type RollingUpdate } from './workload.js';
 
 export const DEPLOYMENT_CONFIG = adapterFromPaths<
@@ -22,7 +22,7 @@ export const DEPLOYMENT_CONFIG = adapterFromPaths<
       const replicas = test ? 0 : stated;
       const surge = type === 'Rolling' && surgesFirst(replicas, params) ? 'rollingParams' : undefined;
       return withFields(
-        { ...under(workload, REPLICATION_CONTROLLER), replicas, surge },
+        { ...ownedBy(workload, REPLICATION_CONTROLLER), replicas, surge },
         { strategy: ['spec', 'strategy'] },
       );
     },

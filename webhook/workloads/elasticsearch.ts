@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { conjoin, requiredTerms, resource, text, texts, withRequiredTerms, ZONE } from '../kube/index.js';
 import { STATEFUL_SET } from './built-in.js';
-import { adapterFromPaths, under, type Custom } from './by-paths.js';
+import { adapterFromPaths, ownedBy, type Custom } from './by-paths.js';
 import { withClaimTemplates, withFields } from './workload.js';
 
 const ECK_DATA = 'elasticsearch-data';
@@ -34,7 +34,7 @@ export const ELASTICSEARCH = adapterFromPaths<Custom<unknown>>(
       const pod = inZones ? withRequiredTerms(workload.pod, inZones) : workload.pod;
       const zoned = zones ? withFields(workload, { moved: { nodeAffinity: [...path, 'zoneAwareness'] } }) : workload;
       const set = {
-        ...under({ ...zoned, pod }, STATEFUL_SET, `${workload.owner.name}-es-${name}`),
+        ...ownedBy({ ...zoned, pod }, STATEFUL_SET, `${workload.owner.name}-es-${name}`),
         replicas: count,
         mountsAll: true,
       };

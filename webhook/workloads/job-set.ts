@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { claimTemplateSchema, flag, integer, mountedNames, ownKeysAnd, resource, text } from '../kube/index.js';
 import type { ClaimTemplate, Labels } from '../kube/index.js';
 import { JOB } from './built-in.js';
-import { adapterFromPaths, MAX_LIST_ITEMS, under, valueAt, type Custom } from './by-paths.js';
+import { adapterFromPaths, MAX_LIST_ITEMS, ownedBy, valueAt, type Custom } from './by-paths.js';
 import { withFields, workloadName } from './workload.js';
 
 const JOB_SPEC = 'spec.replicatedJobs.[].template.spec';
@@ -55,7 +55,7 @@ export const JOB_SET = adapterFromPaths<
       const firstJob = `${workloadName(metadata)}-${(valueAt(item, 'name') as string | undefined) ?? ''}-0`;
       const jobAnnotations = valueAt(item, 'template.metadata.annotations') as Labels | undefined;
       const job = {
-        ...under({ ...workload, pod: { ...workload.pod, spec: { ...workload.pod.spec, volumes } } }, JOB, firstJob),
+        ...ownedBy({ ...workload, pod: { ...workload.pod, spec: { ...workload.pod.spec, volumes } } }, JOB, firstJob),
         replicas: (workload.replicas ?? 1) * Math.min(parallelism, completions),
         sharedClaims: new Map(shared.map(({ claimName, template }) => [claimName, template])),
         canStillChange: workload.canStillChange || spec.suspend === true,

@@ -35,7 +35,7 @@ const virtualMachine = z.object({
  * CDI completes a DataVolume that has no `pvc` block. It prefers the default class for virtual machines, and takes the
  * volume mode from a StorageProfile, which Stowage does not read. A shared disk gets Block if its driver needs it.
  */
-function asCdiCompletes({ spec = {} }: ClaimTemplate, view: View): ClaimTemplate {
+function withCdiDefaults({ spec = {} }: ClaimTemplate, view: View): ClaimTemplate {
   const isShared = spec.accessModes?.some((mode) => mode.endsWith('Many'));
   const storageClassName = spec.storageClassName ?? findDefaultClass(view, 'virtualMachines')?.name;
   return { spec: { ...spec, storageClassName, volumeMode: spec.volumeMode ?? (isShared ? 'Block' : undefined) } };
@@ -77,7 +77,7 @@ export const VIRTUAL_MACHINE: Adapter<z.infer<typeof virtualMachine>> = {
       extras: [[[...path, 'volumes'], volumes]],
     });
     const completeClaim = (name: string, claim: ClaimTemplate, view: View): ClaimTemplate =>
-      dataVolumeTemplates[indexes.get(name) ?? -1]?.spec.pvc ? claim : asCdiCompletes(claim, view);
+      dataVolumeTemplates[indexes.get(name) ?? -1]?.spec.pvc ? claim : withCdiDefaults(claim, view);
     return [withFields({ ...workload, sharedClaims, completeClaim, isGuess: true }, { byVolume })];
   },
 };

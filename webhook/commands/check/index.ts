@@ -31,7 +31,7 @@ export async function runCheck(paths: string[], options: CheckOptions): Promise<
     const before = await source.read(manifests.visit, manifests.workloadKinds(), kindsForReviews(config));
     const view = before.fork();
     view.shares.onGap = before.shares.onGap;
-    const steps = manifests.layOver(view, { requested: options.namespace, fallback: source.live?.client.namespace });
+    const steps = manifests.applyTo(view, { requested: options.namespace, fallback: source.live?.client.namespace });
     if (options.cluster !== undefined && steps.some(isPending)) requireTargets(options.cluster, view, config);
     const results = await manifests.judge(steps, new Engine({ view, find: manifests.find }, config), before);
     return runOf(results, options.strict ?? false, source.basis);

@@ -1,10 +1,10 @@
-import { isJudgedKind, isNewBeside, overallEffect, selectedLabels, whyNotCovered } from '../../engine/index.js';
+import { isJudgedKind, notAlreadyIn, overallEffect, selectedLabels, whyNotCovered } from '../../engine/index.js';
 import type { Config, Engine } from '../../engine/index.js';
 import { isSameType, objectKey, referenceOf, ShapeError, typeOf } from '../../kube/index.js';
 import type { KubeObject, ObjectReference, Resource } from '../../kube/index.js';
 import { Applier, asSubmitted, asUpdateOf, formatPlace, InputError, withAppliedFields } from '../../sources/index.js';
 import type { Entry, Place, Visitor } from '../../sources/index.js';
-import { appliedIdentity, keyOf, matters, statedIdentity, storedKeyOf, trim } from '../../sources/trim.js';
+import { appliedIdentity, keyOf, isRelevant, statedIdentity, storedKeyOf, trim } from '../../sources/trim.js';
 import type { Identity, Namespaces } from '../../sources/trim.js';
 import { isMap } from '../../util.js';
 import { CLAIMS, findKind, type View, type WritableView } from '../../view/index.js';
@@ -65,11 +65,11 @@ export class Manifests {
   readonly visit: Visitor = (object) => {
     if (!isMap(object.metadata) || !this.namesByKind.get(object.kind)?.has(object.metadata.name)) return;
     const trimmed = trim(object, this.config);
-    if (trimmed && matters(trimmed, this.config))
+    if (trimmed && isRelevant(trimmed, this.config))
       this.stored.set(storedKeyOf(trimmed), withAppliedFields(trimmed, object));
   };
 
-  layOver(view: WritableView, namespaces: Namespaces): Step[] {
+  applyTo(view: WritableView, namespaces: Namespaces): Step[] {
     const applier = new Applier(view, this.stored);
     const context = { applier, namespaces, config: this.config, places: new Map<string, Place>() };
     const steps = this.manifests.map((manifest) => prepare(manifest, context));
@@ -101,7 +101,7 @@ export class Manifests {
     const results: Checked[] = [];
     for (const step of steps) results.push(isPending(step) ? await this.admit(step, engine) : step);
     // Skip a claim's own finding if a pod's finding, which is more specific, already covers it.
-    const isNew = isNewBeside(results.flatMap(({ verdict }) => verdict.findings));
+    const isNew = notAlreadyIn(results.flatMap(({ verdict }) => verdict.findings));
     for (const [index, result] of results.entries()) {
       const { identity } = result;
       if (!identity || !isClaimToReview(result)) continue;
@@ -136,7 +136,7 @@ export class Manifests {
   }
 }
 
-interface Laying {
+interface ApplyContext {
   applier: Applier;
   namespaces: Namespaces;
   config: Config;
@@ -144,7 +144,7 @@ interface Laying {
   places: Map<string, Place>;
 }
 
-function prepare(manifest: Entry | InputError, { applier, namespaces, config, places }: Laying): Step {
+function prepare(manifest: Entry | InputError, { applier, namespaces, config, places }: ApplyContext): Step {
   const { place } = manifest;
   if (manifest instanceof InputError) return { place, status: 'error', verdict: NO_VERDICT, reason: manifest.reason };
   const { object } = manifest;
@@ -161,7 +161,7 @@ function prepare(manifest: Entry | InputError, { applier, namespaces, config, pl
     // Each document with only a `generateName` makes an object of its own.
     if (isMap(object.metadata) && object.metadata.name) places.set(keyOf(identity), place);
     if (!kind) return { ...manifest, identity, object };
-    applier.lay(kind, object, identity);
+    applier.apply(kind, object, identity);
     return { ...stated, identity, status: 'used' };
   } catch (error) {
     if (!(error instanceof ShapeError)) throw error;

@@ -1,5 +1,6 @@
 // Why a pod, a workload, a claim or a node is stuck. It only reads.
-import { isNewBeside, isUnchecked, judge, type AppliedFinding, type Engine, type Verdict } from '../../engine/index.js';
+import { notAlreadyIn, isUnchecked, judge } from '../../engine/index.js';
+import type { AppliedFinding, Engine, Verdict } from '../../engine/index.js';
 import { hasFinished, isWaitingToStart, parseWorkloadKey, type StoredPod } from '../../kube/index.js';
 import { isSameType, objectKey, referenceOf, typeOf, type ObjectReference } from '../../kube/resource.js';
 import { clip, count, type Finding } from '../../rules/index.js';
@@ -79,13 +80,13 @@ export class Explainer {
   }
 
   /** Adds the pod's findings to `reported`. */
-  async ofPod(pod: StoredPod, said: AppliedFinding[] = []): Promise<Account> {
+  async ofPod(pod: StoredPod, reported: AppliedFinding[] = []): Promise<Account> {
     const [{ view }, owners, { name, namespace, nodeName }] = [this, await this.ownersOf(pod), toPodRecord(pod)];
     const ofOwners: AppliedFinding[] = [];
     for (const each of isWaitingToStart(pod) ? owners : []) ofOwners.unshift(...(await this.judgeOwner(each)).findings);
     const [object, owner] = [referenceOf(PODS, name, namespace), owners.at(-1)];
     const verdict = await this.engine.judge({ type: 'stored pod', isStored: true, object, pod, owner, ofOwners });
-    said.push(...verdict.findings);
+    reported.push(...verdict.findings);
     const volumes = resolveVolumes(view, namespace, pod);
     const evidence = describeVolumes(volumes, view, verdict.cause?.evidence?.claims);
     if (nodeName && volumes.length > 0) evidence.push(describeNode(nodeName, this.engine));
@@ -121,9 +122,9 @@ export class Explainer {
   }
 
   /** Pods that get the same answer share an account. */
-  private async ofPods(pods: StoredPod[], said?: AppliedFinding[]): Promise<Account[]> {
+  private async ofPods(pods: StoredPod[], reported?: AppliedFinding[]): Promise<Account[]> {
     const all: [Account, string][] = [];
-    for (const pod of pods) all.push([await this.ofPod(pod, said), stageOf(pod)]);
+    for (const pod of pods) all.push([await this.ofPod(pod, reported), stageOf(pod)]);
     all.sort(([a], [b]) => String(a.pods).localeCompare(String(b.pods), 'en', { numeric: true }));
     // Steps fix only the objects that they name, so pods with several steps are grouped only if those are the same.
     const answerOf = ([{ cause, otherwise, notChecked }, stage]: [Account, string]): unknown =>
@@ -137,15 +138,15 @@ export class Explainer {
     const pods: StoredPod[] = [];
     for (const pod of this.podsIn(subject.namespace)) if ((await this.ownersOf(pod)).some(isSubject)) pods.push(pod);
     if (pods.length === 0 && !this.inventory.get(subject)) return undefined;
-    const said: AppliedFinding[] = [];
-    const accounts = await this.ofPods(pods, said);
+    const reported: AppliedFinding[] = [];
+    const accounts = await this.ofPods(pods, reported);
     if (accounts.some(({ cause }) => cause)) return accounts;
     // Its pods may never have been created.
     const verdict = await this.judgeOwner(subject, pods.length > 0);
-    const isNew = isNewBeside(said);
+    const isNew = notAlreadyIn(reported);
     const findings = verdict.findings.filter((each) => each.severity !== 'patch' && isNew(each));
     if (pods.length > 0 && !verdict.cause && findings.length === 0) return accounts;
-    const state = `has ${pods.length > 0 ? spelled(pods.length, 'pod') : 'no pod'}`;
+    const state = `has ${pods.length > 0 ? formatCount(pods.length, 'pod') : 'no pod'}`;
     return [...accounts, accountOf(state, { ...verdict, findings }, [])];
   }
 
@@ -177,7 +178,7 @@ export class Explainer {
     const verdict = { cause, findings: findings.filter(isUnchecked) };
     if (stuck.some((each) => each.cause)) verdict.cause = undefined;
     const evidence = [describeNode(name, this.engine), ...describeLeftovers(name, view)];
-    return [...stuck, accountOf(`has ${spelled(attachments.length, 'attachment')}`, verdict, evidence)];
+    return [...stuck, accountOf(`has ${formatCount(attachments.length, 'attachment')}`, verdict, evidence)];
   }
 
   private podsIn(namespace = 'default'): StoredPod[] {
@@ -202,6 +203,6 @@ export function messageOfFinding({ id, text, remedy }: Message): Message {
   return { id, text, remedy };
 }
 
-function spelled(n: number, noun: string): string {
+function formatCount(n: number, noun: string): string {
   return n === 1 ? `one ${noun}` : count(n, noun);
 }

@@ -4,7 +4,7 @@ import { hasFinished, isGated, objectKey, referenceOf, schedulerMessage, timeOf 
 import type { StoredPod } from '../../kube/index.js';
 import { isNodeScopedKey, requirementsOf } from '../../kube/selectors.js';
 import { age, attachmentsOf, clip, quoteMessage, RULES, shorten, someOf } from '../../rules/index.js';
-import { CLAIMS, followClaim, isUnknown, leftoversAreKnown, NODES, troubleOf, VOLUMES } from '../../view/index.js';
+import { CLAIMS, followClaim, isUnknown, leftoversAreKnown, NODES, whyUnavailable, VOLUMES } from '../../view/index.js';
 import type { Attachment, Backing, Claim, Kind, View, Volume } from '../../view/index.js';
 
 const MAX_VOLUMES = 4;
@@ -59,22 +59,22 @@ function describeAttachment(attachment: Attachment, view: View): string {
   const state = deletedAt ? 'detaching from' : isAttached === false ? 'attaching to' : 'attached to';
   const since = deletedAt ?? createdAt;
   const error = detachError ?? attachError?.message;
-  const trouble = describeTrouble(nodeName, view);
-  return `${state} ${clip(nodeName)}${trouble ? ` (${trouble})` : ''}${since ? ` for ${age(since, view.now())}` : ''}${error ? `: ${quoteMessage(error)}` : ''}`;
+  const nodeState = describeNodeState(nodeName, view);
+  return `${state} ${clip(nodeName)}${nodeState ? ` (${nodeState})` : ''}${since ? ` for ${age(since, view.now())}` : ''}${error ? `: ${quoteMessage(error)}` : ''}`;
 }
 
 /** "unreachable for 16m", or undefined for a healthy node. */
-function describeTrouble(nodeName: string, view: View): string | undefined {
+function describeNodeState(nodeName: string, view: View): string | undefined {
   const node = view.nodes.get(nodeName);
   if (!node) return isUnknown(view, NODES) ? 'unknown' : 'gone';
-  const [trouble, since] = [troubleOf(node), node.readinessChangedAt];
-  return trouble && trouble !== 'cordoned' && since ? `${trouble} for ${age(since, view.now())}` : trouble;
+  const [nodeState, since] = [whyUnavailable(node), node.readinessChangedAt];
+  return nodeState && nodeState !== 'cordoned' && since ? `${nodeState} for ${age(since, view.now())}` : nodeState;
 }
 
 export function describeNode(nodeName: string, { cluster: { view }, config, settings }: Engine): string {
   const [node, scope] = [view.nodes.get(nodeName), new Scope(referenceOf(NODES, nodeName), view, settings)];
   const facts = RULES.flatMap((rule) => scope.guarded(() => node && rule.describeNode?.(node, view, config)) ?? []);
-  return `node ${clip(nodeName)}: ${[describeTrouble(nodeName, view) ?? 'ready', ...facts].join('; ')}`;
+  return `node ${clip(nodeName)}: ${[describeNodeState(nodeName, view) ?? 'ready', ...facts].join('; ')}`;
 }
 
 /** From the pod's patch record, which its author can write too. */
@@ -106,8 +106,8 @@ export function stateOfClaim(claim: Claim, { cause, isUnchecked }: Verdict, view
 
 export function otherReason(pod: StoredPod): string | undefined {
   if (isGated(pod)) return 'It has scheduling gates.';
-  const said = schedulerMessage(pod);
-  if (said !== undefined) return `The scheduler says ${quoteMessage(said)}.`;
+  const message = schedulerMessage(pod);
+  if (message !== undefined) return `The scheduler says ${quoteMessage(message)}.`;
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const reason = [...initContainerStatuses, ...containerStatuses]
     .map(({ state }) => state?.waiting?.reason)

@@ -5,7 +5,7 @@ import { Inventory, withSource, type Basis, type SourceOptions } from '../../sou
 import { CLAIMS, NODES, PODS } from '../../view/index.js';
 import { allAdapters, type WorkloadSettings } from '../../workloads/index.js';
 import { Explainer, type Explanation } from './accounts.js';
-import { readAround } from './read-live.js';
+import { readRelated } from './read-live.js';
 
 export interface ExplainOptions extends SourceOptions {
   namespace?: string;
@@ -40,7 +40,7 @@ export async function explainTarget(target: string, options: ExplainOptions): Pr
     const namespace = type === NODES ? undefined : (options.namespace ?? live?.client.namespace ?? 'default');
     const [subject, inventory] = [referenceOf(type, name, namespace), new Inventory(config, source.warn)];
     const view = await (live
-      ? readAround(subject, type, { ...source, live }, inventory)
+      ? readRelated(subject, type, { ...source, live }, inventory)
       : source.read(inventory.add, []));
     const explanation = await new Explainer(new Engine({ view, find: inventory.get }, config), inventory).explain(
       subject,

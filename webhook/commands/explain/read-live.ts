@@ -5,14 +5,14 @@ import type { ObjectReference, Resource, StoredPod } from '../../kube/index.js';
 import { findPlacement } from '../../placement/index.js';
 import type { Inventory, Listed, LiveSource, Source, Visitor } from '../../sources/index.js';
 import { ATTACHMENTS, CLAIMS, EVENTS, KINDS, PATCHED, PODS, resolveVolumes, VOLUMES } from '../../view/index.js';
-import { NODES, troubleOf } from '../../view/kinds/nodes.js';
+import { NODES, whyUnavailable } from '../../view/kinds/nodes.js';
 import type { View, WritableView } from '../../view/view.js';
 import { findAdapter, INTERMEDIATE_OWNERS, ownerChain, ownerOf, TEMPLATE_HOLDERS } from '../../workloads/index.js';
 
 /** With more candidate nodes than this, their slots are not counted, and the scheduler's message is trusted. */
 const MAX_NODES = 50;
 
-export async function readAround(
+export async function readRelated(
   subject: ObjectReference,
   type: Resource,
   source: Source & { live: LiveSource },
@@ -52,7 +52,7 @@ export async function readAround(
 
   // Only the first pod of a healthy group is described, so with many pods skip the nodes of the running ones.
   const concerned = inventory.pods.length <= MAX_NODES ? inventory.pods : pods;
-  const counted = new Set([type === NODES ? name : undefined, ...nodesThatMatter(concerned, view, config)]);
+  const counted = new Set([type === NODES ? name : undefined, ...relevantNodes(concerned, view, config)]);
   await live.visit(
     [...counted].flatMap((nodeName) => (nodeName ? podsOn(nodeName) : [])),
     intoView,
@@ -83,7 +83,7 @@ function selectorValue(name: string): string {
 function namespacesWaitingFor(nodeName: string, view: View): string[] {
   const node = view.nodes.get(nodeName);
   const held =
-    !node || troubleOf(node) ? [...view.where(ATTACHMENTS, 'node', nodeName)] : view.usage(nodeName).leftovers;
+    !node || whyUnavailable(node) ? [...view.where(ATTACHMENTS, 'node', nodeName)] : view.usage(nodeName).leftovers;
   return [
     ...new Set(held.flatMap(({ volumeName = '' }) => view.get(VOLUMES, volumeName)?.claimKey?.split('/')[0] ?? [])),
   ];
@@ -106,7 +106,7 @@ async function readOwners(pods: StoredPod[], live: LiveSource, inventory: Invent
 }
 
 /** The pods' nodes, the nodes that their volumes are attached to, and the candidate nodes of unscheduled pods. */
-function nodesThatMatter(pods: StoredPod[], view: View, config: Config): string[] {
+function relevantNodes(pods: StoredPod[], view: View, config: Config): string[] {
   const volumeNames = new Set<string | undefined>();
   const names = pods.flatMap((pod) => {
     const namespace = pod.metadata?.namespace ?? 'default';

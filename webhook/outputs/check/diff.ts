@@ -33,7 +33,7 @@ function diffValues(before: unknown, after: unknown): Line[] {
   return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) => {
     const [old, now] = [getOwn(before, key), getOwn(after, key)];
     if (old === now) return [];
-    if (areAlike(old, now)) return under(`${scalar(key)}:`, diffValues(old, now));
+    if (areAlike(old, now)) return nestUnder(`${scalar(key)}:`, diffValues(old, now));
     return [
       ...(old === undefined ? [] : signed('-', { [key]: old })),
       ...(now === undefined ? [] : signed('+', { [key]: now })),
@@ -45,7 +45,7 @@ function diffLists(before: unknown[], after: unknown[]): Line[] {
   if (before.length === after.length && before.every(isMap) && after.every(isMap)) {
     return after.flatMap((item, index) => {
       const heading = typeof item.name === 'string' ? `- name: ${scalar(item.name)}` : `- # item ${index + 1}`;
-      return under(heading, diffValues(before[index], item));
+      return nestUnder(heading, diffValues(before[index], item));
     });
   }
   const onlyIn = (sign: Line['sign'], list: unknown[], other: unknown[]): Line[] =>
@@ -57,7 +57,7 @@ function areAlike(a: unknown, b: unknown): boolean {
   return (isMap(a) && isMap(b)) || (Array.isArray(a) && Array.isArray(b));
 }
 
-function under(heading: string, lines: Line[]): Line[] {
+function nestUnder(heading: string, lines: Line[]): Line[] {
   if (lines.length === 0) return [];
   return [{ sign: ' ', text: heading }, ...lines.map(({ sign, text }) => ({ sign, text: `  ${text}` }))];
 }

@@ -1,11 +1,12 @@
 import { INSTANCE_TYPE_LABELS, objectKey, type Labels } from '../../kube/index.js';
 import { allPools, type Pool } from '../../placement/index.js';
 import { byName, groupBy } from '../../util.js';
-import { ATTACHMENTS, claimKeysOf, CLASSES, leftoversAreKnown, PODS, troubleOf, VOLUMES } from '../../view/index.js';
+import { ATTACHMENTS, claimKeysOf, CLASSES } from '../../view/index.js';
+import { leftoversAreKnown, PODS, whyUnavailable, VOLUMES } from '../../view/index.js';
 import type { IndexedNode, View } from '../../view/index.js';
 import { age } from '../kit.js';
 import type { Settings } from './declarations.js';
-import { declaredLimit, describeOrigin, documentedLimit, inPractice, largestOf, slotsOf } from './limits.js';
+import { declaredLimit, describeOrigin, documentedLimit, effectiveLimit, largestOf, slotsOf } from './limits.js';
 import type { Slots } from './limits.js';
 import { poolLimits } from './pool-limits.js';
 
@@ -72,9 +73,9 @@ export function auditSlots(view: View, config: Settings): SlotAudit {
   const nodes = [...view.nodes.each()].sort(byName);
   for (const node of nodes) {
     for (const each of slotsOf(node, view.usage(node.name), config)) {
-      const [{ driver, used }, limit] = [each, inPractice(each.limit)];
+      const [{ driver, used }, limit] = [each, effectiveLimit(each.limit)];
       const which = { node: node.name, driver, instanceType: limit.instanceType?.value };
-      const unavailable = troubleOf(node);
+      const unavailable = whyUnavailable(node);
       const free = limit.max === undefined ? undefined : unavailable ? 0 : Math.max(limit.max - used, 0);
       slots.push({ ...which, used, limit: limit.max, free, source: describeOrigin(limit), unavailable });
       if (limit.learned !== undefined)

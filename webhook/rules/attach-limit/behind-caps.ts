@@ -1,9 +1,10 @@
 // Pods that are unschedulable only because of a cap that Stowage wrote.
 import { ownConstraints, parseWorkloadKey, schedulerMessage, timeOf, usesStockScheduler } from '../../kube/index.js';
 import type { Constraints } from '../../kube/index.js';
-import { openNow } from '../../placement/index.js';
+import { schedulableNow } from '../../placement/index.js';
 import { backingsOf, disksByDriver, type Backing } from '../../view/backings.js';
-import { countNewDisks, CSI_NODES, NO_NODES, PATCHED, PodFact, PODS, reachOf, usedSlots } from '../../view/index.js';
+import { countNewDisks, CSI_NODES, NO_NODES, PATCHED } from '../../view/index.js';
+import { PodFact, PODS, nodesReaching, usedSlots } from '../../view/index.js';
 import type { PodRecord, Usage, View } from '../../view/index.js';
 import { clip, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
@@ -31,7 +32,7 @@ const byWaitForSlots = (pod: PodRecord): string | undefined =>
  * to attach more, so nothing else could show that the cap is too low. Taints are ignored: a cap that is lifted
  * needlessly only leaves the node as it would be without Stowage.
  */
-export function nodesToTryAgain(view: View, config: Settings): Set<string> {
+export function nodesToUncap(view: View, config: Settings): Set<string> {
   const names = new Set<string>();
   let left = NO_NODES.or(nodesWithLearnedLimits(view));
   for (const pod of view.where(PODS, byWaitForSlots, 'waiting')) {
@@ -40,7 +41,7 @@ export function nodesToTryAgain(view: View, config: Settings): Set<string> {
     const willWait = WORKLOADS_THAT_WAIT.includes(parseWorkloadKey(pod.workload).kind);
     if (waited < (willWait ? LIFT_AFTER_MS : BRIEF_WAIT_MS)) continue;
     const backings = backingsOf(view, pod);
-    const reach = reachOf(backings, view.nodes, view.nodes.meeting(WAITS_FOR_SLOTS.of(pod) ?? [], left));
+    const reach = nodesReaching(backings, view.nodes, view.nodes.meeting(WAITS_FOR_SLOTS.of(pod) ?? [], left));
     const drivers = [...disksByDriver(backings).keys()];
     for (const { name, annotations } of [...view.nodes.each(reach)]) {
       const learned = annotations?.[LEARNED];
@@ -76,7 +77,7 @@ export function heldByCap(subject: StoredSubject<Settings>): Finding | undefined
   const { pod, view } = subject;
   const fit = WAITS_FOR_SLOTS.read(pod) && assessFit(subject);
   if (!fit) return undefined;
-  for (const node of view.nodes.each(openNow(fit.placement.nodes, fit.placement.repelling))) {
+  for (const node of view.nodes.each(schedulableNow(fit.placement.nodes, fit.placement.repelling))) {
     const entries = node.annotations?.[PATCHED] === undefined ? [] : entriesOf(node);
     const usage = view.usage(node.name);
     const exceeded = (which: 'count' | 'reported'): Demand[] =>

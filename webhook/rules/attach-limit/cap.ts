@@ -1,7 +1,7 @@
 import type { Labels } from '../../kube/index.js';
 import { CSI_NODES, NO_SETTINGS, type CsiNodeObject, type Node, type View } from '../../view/index.js';
 import { inObject, sentenceList } from '../kit.js';
-import { liftByRestart, nodesToTryAgain } from './behind-caps.js';
+import { liftByRestart, nodesToUncap } from './behind-caps.js';
 import { RECORD, type Cap, type Finding, type Settings } from './declarations.js';
 import { LEARNED, learnedOn, nodesWithLearnedLimits, withEvictions, withLearned } from './learned-record.js';
 import type { CsiNodeUpdate } from './learning.js';
@@ -24,10 +24,10 @@ export interface CsiNodeWrite {
   labels?: Labels;
 }
 
-type Capped = Readonly<{ csiNode: CsiNodeObject; finding?: Finding }>;
+type CapResult = Readonly<{ csiNode: CsiNodeObject; finding?: Finding }>;
 
 /** Lowers a driver's count to the declared or the learned limit, so that the stock scheduler counts right. */
-export function capCsiNode(write: CsiNodeWrite, config: Settings, isEnforced: boolean): Capped {
+export function capCsiNode(write: CsiNodeWrite, config: Settings, isEnforced: boolean): CapResult {
   const capsUnder = (settings: Settings): Cap[] =>
     driversOf(write.incoming).flatMap((entry) => capFor(entry, write, settings) ?? []);
   const caps = capsUnder(config);
@@ -40,7 +40,7 @@ export function capCsiNode(write: CsiNodeWrite, config: Settings, isEnforced: bo
 /** Changes of stored counts, which the API server accepts only where counts are mutable. */
 export function outdatedCaps(view: View, config: Settings, isEnforced: boolean): CsiNodeUpdate[] {
   const inForce = isEnforced ? config : NO_LIMITS;
-  const toLift = nodesToTryAgain(view, inForce);
+  const toLift = nodesToUncap(view, inForce);
   const suspects = view.nodes.passing(hasWrongCount, inForce).or(nodesWithLearnedLimits(view));
   return [...view.nodes.each(suspects)].flatMap((node) => {
     const isLifted = toLift.has(node.name);

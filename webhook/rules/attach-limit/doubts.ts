@@ -3,14 +3,14 @@ import { byName } from '../../util.js';
 import type { NodeGroup } from '../../view/index.js';
 import { count, named, shorten, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Finding, type Subject } from './declarations.js';
-import { describeDemands, describeTargets, isNowhere, isOnlyInDoubt, targetsWhere } from './fit.js';
+import { describeDemands, describeTargets, isNowhere, hasOnlyUncertainPools, targetsWhere } from './fit.js';
 import type { Demand, Fit, LimitTest, Targets } from './fit.js';
 import { describeLimit, documentedLimit, isBelow, largestOf, type Limit } from './limits.js';
 
-type Said = Pick<Finding, 'id' | 'text' | 'remedy'> | undefined;
+type Warning = Pick<Finding, 'id' | 'text' | 'remedy'> | undefined;
 
 /** Warnings about targets that count as large enough, but may not be. */
-export function findDoubts(subject: Subject, fit: Fit): (Finding | undefined)[] {
+export function checkUncertainLimits(subject: Subject, fit: Fit): (Finding | undefined)[] {
   // Each warning below is about a pool, or about a limit that is unknown, outdated or above the catalog's.
   const isPlain = ({ value }: NodeGroup<Limit>): boolean =>
     value.max !== undefined && !value.hint && value.outdatedCap === undefined;
@@ -20,13 +20,13 @@ export function findDoubts(subject: Subject, fit: Fit): (Finding | undefined)[] 
   return fit.demands.map((demand) => {
     const exceedsSome =
       wasSteered || !isNowhere(targetsWhere(demand, fit.tooSmall, (limit) => isBelow(limit, demand.needed)));
-    const isDoubtful = (limit: Limit): boolean => exceedsSome || exceedsHint(limit, demand);
+    const mayBeTooSmall = (limit: Limit): boolean => exceedsSome || exceedsHint(limit, demand);
     const doubt =
-      unseenPool(demand, fit, isDoubtful) ??
+      unseenPool(demand, fit, mayBeTooSmall) ??
       outdatedCap(demand, fit) ??
       aboveCatalog(demand, fit) ??
-      openPool(demand, fit, isDoubtful) ??
-      unknownLimit(demand, fit, isDoubtful);
+      openPool(demand, fit, mayBeTooSmall) ??
+      unknownLimit(demand, fit, mayBeTooSmall);
     return doubt && { ...doubt, about: demand.driver, field: VOLUMES_FIELD };
   });
 }
@@ -39,7 +39,7 @@ function largestHint(limits: Limit[]): number {
   return Math.max(...limits.map(({ hint }) => hint?.max ?? 0));
 }
 
-function outdatedCap(demand: Demand, { possible }: Fit): Said {
+function outdatedCap(demand: Demand, { possible }: Fit): Warning {
   const targets = targetsWhere(demand, possible, ({ outdatedCap = Infinity }) => outdatedCap < demand.needed);
   if (isNowhere(targets)) return undefined;
   const cap = Math.max(...targets.limits.map(({ outdatedCap = 0 }) => outdatedCap));
@@ -50,7 +50,7 @@ function outdatedCap(demand: Demand, { possible }: Fit): Said {
   };
 }
 
-function aboveCatalog(demand: Demand, { possible }: Fit): Said {
+function aboveCatalog(demand: Demand, { possible }: Fit): Warning {
   const isReported = ({ origin }: Limit): boolean => origin === 'CSINode' || origin === 'Node';
   const targets = targetsWhere(
     demand,
@@ -65,8 +65,10 @@ function aboveCatalog(demand: Demand, { possible }: Fit): Said {
   };
 }
 
-function unseenPool(demand: Demand, { possible }: Fit, isDoubtful: LimitTest): Said {
-  const [first] = isOnlyInDoubt(possible) ? targetsWhere(demand, possible, isDoubtful).pools.sort(byName) : [];
+function unseenPool(demand: Demand, { possible }: Fit, mayBeTooSmall: LimitTest): Warning {
+  const [first] = hasOnlyUncertainPools(possible)
+    ? targetsWhere(demand, possible, mayBeTooSmall).pools.sort(byName)
+    : [];
   if (!first) return undefined;
   const others = possible.pools.some(({ name }) => name !== first.name) ? ', or another pool,' : '';
   const pool = shorten(describePool(first), 100);
@@ -82,9 +84,9 @@ function unseenPool(demand: Demand, { possible }: Fit, isDoubtful: LimitTest): S
   };
 }
 
-function openPool(demand: Demand, { possible }: Fit, isDoubtful: LimitTest): Said {
+function openPool(demand: Demand, { possible }: Fit, mayBeTooSmall: LimitTest): Warning {
   const mayBeSmall = ({ origin, least = origin === 'largest' ? 0 : Infinity }: Limit): boolean => least < demand.needed;
-  const pools = targetsWhere(demand, seen(possible), (limit) => mayBeSmall(limit) && isDoubtful(limit)).pools;
+  const pools = targetsWhere(demand, seen(possible), (limit) => mayBeSmall(limit) && mayBeTooSmall(limit)).pools;
   const [first] = pools;
   if (!first) return undefined;
   const names = pools.flatMap(({ name, noun, isPrivate }) => (noun === first.noun && !isPrivate ? name : []));
@@ -99,8 +101,8 @@ function seen({ nodes, pools }: Targets): Targets {
   return { nodes, pools: pools.filter(({ doubt }) => doubt === undefined) };
 }
 
-function unknownLimit(demand: Demand, { possible }: Fit, isDoubtful: LimitTest): Said {
-  const targets = targetsWhere(demand, seen(possible), (limit) => limit.max === undefined && isDoubtful(limit));
+function unknownLimit(demand: Demand, { possible }: Fit, mayBeTooSmall: LimitTest): Warning {
+  const targets = targetsWhere(demand, seen(possible), (limit) => limit.max === undefined && mayBeTooSmall(limit));
   if (isNowhere(targets)) return undefined;
   const hint = largestHint(targets.limits);
   const unread = Math.max(...targets.limits.map(({ unreadFigure = 0 }) => unreadFigure));

@@ -28,8 +28,8 @@ export function shortfallsIn(demands: readonly Demand[], among: Targets): Shortf
 
 /** Denies a pod that alone exceeds a limit on every target. Only warns if an unverified autoscaler may fit it. */
 export function exceeded(subject: Subject, fit: Fit): Finding | undefined {
-  const { demands, placement, tooSmall, possible, roomy } = fit;
-  if (isNowhere(tooSmall) || !isNowhere(possible) || placement.unlabelled.intersects(roomy)) return undefined;
+  const { demands, placement, tooSmall, possible, notTooSmall } = fit;
+  if (isNowhere(tooSmall) || !isNowhere(possible) || placement.unlabelled.intersects(notTooSmall)) return undefined;
   const shortfalls = shortfallsIn(demands, tooSmall);
   if (mayFitUnverifiedPool(subject, fit)) {
     return {
@@ -60,7 +60,7 @@ export function exceeded(subject: Subject, fit: Fit): Finding | undefined {
     field: VOLUMES_FIELD,
     // A CSINode can only lower a declared limit.
     restsOn: [...kindsBehindTargets(subject), ...(causes.every(coversEveryNode) ? [] : [CSI_NODES])],
-    restsOnLabels: !roomy.isEmpty,
+    restsOnLabels: !notTooSmall.isEmpty,
     about: causes.map(({ demand }) => demand.driver).join(),
   };
 }
@@ -74,8 +74,8 @@ function mayFitUnverifiedPool(subject: Subject, { demands }: Fit): boolean {
 }
 
 /** A remedy that names a node that is known to be large enough, and that only a taint keeps the pod from. */
-function tolerateLargerNode(subject: Subject, { demands, placement, roomy }: Fit): string | undefined {
-  const closed = withKnownLimits(demands, placement.reachable.without(placement.driverless).and(roomy));
+function tolerateLargerNode(subject: Subject, { demands, placement, notTooSmall }: Fit): string | undefined {
+  const closed = withKnownLimits(demands, placement.reachable.without(placement.driverless).and(notTooSmall));
   const [node] = [...subject.view.nodes.each(closed)].sort(byName);
   const tolerations = tolerationsOf(subject);
   const taint = node?.taints.find((each) => !isTemporaryTaint(each.key) && repels(each, tolerations));

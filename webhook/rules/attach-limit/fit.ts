@@ -31,7 +31,7 @@ export interface Fit {
   /** Large enough, or of unknown size. */
   possible: Targets;
   /** The nodes of the whole cluster, targets or not, that are not too small. */
-  roomy: NodeSet;
+  notTooSmall: NodeSet;
 }
 
 export function demandsOf({ volumes, view, config }: Subject): Demand[] {
@@ -57,7 +57,7 @@ export function assessFit(subject: Subject, demands: Demand[] = demandsOf(subjec
   return {
     demands,
     placement,
-    roomy: subject.view.nodes.all.without(small),
+    notTooSmall: subject.view.nodes.all.without(small),
     tooSmall: { nodes: placement.nodes.and(small), pools: smallPools },
     possible: { nodes: placement.nodes.without(small), pools: otherPools },
   };
@@ -95,7 +95,7 @@ export function isNowhere({ nodes, pools }: Targets): boolean {
 }
 
 /** Whether the only targets are pools that may never add a node. */
-export function isOnlyInDoubt({ nodes, pools }: Targets): boolean {
+export function hasOnlyUncertainPools({ nodes, pools }: Targets): boolean {
   return nodes.isEmpty && pools.length > 0 && pools.every(({ doubt }) => doubt !== undefined);
 }
 

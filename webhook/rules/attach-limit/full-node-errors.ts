@@ -55,7 +55,7 @@ export function refusalOf(attachment: Attachment, view: View): Refusal | undefin
 }
 
 /** Whether the error says that the node takes no further volume of this driver, of any type. */
-export function saysNodeIsFull(attachment: Attachment, view: View): boolean {
+export function hasNodeFullError(attachment: Attachment, view: View): boolean {
   const refusal = refusalOf(attachment, view);
   return refusal !== undefined && refusal.diskType === undefined;
 }

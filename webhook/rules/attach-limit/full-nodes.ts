@@ -9,7 +9,7 @@ import { behaviourOf } from '../../workloads/index.js';
 import { named, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Finding, type Mutation, type Subject } from './declarations.js';
 import { assessFit, isOverLimit, targetsWhere, type Demand, type Fit } from './fit.js';
-import { saysNodeIsFull } from './full-node-errors.js';
+import { hasNodeFullError } from './full-node-errors.js';
 import { nodesWithLearnedLimits } from './learned-record.js';
 import { describeLearned } from './learning.js';
 
@@ -45,11 +45,11 @@ function hasRefused({ name }: IndexedNode, { volumes }: Demand, view: View): boo
     (each) =>
       each.attachError &&
       volumes.some(({ volume }) => volume && volume.name === each.volumeName) &&
-      saysNodeIsFull(each, view),
+      hasNodeFullError(each, view),
   );
 }
 
-export function takesPreference({ pod, view }: Subject): boolean {
+export function canAddPreference({ pod, view }: Subject): boolean {
   const controller = behaviourOf(pod);
   if (!controller || controller.coversEveryNode || isGated(pod)) return false;
   const hasOwn = preferencesOf(pod).length > (RECORD.read(pod)?.avoided ? 1 : 0);
@@ -59,7 +59,7 @@ export function takesPreference({ pod, view }: Subject): boolean {
 /** Adds preferred affinity, not required: a learned limit may be wrong, and the scheduler can still use the node. */
 export function avoidFullNodes(subject: Subject): Mutation | undefined {
   const { pod, view } = subject;
-  if (nodesWithLearnedLimits(view).isEmpty || pod.spec.nodeName || !takesPreference(subject)) return undefined;
+  if (nodesWithLearnedLimits(view).isEmpty || pod.spec.nodeName || !canAddPreference(subject)) return undefined;
   const [record, fit] = [RECORD.read(pod), assessFit(subject)];
   if (!fit || record?.avoided || (fit.possible.nodes.size <= 1 && fit.possible.pools.length === 0)) return undefined;
   const full = [...new Set(Array.from(fullNodes(subject, fit), ([node]) => node))];

@@ -1,11 +1,12 @@
 import { requirementsOf } from '../../kube/index.js';
-import { openNow, volumeConstraints } from '../../placement/index.js';
+import { schedulableNow, volumeConstraints } from '../../placement/index.js';
 import { countNewDisks, countUsage, leftoversAreKnown, PODS, usedSlots } from '../../view/index.js';
 import type { IndexedNode, NodeSet, Usage, View } from '../../view/index.js';
 import { clip, count, describeRequirement, named, selectorField, VOLUMES_FIELD } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { assessFit, describeDemands, isNowhere, isOnlyInDoubt, targetsWhere, type Demand, type Fit } from './fit.js';
-import { describeLimit, describeOrigin, inPractice, largestOf, type Limit } from './limits.js';
+import { assessFit, describeDemands, isNowhere, hasOnlyUncertainPools, targetsWhere } from './fit.js';
+import type { Demand, Fit } from './fit.js';
+import { describeLimit, describeOrigin, effectiveLimit, largestOf, type Limit } from './limits.js';
 
 type Room = (node: IndexedNode, usage: Usage) => number;
 
@@ -60,10 +61,10 @@ export function checkReplicas(subject: Subject): Finding | undefined {
 function findShortage({ view }: Subject, fit: Fit, pods: number): Headroom | undefined {
   const { placement, possible } = fit;
   const demands = fit.demands.filter(({ onNodes }) => [...onNodes.groups].some(({ value }) => isKnown(value)));
-  if (pods === 0 || demands.length === 0 || isOnlyInDoubt(possible)) return undefined;
+  if (pods === 0 || demands.length === 0 || hasOnlyUncertainPools(possible)) return undefined;
   const { chosen, repelling } = placement;
   if (!chosen && possible.pools.some(({ doubt }) => doubt === undefined)) return undefined;
-  const ready = openNow(chosen?.and(possible.nodes) ?? possible.nodes, repelling);
+  const ready = schedulableNow(chosen?.and(possible.nodes) ?? possible.nodes, repelling);
   const room = roomFor(demands);
   let fitting = 0;
   for (const node of view.nodes.each(ready)) {
@@ -75,11 +76,11 @@ function findShortage({ view }: Subject, fit: Fit, pods: number): Headroom | und
 
 function largestLimit({ demands, ready }: Headroom): Limit | undefined {
   const limits = demands.flatMap((demand) => targetsWhere(demand, { nodes: ready, pools: [] }, isKnown).limits);
-  return limits.length > 0 ? largestOf(limits.map(inPractice)) : undefined;
+  return limits.length > 0 ? largestOf(limits.map(effectiveLimit)) : undefined;
 }
 
 function isKnown(limit: Limit): boolean {
-  return inPractice(limit).max !== undefined;
+  return effectiveLimit(limit).max !== undefined;
 }
 
 /** How many such pods a node has slots for. Replicas share the pod's claims, and each has its own from a template. */
@@ -88,7 +89,7 @@ function roomFor(demands: Demand[]): Room {
     const sharedIds = new Set(volumes.flatMap(({ disk, isPlanned }) => (disk && !isPlanned ? disk.id : [])));
     const perPod = needed - sharedIds.size;
     return (node, usage) => {
-      const { max } = inPractice(onNodes.of(node));
+      const { max } = effectiveLimit(onNodes.of(node));
       if (max === undefined) return Infinity;
       const shared = countNewDisks(usage, driver, sharedIds);
       const free = max - usedSlots(usage, driver) - shared;
@@ -106,7 +107,7 @@ function countByCause({ placement, tooSmall, possible }: Fit, subject: Subject):
     [tooSmall.nodes.size, 'too small'],
     [possible.nodes.and(repelling.cordoned).size, 'cordoned'],
     [possible.nodes.without(repelling.cordoned).and(repelling.notReady).size, 'not ready'],
-    [openNow(possible.nodes, repelling).without(chosen).size, 'not chosen for its unbound claim'],
+    [schedulableNow(possible.nodes, repelling).without(chosen).size, 'not chosen for its unbound claim'],
     [reachable.and(repelling.tainted).size, 'tainted'],
     [driverless.without(repelling.tainted).size, 'without its driver'],
     [unreached.size, describeUnreached(unreached, subject)],

@@ -4,12 +4,12 @@ import { auditSlots } from './audit.js';
 import { heldByCap, WAITS_FOR_SLOTS } from './behind-caps.js';
 import { checkNodeHasRoom } from './binding.js';
 import { CONFIG, FINDINGS, RECORD, type Finding, type Settings, type Subject } from './declarations.js';
-import { findDoubts } from './doubts.js';
+import { checkUncertainLimits } from './doubts.js';
 import { exceeded } from './exceeded.js';
 import { assessFit } from './fit.js';
 import { avoidFullNodes, checkUncapped } from './full-nodes.js';
 import { checkReplicas, checkRoom } from './headroom.js';
-import { describeLimit, inPractice, slotsOf } from './limits.js';
+import { describeLimit, effectiveLimit, slotsOf } from './limits.js';
 import { checkMissingClaims } from './missing-claims.js';
 import { attachRefused } from './refused-pods.js';
 import { findStaleExclusion } from './stale-exclusion.js';
@@ -36,7 +36,7 @@ export const attachLimit: Rule<Settings> = {
   findEviction: findStaleExclusion,
   describeNode: (node, view, config) =>
     slotsOf(node, view.usage(node.name), config).map(({ driver, used, limit }) => {
-      const known = inPractice(limit);
+      const known = effectiveLimit(limit);
       return `${driver}: ${used} in use, of ${known.max === undefined ? 'an unknown limit' : describeLimit(known)}`;
     }),
   audit(view, config) {
@@ -51,7 +51,7 @@ export const attachLimit: Rule<Settings> = {
     },
     of: (node, view, config) =>
       slotsOf(node, view.usage(node.name, { keep: false }), config).flatMap(({ driver, used, limit }) => {
-        const values = { used, limit: inPractice(limit).max, learned_limit: limit.learned };
+        const values = { used, limit: effectiveLimit(limit).max, learned_limit: limit.learned };
         return Object.entries(values).flatMap(([name, value]): Series[] =>
           value === undefined ? [] : [[`stowage_attach_slots_${name}`, { driver }, value]],
         );
@@ -63,5 +63,5 @@ function checkFit(subject: Subject): Found {
   const fit = assessFit(subject);
   if (!fit) return undefined;
   const room = (): Finding | undefined => checkRoom(subject, fit) ?? checkUncapped(subject, fit);
-  return exceeded(subject, fit) ?? [checkUnsteered(subject, fit), ...findDoubts(subject, fit), room()];
+  return exceeded(subject, fit) ?? [checkUnsteered(subject, fit), ...checkUncertainLimits(subject, fit), room()];
 }

@@ -109,7 +109,7 @@ export function nodeLimit(node: Node, config: Settings, driver: string): Limit {
     unreadFigure: isLegacyRead ? undefined : legacy?.max,
     learned: learnedLimit(node.annotations?.[LEARNED], config, driver),
   };
-  return count !== reported && count !== undefined && !isBelow(inPractice(limit), count + 1)
+  return count !== reported && count !== undefined && !isBelow(effectiveLimit(limit), count + 1)
     ? { ...limit, outdatedCap: count }
     : limit;
 }
@@ -119,7 +119,7 @@ export function learnedLimit(annotation: string | undefined, { learn }: Settings
 }
 
 /** The limit, lowered to the learned one if that is less. For counting free slots. */
-export function inPractice(limit: Limit): Limit {
+export function effectiveLimit(limit: Limit): Limit {
   const { learned = Infinity, max = Infinity } = limit;
   return learned < max ? { ...limit, max: learned, origin: 'learned' } : limit;
 }
@@ -160,7 +160,7 @@ export function slotsOf(node: IndexedNode, usage: Usage, config: Settings): Slot
   const drivers = new Set([...node.drivers.map(({ driver }) => driver), ...usage.disks.keys()]);
   return [...drivers].sort().flatMap((driver) => {
     const [used, limit] = [usedSlots(usage, driver), nodeLimit(node, config, driver)];
-    return used > 0 || inPractice(limit).max !== undefined ? { driver, used, limit } : [];
+    return used > 0 || effectiveLimit(limit).max !== undefined ? { driver, used, limit } : [];
   });
 }
 

@@ -2,7 +2,7 @@
 // that is too high only misses a full node, so uncertain cases round up.
 import { ATTACHMENTS, CLAIMS, holdersOf, PODS, VOLUMES } from '../../view/index.js';
 import type { Attachment, PodRecord, View } from '../../view/index.js';
-import { refusalOf, saysNodeIsFull } from './full-node-errors.js';
+import { refusalOf, hasNodeFullError } from './full-node-errors.js';
 
 /** Time for a refused attach to succeed after all, which disproves the count. */
 const STANDS_FOR_MS = 30_000;
@@ -63,7 +63,7 @@ export class Measurements {
     const { message, at } = after.attachError ?? {};
     const wasWritten = message !== before.attachError?.message || at !== before.attachError?.at;
     const isRecent = at === undefined || this.view.now() - at < FRESH_FOR_MS;
-    return wasWritten && isRecent && saysNodeIsFull(after, this.view);
+    return wasWritten && isRecent && hasNodeFullError(after, this.view);
   }
 
   private noteRefused(key: string, attachment: Attachment): void {
@@ -86,7 +86,7 @@ export class Measurements {
       since: this.view.now(),
       atLeast: this.beforeDetach.get(key)?.count ?? 0,
       undecided: new Map(
-        undecided.map((each) => [each.name, saysNodeIsFull(each, this.view) ? 'old error' : 'in flight']),
+        undecided.map((each) => [each.name, hasNodeFullError(each, this.view) ? 'old error' : 'in flight']),
       ),
       hasFreedSlot: false,
     };
@@ -114,7 +114,7 @@ export class Measurements {
     // There is no way left to tell whether it held a slot, so drop the measurement.
     if (state === 'old error') this.pending.delete(key);
     this.forgetRefusal(key, name);
-    if (saysNodeIsFull(removed, this.view)) return;
+    if (hasNodeFullError(removed, this.view)) return;
 
     if (pending) pending.hasFreedSlot = true;
     this.refused.delete(key);

@@ -21,13 +21,13 @@ const newLimitCache = (): LRUCache<string, WeakMap<Pool, Limit>> =>
 /** Each pool's limit for a driver. Pools that agree share one object. */
 export function poolLimits(view: View, config: Settings, driver: string): (pool: Pool) => Limit {
   let limits: WeakMap<Pool, Limit> | undefined;
-  let surprises: Limit[] | undefined;
+  let higher: Limit[] | undefined;
   const compute = (pool: Pool): Limit => warmUp(3, () => shared(poolLimit(pool, config, driver)));
   return (pool) => {
     limits ??= view.memo(newLimitCache, config).memo(driver);
     const limit = limits.get(pool) ?? remember(limits, pool, compute);
-    surprises ??= aboveCatalog(nodeLimits(view.nodes, config, driver), driver);
-    return surprises.length > 0 && FROM_CATALOG.includes(limit.origin) ? raised(limit, pool, surprises, driver) : limit;
+    higher ??= aboveCatalog(nodeLimits(view.nodes, config, driver), driver);
+    return higher.length > 0 && FROM_CATALOG.includes(limit.origin) ? raised(limit, pool, higher, driver) : limit;
   };
 }
 
@@ -43,13 +43,11 @@ function aboveCatalog(onNodes: NodePartition<Limit>, driver: string): Limit[] {
 }
 
 /** A limit that was set by hand applies to every type. A newer type's applies to the pools that could add it. */
-function raised(limit: Limit, { types, onType }: Pool, surprises: Limit[], driver: string): Limit {
-  spend(surprises.length / 8);
+function raised(limit: Limit, { types, onType }: Pool, higher: Limit[], driver: string): Limit {
+  spend(higher.length / 8);
   const applies = (type: string): boolean =>
     mostFor(driver, type) !== undefined || (types?.includes(type) ?? typeCouldMeet(onType, type));
-  const seen = surprises.find(
-    ({ max = 0, instanceType }) => max > (limit.max ?? 0) && applies(instanceType?.value ?? ''),
-  );
+  const seen = higher.find(({ max = 0, instanceType }) => max > (limit.max ?? 0) && applies(instanceType?.value ?? ''));
   return seen ? { ...limit, max: seen.max, origin: 'CSINode' } : limit;
 }
 

@@ -1,17 +1,17 @@
 // Pods that are stuck on a node which refuses to attach their volumes.
 import { createHash } from 'node:crypto';
 import { controllerOf, instanceTypeLabel, isMultiNode, objectKey, parseWorkloadKey } from '../../kube/index.js';
-import { antiAffinityKeys, followsOtherPods, openNow } from '../../placement/index.js';
+import { antiAffinityKeys, followsOtherPods, schedulableNow } from '../../placement/index.js';
 import { byName, getOwn } from '../../util.js';
 import { ATTACHMENTS, holdersOf, PODS, usedSlots } from '../../view/index.js';
 import type { Attachment, CsiNodeObject, IndexedNode, PodRecord, View } from '../../view/index.js';
 import { age, clip, count, eviction, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings, Subject } from './declarations.js';
 import { assessFit, type Fit } from './fit.js';
-import { refusalOf, saysNodeIsFull } from './full-node-errors.js';
-import { takesPreference } from './full-nodes.js';
+import { refusalOf, hasNodeFullError } from './full-node-errors.js';
+import { canAddPreference } from './full-nodes.js';
 import { evictionsOn, LEARNED, nodesWithLearnedLimits, withEvictions } from './learned-record.js';
-import { inPractice, learnedLimit } from './limits.js';
+import { effectiveLimit, learnedLimit } from './limits.js';
 import { countAttached, podsWaitingFor } from './measurements.js';
 
 /** Time for the replacements of one round of evictions to be placed, and so counted. */
@@ -31,7 +31,7 @@ export function findRefusedPods(view: View, config: Settings): { nodeName: strin
     const isPastLimit = ({ driver }: Attachment): boolean =>
       usedSlots(view.usage(name), driver) > (learnedLimit(annotations?.[LEARNED], config, driver) ?? Infinity);
     const waiting = [...view.where(ATTACHMENTS, 'node', name)]
-      .filter((each) => saysNodeIsFull(each, view) && isPastLimit(each))
+      .filter((each) => hasNodeFullError(each, view) && isPastLimit(each))
       .flatMap((each) => podsWaitingFor(each, view));
     if (waiting.length === 0) return [];
     const leaving = [...view.where(PODS, 'node', name)].filter((pod) => pod.isTerminating && !pod.isRunning);
@@ -40,7 +40,7 @@ export function findRefusedPods(view: View, config: Settings): { nodeName: strin
 }
 
 /** Whether pods were evicted from the node so lately that their replacements may have no node yet. */
-export function isSettling(stored: CsiNodeObject, now: number): boolean {
+export function hasRecentEviction(stored: CsiNodeObject, now: number): boolean {
   return evictionsOn(stored, now).some(({ at }) => now - Date.parse(at) < BETWEEN_ROUNDS_MS);
 }
 
@@ -79,7 +79,7 @@ export function planMoves(view: View): MovePlan {
       ) &&
       ![...view.where(ATTACHMENTS, 'node', node.name)].some((each) => refusalOf(each, view)) &&
       demands.every(({ driver, needed, onNodes }) => {
-        const { max = Infinity, schedulerSees = Infinity } = inPractice(onNodes.of(node));
+        const { max = Infinity, schedulerSees = Infinity } = effectiveLimit(onNodes.of(node));
         const used = usedSlots(view.usage(node.name), driver) + (taken.get(`${node.name} ${driver}`) ?? 0);
         return view.nodes.withDriver(driver).has(node.bit) && used + needed <= Math.min(max, schedulerSees);
       });
@@ -89,8 +89,8 @@ export function planMoves(view: View): MovePlan {
       const { learned = Infinity, schedulerSees = Infinity } = onNodes.of(from);
       return learned === Infinity || schedulerSees <= learned;
     });
-    if (!isCapped && !takesPreference(subject)) return undefined;
-    for (const node of view.nodes.each(openNow(possible.nodes, placement.repelling))) {
+    if (!isCapped && !canAddPreference(subject)) return undefined;
+    for (const node of view.nodes.each(schedulableNow(possible.nodes, placement.repelling))) {
       if (!hasRoom(node)) continue;
       for (const { driver, needed } of demands)
         taken.set(`${node.name} ${driver}`, (taken.get(`${node.name} ${driver}`) ?? 0) + needed);

@@ -1,9 +1,9 @@
-import { carries, withoutRequirements } from '../../kube/index.js';
-import { backingsOf, disksByDriver, isMissing, reachOf, usedSlots } from '../../view/index.js';
+import { hasRequirements, withoutRequirements } from '../../kube/index.js';
+import { backingsOf, disksByDriver, isMissing, nodesReaching, usedSlots } from '../../view/index.js';
 import type { PodRecord, View } from '../../view/index.js';
 import { AFFINITY_FIELD, clip, eviction, type Eviction } from '../kit.js';
 import { RECORD, type Settings } from './declarations.js';
-import { inPractice, nodeLimits } from './limits.js';
+import { effectiveLimit, nodeLimits } from './limits.js';
 import { asRequirement } from './steer.js';
 
 /**
@@ -13,7 +13,7 @@ import { asRequirement } from './steer.js';
 export function findStaleExclusion(pod: PodRecord, view: View, config: Settings): Eviction | undefined {
   const { name, patched } = pod;
   const added = { matchExpressions: RECORD.parse(patched?.record)?.excluded?.map(asRequirement) ?? [] };
-  if (!patched || added.matchExpressions.length === 0 || !carries(patched.terms, added)) return undefined;
+  if (!patched || added.matchExpressions.length === 0 || !hasRequirements(patched.terms, added)) return undefined;
 
   const { nodes } = view;
   const backings = backingsOf(view, pod);
@@ -21,14 +21,14 @@ export function findStaleExclusion(pod: PodRecord, view: View, config: Settings)
   // A claim that is missing may add to what the pod needs.
   if (demands.length === 0 || backings.some(isMissing)) return undefined;
   const allowed = nodes.meeting([withoutRequirements(patched.terms, added)]);
-  let excluded = reachOf(backings, nodes, allowed).without(nodes.matching([added]));
+  let excluded = nodesReaching(backings, nodes, allowed).without(nodes.matching([added]));
   for (const [driver, { size }] of demands) {
     for (const { value, nodes: alike } of nodeLimits(nodes, config, driver).groups)
-      if ((inPractice(value).max ?? 0) < size) excluded = excluded.without(alike);
+      if ((effectiveLimit(value).max ?? 0) < size) excluded = excluded.without(alike);
   }
   const node = [...nodes.each(excluded)].find((each) =>
     demands.every(([driver, { size }]) => {
-      const { max = 0 } = inPractice(nodeLimits(nodes, config, driver).of(each));
+      const { max = 0 } = effectiveLimit(nodeLimits(nodes, config, driver).of(each));
       return usedSlots(view.usage(each.name), driver) + size <= max;
     }),
   );
@@ -39,6 +39,6 @@ export function findStaleExclusion(pod: PodRecord, view: View, config: Settings)
   return {
     obstacle: config.learn.evictStuckPods ? undefined : '`evictStuckPods` is off',
     evicted: eviction('attach-limit/evicted', `evicted the unscheduled pod ${name}: it ${cause}.`),
-    spared: { id: 'attach-limit/stale-exclusion', text: `pod ${name} ${cause}.`, remedy, field: AFFINITY_FIELD },
+    notEvicted: { id: 'attach-limit/stale-exclusion', text: `pod ${name} ${cause}.`, remedy, field: AFFINITY_FIELD },
   };
 }

@@ -10,7 +10,7 @@ import { allowsRedundantAffinity, clip, someOf, VOLUMES_FIELD } from '../kit.js'
 import { RECORD, type Exclusion, type Finding, type Mutation, type Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
 import { assessFit, countTargets, demandsOf, describeDemands, describeTargets, isNowhere } from './fit.js';
-import { isOnlyInDoubt, nodesTooSmallFor, STEPS_PER_POOL, targetsWhere, withKnownLimits } from './fit.js';
+import { hasOnlyUncertainPools, nodesTooSmallFor, STEPS_PER_POOL, targetsWhere, withKnownLimits } from './fit.js';
 import type { Fit, Targets } from './fit.js';
 import { describeLimit, isBelow, type Limit } from './limits.js';
 import { typesOf } from './pool-limits.js';
@@ -26,8 +26,8 @@ export function steer(subject: Subject): Mutation | undefined {
   if ((fitsEveryNode && allPools(view, config).length === 0) || whyNotSteerable(subject)) return undefined;
   const fit = assessFit(subject, demands);
   // An autoscaler models a group on its present nodes, so an exclusion can block the scale-up that would have helped.
-  if (!fit || isNowhere(fit.possible) || isOnlyInDoubt(fit.possible)) return undefined;
-  const tooSmall = allowsRedundantAffinity(subject) ? fit.tooSmall : overlooked(fit);
+  if (!fit || isNowhere(fit.possible) || hasOnlyUncertainPools(fit.possible)) return undefined;
+  const tooSmall = allowsRedundantAffinity(subject) ? fit.tooSmall : tooSmallButSchedulable(fit);
   const [shortfall] = shortfallsIn(demands, tooSmall);
   if (!shortfall) return undefined;
   const { exclusions } = planExclusions(subject, fit, tooSmall);
@@ -46,8 +46,8 @@ export function steer(subject: Subject): Mutation | undefined {
 /** Warns of the too-small targets that steering does not, or would not, keep the pod from. */
 export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined {
   // A DaemonSet has a pod for each node, whatever the scheduler avoids.
-  const tooSmall = behaviourOf(subject.pod)?.coversEveryNode ? fit.tooSmall : overlooked(fit);
-  if (isNowhere(tooSmall) || isOnlyInDoubt(fit.possible)) return undefined;
+  const tooSmall = behaviourOf(subject.pod)?.coversEveryNode ? fit.tooSmall : tooSmallButSchedulable(fit);
+  if (isNowhere(tooSmall) || hasOnlyUncertainPools(fit.possible)) return undefined;
   const obstacle = whyNotSteerable(subject);
   // If no target is known to be larger, the user has none to select. Another finding reports the unknown limits.
   const hasLarger = fit.demands.every(
@@ -67,7 +67,7 @@ export function checkUnsteered(subject: Subject, fit: Fit): Finding | undefined 
 }
 
 /** The targets that are too small, except the nodes that the scheduler already avoids. */
-function overlooked({ demands, tooSmall }: Fit): Targets {
+function tooSmallButSchedulable({ demands, tooSmall }: Fit): Targets {
   const avoided = demands.map(
     (demand) => targetsWhere(demand, tooSmall, ({ schedulerSees = Infinity }) => schedulerSees < demand.needed).nodes,
   );
@@ -111,9 +111,9 @@ export function asRequirement({ key, values }: Exclusion): Requirement {
 
 /** The label values to keep the pod away from: only those whose every target is too small. */
 function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): ExclusionPlan {
-  const { demands, possible, roomy } = fit;
+  const { demands, possible, notTooSmall } = fit;
   // A large node that a taint or a label rules out today may become usable, and the exclusion would still apply.
-  const toKeep = possible.nodes.or(withKnownLimits(demands, roomy));
+  const toKeep = possible.nodes.or(withKnownLimits(demands, notTooSmall));
   const inPossiblePools = new Map<string, Set<string | undefined>>();
   const isAllTooSmall = ({ key, value }: Label): boolean => {
     const values = remember(
@@ -139,7 +139,7 @@ function planExclusions({ pod, view }: Subject, fit: Fit, tooSmall: Targets): Ex
     key,
     values: labels.flatMap((label) => (label.key === key ? label.value : [])).sort(),
   }));
-  if (!leavesAChoice(pod, exclusions)) return { exclusions: [], remaining: tooSmall };
+  if (!staysSatisfiable(pod, exclusions)) return { exclusions: [], remaining: tooSmall };
   const obstacle = whyMinValuesForbid(exclusions, fit, tooSmall);
   if (obstacle) return { exclusions: [], remaining: tooSmall, obstacle };
 
@@ -159,7 +159,7 @@ function candidates({ instanceType, selector = {} }: Limit): Label[] {
 }
 
 /** False if the pod itself requires the excluded values, counting on a pool to add a larger node that has them. */
-function leavesAChoice(pod: Pod, exclusions: Exclusion[]): boolean {
+function staysSatisfiable(pod: Pod, exclusions: Exclusion[]): boolean {
   const selector = labelRequirements(pod.spec.nodeSelector ?? {});
   return (requiredTerms(pod) ?? [{}]).some(({ matchExpressions = [] }) =>
     exclusions.every((exclusion) =>
@@ -176,8 +176,8 @@ function whyMinValuesForbid(
 ): string | undefined {
   const onType = constraintsOnType([[{ matchExpressions: exclusions.map(asRequirement) }]]);
   if (onType.length === 0) return undefined;
-  const choosy = [...possible.pools, ...tooSmall.pools].filter(({ minValues }) => minValues?.length);
-  for (const parts of groupBy(choosy, ({ name }) => name)) {
+  const withMinValues = [...possible.pools, ...tooSmall.pools].filter(({ minValues }) => minValues?.length);
+  for (const parts of groupBy(withMinValues, ({ name }) => name)) {
     const [first] = parts;
     if (!possible.pools.includes(first)) continue;
     const types = parts.map((part) => demands.map(({ driver }) => typesOf(part, driver)).find(Boolean));

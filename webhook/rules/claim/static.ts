@@ -11,7 +11,7 @@ const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 export function checkStatic(requests: Requests): Finding | undefined {
   const unprovisioned = requests.claims.filter(
     ({ storageClass }) =>
-      !storageClass || storageClass.provisioner === NO_PROVISIONER || hasLostItsPlugin(storageClass, requests.view),
+      !storageClass || storageClass.provisioner === NO_PROVISIONER || usesRemovedPlugin(storageClass, requests.view),
   );
   if (unprovisioned.length === 0) return undefined;
   // A pod may list one claim twice.
@@ -37,7 +37,7 @@ export function checkStatic(requests: Requests): Finding | undefined {
 const lacksOldPlugins = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= PLUGINS_REMOVED_BY;
 
 /** The control plane is no older than any kubelet, so one recent kubelet shows that it lacks the plugin. */
-function hasLostItsPlugin({ provisioner }: StorageClass, view: View): boolean {
+function usesRemovedPlugin({ provisioner }: StorageClass, view: View): boolean {
   return isRemovedPlugin(provisioner) && !view.nodes.passing(lacksOldPlugins).isEmpty;
 }
 

@@ -17,21 +17,21 @@ interface StrandedVolume {
 
 const byVolume = ({ volumeName }: Claim): string | undefined => volumeName;
 
-function stranded(volume: Volume, view: View): StrandedVolume | undefined {
+function asStrandedVolume(volume: Volume, view: View): StrandedVolume | undefined {
   if (!isLocal(volume, view.nodes) || !isNodeGone(volume, view.nodes)) return undefined;
   const [claim] = [...view.where(CLAIMS, byVolume, volume.name)].map(objectKey).sort();
   return { name: volume.name, nodes: namedNodes(volume), claim };
 }
 
 export function checkStranded(volume: Volume, { view }: Context<Settings>): Finding | undefined {
-  const found = stranded(volume, view);
+  const found = asStrandedVolume(volume, view);
   if (!found) return undefined;
   const text = `the local volume${found.claim ? ` of claim ${found.claim}` : ''} is on ${named('node', found.nodes)}, which is not in the cluster.`;
   return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY, field: ['spec', 'nodeAffinity'] };
 }
 
 export function auditStranded(view: View): { data: object; sections: Section[] } {
-  const strandedVolumes = [...view.all(VOLUMES)].flatMap((each) => stranded(each, view) ?? []).sort(byName);
+  const strandedVolumes = [...view.all(VOLUMES)].flatMap((each) => asStrandedVolume(each, view) ?? []).sort(byName);
   const rows = strandedVolumes.map(({ name, nodes, claim = '-' }) => [name, someOf(nodes) || '?', claim]);
   const blocks = [{ header: ['VOLUME', 'NODE', 'CLAIM'], rows, remedy: NODE_GONE_REMEDY }];
   return { data: { strandedVolumes }, sections: [{ title: 'Local volumes whose node is gone', blocks }] };

@@ -2,15 +2,16 @@ import { filterTerm, isEmptyTerm, labelRequirements, requiredTerms, type Term } 
 import { NODES, type NodeIndex, type NodeSet } from '../../view/index.js';
 import { AFFINITY_FIELD, clip } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { describeClaims, describeHome, describeNodes, HOSTNAME, inHomes, onlyPossibleNodes } from './homes.js';
-import type { Home } from './homes.js';
+import { describeClaims, describeLocation, describeNodes } from './homes.js';
+import { HOSTNAME, inLocalClaims, onlyPossibleNodes } from './homes.js';
+import type { LocalClaim } from './homes.js';
 
 /** A denial if the local volumes and the pod name different nodes, which no new node or label can fix. */
-export function findConflict(subject: Subject, homes: Home[]): Finding | undefined {
+export function findConflict(subject: Subject, locals: LocalClaim[]): Finding | undefined {
   const { nodes } = subject.view;
-  const lasting = homes.flatMap((home) => {
-    const at = onlyPossibleNodes(home.volume, nodes);
-    return at ? { ...home, nodes: at } : [];
+  const lasting = locals.flatMap((local) => {
+    const at = onlyPossibleNodes(local.volume, nodes);
+    return at ? { ...local, nodes: at } : [];
   });
   const clash = findClash(subject, lasting, (terms) => matchingByName(terms, nodes));
   if (!clash) return undefined;
@@ -18,45 +19,45 @@ export function findConflict(subject: Subject, homes: Home[]): Finding | undefin
   const remedy = field
     ? `Change or remove the ${field}, or use another volume.`
     : 'Use volumes of one node, or split the pod.';
-  return { id: 'local-volume/conflict', text: `${text}.`, remedy, ...locate(subject, homes, field), restsOn: [NODES] };
+  return { id: 'local-volume/conflict', text: `${text}.`, remedy, ...locate(subject, locals, field), restsOn: [NODES] };
 }
 
 /** A warning if no node has all the local volumes and meets the pod's own rules today. */
-export function findMismatch(subject: Subject, homes: Home[]): Finding | undefined {
-  const clash = findClash(subject, homes, (terms) => subject.view.nodes.matching(terms));
+export function findMismatch(subject: Subject, locals: LocalClaim[]): Finding | undefined {
+  const clash = findClash(subject, locals, (terms) => subject.view.nodes.matching(terms));
   if (!clash) return undefined;
   const { text, field } = clash;
   const remedy =
     field && field !== 'nodeName'
       ? `The pod will wait. Label the node to match, or change the ${field}.`
       : 'The pod cannot start until one node has all its volumes.';
-  return { id: 'local-volume/node-mismatch', text: `${text}.`, remedy, ...locate(subject, homes, field) };
+  return { id: 'local-volume/node-mismatch', text: `${text}.`, remedy, ...locate(subject, locals, field) };
 }
 
 /** `part` is as `findClash` names it. */
-function locate(subject: Subject, homes: Home[], part?: string): Pick<Finding, 'field' | 'evidence'> {
+function locate(subject: Subject, locals: LocalClaim[], part?: string): Pick<Finding, 'field' | 'evidence'> {
   const field = part?.startsWith('node') ? ['spec', part] : AFFINITY_FIELD;
-  return { ...inHomes(subject, homes), ...(part && { field }) };
+  return { ...inLocalClaims(subject, locals), ...(part && { field }) };
 }
 
 /** `field` is the part of the pod that is at fault, if any is. A volume that matches no node is ignored. */
 function findClash(
   { pod, view: { nodes } }: Subject,
-  homes: Home[],
+  locals: LocalClaim[],
   matching: (terms: readonly Term[]) => NodeSet,
 ): { text: string; field?: string } | undefined {
   let common = nodes.all;
   // The message names only the volumes that narrowed the choice, however many the pod has.
-  const narrowing: Home[] = [];
+  const narrowing: LocalClaim[] = [];
   const describe = (clash: string): string =>
     `the local volume of ${describeClaims(narrowing)} is on ${describeNodes(common, nodes)}, but ${clash}`;
 
-  for (const home of homes.filter((each) => !each.nodes.isEmpty)) {
-    if (!common.intersects(home.nodes)) {
-      return { text: describe(`that of ${describeClaims([home])} is on ${describeHome(home, nodes)}`) };
+  for (const local of locals.filter((each) => !each.nodes.isEmpty)) {
+    if (!common.intersects(local.nodes)) {
+      return { text: describe(`that of ${describeClaims([local])} is on ${describeLocation(local, nodes)}`) };
     }
-    if (narrowing.length === 0 || !common.without(home.nodes).isEmpty) narrowing.push(home);
-    common = common.and(home.nodes);
+    if (narrowing.length === 0 || !common.without(local.nodes).isEmpty) narrowing.push(local);
+    common = common.and(local.nodes);
   }
   if (narrowing.length === 0) return undefined;
 

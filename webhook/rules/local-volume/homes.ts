@@ -6,7 +6,7 @@ import type { Finding, Subject } from './declarations.js';
 export const HOSTNAME = 'kubernetes.io/hostname';
 
 /** A claim that is bound to a local volume, and the nodes that have that volume. */
-export interface Home {
+export interface LocalClaim {
   claimName: string;
   volume: Volume;
   /** Empty when the node is gone, or lacks a label. */
@@ -14,13 +14,13 @@ export interface Home {
 }
 
 /** Terminating claims are left out: their replacement may be anywhere. */
-export function findHomes(backings: readonly Backing[], nodes: NodeIndex): Home[] {
-  const homes: Home[] = [];
+export function findLocalClaims(backings: readonly Backing[], nodes: NodeIndex): LocalClaim[] {
+  const locals: LocalClaim[] = [];
   for (const { claim, volume } of backings) {
     if (!claim || claim.isTerminating || !volume || !isLocal(volume, nodes)) continue;
-    homes.push({ claimName: claim.name, volume, nodes: nodes.matching(volume.affinity ?? []) });
+    locals.push({ claimName: claim.name, volume, nodes: nodes.matching(volume.affinity ?? []) });
   }
-  return homes;
+  return locals;
 }
 
 /** The only nodes that could ever have the volume. Undefined if another may yet join, or be labelled for it. */
@@ -58,8 +58,8 @@ function namingRequirements({ affinity = [] }: Volume): Requirement[] {
   return affinity.flatMap(requirementsOf).filter(namesNodes);
 }
 
-export function describeClaims(homes: readonly Home[]): string {
-  const names = homes.map(({ claimName }) => claimName);
+export function describeClaims(locals: readonly LocalClaim[]): string {
+  const names = locals.map(({ claimName }) => claimName);
   return named('claim', names);
 }
 
@@ -69,14 +69,14 @@ export function describeNodes(nodes: NodeSet, index: NodeIndex): string {
 }
 
 /** Where the volume is, or where its affinity says that it was. */
-export function describeHome({ volume, nodes }: Home, index: NodeIndex): string {
+export function describeLocation({ volume, nodes }: LocalClaim, index: NodeIndex): string {
   if (!nodes.isEmpty) return describeNodes(nodes, index);
   const names = namedNodes(volume);
   return names.length > 0 ? named('node', names) : 'a node';
 }
 
-export function inHomes(subject: Subject, homes: readonly Home[]): Pick<Finding, 'field' | 'evidence'> {
-  const claims = homes.map(({ claimName }) => claimName);
+export function inLocalClaims(subject: Subject, locals: readonly LocalClaim[]): Pick<Finding, 'field' | 'evidence'> {
+  const claims = locals.map(({ claimName }) => claimName);
   return inClaims(subject, claims);
 }
 

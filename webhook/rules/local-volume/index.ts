@@ -4,17 +4,17 @@ import { auditStranded, checkStranded } from './audit.js';
 import { CONFIG, FINDINGS, RECORD, type Settings } from './declarations.js';
 import { mutate } from './pin.js';
 import { findStalePin } from './stale-pin.js';
-import { checkBoundToHome, checkHomes, neverProvisioned, unreadableAnnotation } from './validate.js';
+import { checkBindingNode, checkLocalVolumes, neverProvisioned, unreadableAnnotation } from './validate.js';
 
 export const localVolume: Rule<Settings> = {
   name: 'local-volume',
   findings: FINDINGS,
   checks: [
-    { pod: checkHomes },
+    { pod: checkLocalVolumes },
     { pod: neverProvisioned },
     { pod: unreadableAnnotation },
-    { binding: checkBoundToHome, waitingPod: ({ pod }) => refusedBinding('local-volume/wrong-node', pod) },
-    { waitingPod: ({ pod, view, config }) => findStalePin(toPodRecord(pod), view, config)?.spared },
+    { binding: checkBindingNode, waitingPod: ({ pod }) => refusedBinding('local-volume/wrong-node', pod) },
+    { waitingPod: ({ pod, view, config }) => findStalePin(toPodRecord(pod), view, config)?.notEvicted },
     { volume: checkStranded },
   ],
   config: CONFIG,

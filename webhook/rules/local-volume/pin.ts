@@ -1,44 +1,45 @@
-import { addedRequirements, carries, conjoin, distinctTerms, filterTerm, merge } from '../../kube/affinity.js';
+import { addedRequirements, hasRequirements, conjoin, distinctTerms, filterTerm, merge } from '../../kube/affinity.js';
 import { requiredTerms, sameTerms, withoutRequirements, withRequiredTerms } from '../../kube/affinity.js';
 import { canAllHold, isEmptyTerm, namesNodes, requirementsOf } from '../../kube/index.js';
 import type { Pod, Requirement, Term } from '../../kube/index.js';
-import { AUTOSCALERS, openNow, repellingNodes } from '../../placement/index.js';
-import { namesSingleNodes, reachOf, schedulerIgnores, type Backing, type NodeIndex } from '../../view/index.js';
+import { AUTOSCALERS, schedulableNow, repellingNodes } from '../../placement/index.js';
+import { namesSingleNodes, nodesReaching, schedulerIgnores, type Backing, type NodeIndex } from '../../view/index.js';
 import { behaviourOf } from '../../workloads/index.js';
 import { AFFINITY_FIELD, allowsRedundantAffinity, VOLUMES_FIELD } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import { RECORD, type Mutation, type PinRecord, type Subject } from './declarations.js';
-import { describeClaims, describeHome, findHomes, staysOnItsNode, type Home } from './homes.js';
+import { describeClaims, describeLocation, findLocalClaims, staysOnItsNode, type LocalClaim } from './homes.js';
 
 export function mutate(subject: Subject): Mutation | undefined {
-  const homes = findHomes(subject.volumes, subject.view.nodes);
+  const locals = findLocalClaims(subject.volumes, subject.view.nodes);
   const found = RECORD.read(subject.pod);
   const record = found && isOwnRecord(found, subject.volumes, requiredTerms(subject.pod)) ? found : undefined;
   const pod = record && withoutImpossiblePin(subject, record);
-  if (!pod) return pin(subject, homes, record);
+  if (!pod) return pin(subject, locals, record);
 
   const text = 'removed an earlier pin, with which the pod could not reach its volumes.';
   const unpinned: Mutation = { id: 'local-volume/unpinned', pod, text, field: AFFINITY_FIELD, restsOnClaims: true };
-  return pin({ ...subject, pod }, homes) ?? unpinned;
+  return pin({ ...subject, pod }, locals) ?? unpinned;
 }
 
 /** Whether only a pin would keep the pod with its volumes. Assumes that every scheduler checks volume affinity. */
-export function needsPin(pod: Pod, homes: Home[]): boolean {
-  return !pod.spec.nodeName && homes.some(({ volume }) => schedulerIgnores(volume));
+export function needsPin(pod: Pod, locals: LocalClaim[]): boolean {
+  return !pod.spec.nodeName && locals.some(({ volume }) => schedulerIgnores(volume));
 }
 
-function pin(subject: Subject, homes: Home[], earlier?: PinRecord): Mutation | undefined {
+function pin(subject: Subject, locals: LocalClaim[], earlier?: PinRecord): Mutation | undefined {
   const { pod, view } = subject;
-  const [first] = homes;
-  if (!first || !(needsPin(pod, homes) ? !findConflict(subject, homes) : isSafeToPin(subject, homes))) return undefined;
+  const [first] = locals;
+  if (!first || !(needsPin(pod, locals) ? !findConflict(subject, locals) : isSafeToPin(subject, locals)))
+    return undefined;
   const before = requiredTerms(pod);
-  const terms = pinTerms(before, homes, view.nodes);
+  const terms = pinTerms(before, locals, view.nodes);
   if (!terms || sameTerms(before, terms)) return undefined;
 
-  const text = `pinned to ${describeHome(first, view.nodes)}, for the local volume of ${describeClaims(homes)}.`;
+  const text = `pinned to ${describeLocation(first, view.nodes)}, for the local volume of ${describeClaims(locals)}.`;
   const record = {
     note: text,
-    claims: homes.map(({ claimName, volume }) => ({ claim: claimName, volume: volume.name })),
+    claims: locals.map(({ claimName, volume }) => ({ claim: claimName, volume: volume.name })),
     added: merge(earlier?.added ?? {}, addedRequirements(before, terms)),
   };
   // The evictor treats a record that equals the template's as copied from it, so a new record has to differ.
@@ -48,26 +49,26 @@ function pin(subject: Subject, homes: Home[], earlier?: PinRecord): Mutation | u
 }
 
 /** A pin that only repeats the scheduler's check goes stale if the volume moves while the pod waits. */
-function isSafeToPin(subject: Subject, homes: Home[]): boolean {
+function isSafeToPin(subject: Subject, locals: LocalClaim[]): boolean {
   const { pod, view, config } = subject;
   if (config.localVolume.pin === 'when-needed' || pod.spec.nodeName || !allowsRedundantAffinity(subject)) return false;
   const controller = behaviourOf(pod);
-  if (controller ? !controller.replacesEvicted : mayWaitForAMove(subject, homes)) return false;
+  if (controller ? !controller.replacesEvicted : pinMayGoStale(subject, locals)) return false;
 
-  const terms = pinTerms(undefined, homes, view.nodes) ?? [];
+  const terms = pinTerms(undefined, locals, view.nodes) ?? [];
   const singleNodePins = terms.map((term) => filterTerm(term, (each) => isSingleNodePin(each, view.nodes)));
-  const isAvailable = !openNow(reachOf(subject.volumes, view.nodes), repellingNodes(subject)).isEmpty;
-  const isLasting = ({ nodes }: Home): boolean =>
+  const isAvailable = !schedulableNow(nodesReaching(subject.volumes, view.nodes), repellingNodes(subject)).isEmpty;
+  const isLasting = ({ nodes }: LocalClaim): boolean =>
     ![...view.nodes.each(nodes)].some((node) => AUTOSCALERS.some((autoscaler) => autoscaler.refusesNamedNodes?.(node)));
-  return isAvailable && sameTerms(terms, singleNodePins) && homes.every(isLasting) && !findMismatch(subject, homes);
+  return isAvailable && sameTerms(terms, singleNodePins) && locals.every(isLasting) && !findMismatch(subject, locals);
 }
 
 /** Nothing replaces a bare pod, so it is pinned only if it should be scheduled at once and its volume cannot move. */
-function mayWaitForAMove({ pod, volumes }: Subject, homes: Home[]): boolean {
+function pinMayGoStale({ pod, volumes }: Subject, locals: LocalClaim[]): boolean {
   const { podAffinity, podAntiAffinity } = pod.spec.affinity ?? {};
   return (
     [podAffinity, podAntiAffinity].some((each) => each?.requiredDuringSchedulingIgnoredDuringExecution?.length) ||
-    !homes.every(({ volume }) => staysOnItsNode(volume)) ||
+    !locals.every(({ volume }) => staysOnItsNode(volume)) ||
     volumes.some(({ claimName, claim, volume }) => claimName !== undefined && (!volume || claim?.isTerminating))
   );
 }
@@ -79,7 +80,7 @@ export function isOwnRecord(
   terms: readonly Term[] = [],
 ): boolean {
   const claimNames = new Set(backings.map(({ claimName }) => claimName));
-  return claims.length > 0 && claims.every(({ claim }) => claimNames.has(claim)) && carries(terms, added);
+  return claims.length > 0 && claims.every(({ claim }) => claimNames.has(claim)) && hasRequirements(terms, added);
 }
 
 /**
@@ -89,9 +90,9 @@ export function isOwnRecord(
 function withoutImpossiblePin({ pod, volumes, view: { nodes } }: Subject, { added }: PinRecord): Pod | undefined {
   const terms = requiredTerms(pod) ?? [];
   const naming = terms.filter((term) => !isEmptyTerm(term)).map((term) => filterTerm(term, namesNodes));
-  if (naming.some(isEmptyTerm) || nodes.matching(naming).intersects(reachOf(volumes, nodes))) return undefined;
+  if (naming.some(isEmptyTerm) || nodes.matching(naming).intersects(nodesReaching(volumes, nodes))) return undefined;
   // The volume's own node is temporarily absent, and the pin is still right.
-  if (sameTerms(terms, pinTerms(terms, findHomes(volumes, nodes), nodes))) return undefined;
+  if (sameTerms(terms, pinTerms(terms, findLocalClaims(volumes, nodes), nodes))) return undefined;
   const pins = filterTerm(added, (requirement) => isSingleNodePin(requirement, nodes));
   if (isEmptyTerm(pins)) return undefined;
   return RECORD.write(withRequiredTerms(pod, withoutRequirements(terms, pins)), undefined);
@@ -105,9 +106,9 @@ function isSingleNodePin(requirement: Requirement, nodes: NodeIndex): boolean {
 }
 
 /** The pod's terms ANDed with every volume's, or undefined if that takes more than MAX_PIN_TERMS. */
-export function pinTerms(own: readonly Term[] | undefined, homes: Home[], nodes: NodeIndex): Term[] | undefined {
+export function pinTerms(own: readonly Term[] | undefined, locals: LocalClaim[], nodes: NodeIndex): Term[] | undefined {
   let common: Term[] | undefined;
-  for (const { volume } of homes) {
+  for (const { volume } of locals) {
     const terms = (volume.affinity ?? []).filter((term) => !isEmptyTerm(term)).flatMap((term) => simplify(term, nodes));
     if (terms.length > MAX_PIN_TERMS) return undefined;
     const product = distinctTerms(conjoin(common, terms));

@@ -1,5 +1,5 @@
 import { withoutRequirements, type Term } from '../../kube/index.js';
-import { backingsOf, CLAIMS, reachOf, type Backing, type PodRecord, type View } from '../../view/index.js';
+import { backingsOf, CLAIMS, nodesReaching, type Backing, type PodRecord, type View } from '../../view/index.js';
 import { AFFINITY_FIELD, clip, eviction, type Eviction } from '../kit.js';
 import { RECORD, type PinRecord, type Settings } from './declarations.js';
 import { describeNodes } from './homes.js';
@@ -21,7 +21,7 @@ export function findStalePin(pod: PodRecord, view: View, config: Settings): Evic
     obstacle: config.localVolume.evictStalePins ? undefined : '`evictStalePins` is off',
     evicted: eviction('local-volume/evicted', `evicted the unscheduled pod ${name}: it was pinned for ${cause}.`),
     // Without its claim the pod would wait anyway.
-    spared: gone ? undefined : { id: 'local-volume/stale-pin', text, remedy, field: AFFINITY_FIELD },
+    notEvicted: gone ? undefined : { id: 'local-volume/stale-pin', text, remedy, field: AFFINITY_FIELD },
   };
 }
 
@@ -35,7 +35,7 @@ function describeMove(
   // A volume that is being recreated may come back where it was.
   if (backings.some(({ claim, volume }) => claim?.volumeName !== undefined && !volume)) return undefined;
   const allowed = nodes.meeting([withoutRequirements(terms, added)]);
-  const forbidden = reachOf(backings, nodes, allowed).without(nodes.matching(terms));
+  const forbidden = nodesReaching(backings, nodes, allowed).without(nodes.matching(terms));
   if (forbidden.isEmpty) return undefined;
   const replaced = claims.find(({ volume }) => !backings.some(({ claim }) => claim?.volumeName === volume));
   return replaced

@@ -1,35 +1,36 @@
 import { requiredTerms, requirementsOf, valueMatches } from '../../kube/index.js';
-import { openNow, repellingNodes } from '../../placement/index.js';
+import { schedulableNow, repellingNodes } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
 import { NODES, VOLUMES, type ResolvedVolume } from '../../view/index.js';
 import { AFFINITY_FIELD, clip, describeRequirement, inClaims, inObject, named, type Binding } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import type { Finding, Settings, Subject } from './declarations.js';
-import { describeHome, findHomes, inHomes, isNodeGone, nodesOfThatName, type Home } from './homes.js';
+import { describeLocation, findLocalClaims, inLocalClaims, isNodeGone, nodesOfThatName } from './homes.js';
+import type { LocalClaim } from './homes.js';
 import { MAX_PIN_TERMS, needsPin, pinTerms } from './pin.js';
 
-export function checkHomes(subject: Subject): Finding | undefined {
-  const homes = findHomes(subject.volumes, subject.view.nodes);
-  if (homes.length === 0) return undefined;
+export function checkLocalVolumes(subject: Subject): Finding | undefined {
+  const locals = findLocalClaims(subject.volumes, subject.view.nodes);
+  if (locals.length === 0) return undefined;
   return (
-    findConflict(subject, homes) ??
-    noNode(subject, homes) ??
-    findMismatch(subject, homes) ??
-    pinTooLarge(subject, homes) ??
-    nodeUnavailable(subject, homes)
+    findConflict(subject, locals) ??
+    noNode(subject, locals) ??
+    findMismatch(subject, locals) ??
+    pinTooLarge(subject, locals) ??
+    nodeUnavailable(subject, locals)
   );
 }
 
 export const NODE_GONE_REMEDY =
   "Bring the node back. If it is lost for good, start again with an empty volume: set the volume's reclaim policy to Retain, delete the claim and then the pod, and create the claim again without volumeName.";
 
-function noNode({ pod, view: { nodes } }: Subject, homes: Home[]): Finding | undefined {
-  const home = homes.find((each) => each.nodes.isEmpty);
-  if (!home || nodes.size === 0) return undefined;
-  const { claimName, volume } = home;
+function noNode({ pod, view: { nodes } }: Subject, locals: LocalClaim[]): Finding | undefined {
+  const local = locals.find((each) => each.nodes.isEmpty);
+  if (!local || nodes.size === 0) return undefined;
+  const { claimName, volume } = local;
   const subject = `the local volume of claim ${clip(claimName)}`;
   if (isNodeGone(volume, nodes)) {
-    const text = `${subject} is on ${describeHome(home, nodes)}, which is not in the cluster.`;
+    const text = `${subject} is on ${describeLocation(local, nodes)}, which is not in the cluster.`;
     return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY, ...inClaims({ pod }, [claimName]) };
   }
   const [node] = nodes.each(nodesOfThatName(volume, nodes));
@@ -51,8 +52,8 @@ function noNode({ pod, view: { nodes } }: Subject, homes: Home[]): Finding | und
   };
 }
 
-function pinTooLarge({ pod, view }: Subject, homes: Home[]): Finding | undefined {
-  if (!needsPin(pod, homes) || pinTerms(requiredTerms(pod), homes, view.nodes)) return undefined;
+function pinTooLarge({ pod, view }: Subject, locals: LocalClaim[]): Finding | undefined {
+  if (!needsPin(pod, locals) || pinTerms(requiredTerms(pod), locals, view.nodes)) return undefined;
   return {
     id: 'local-volume/pin-too-large',
     text: `not pinned to its local volumes, as that would take more than ${MAX_PIN_TERMS} affinity terms.`,
@@ -61,19 +62,19 @@ function pinTooLarge({ pod, view }: Subject, homes: Home[]): Finding | undefined
   };
 }
 
-function nodeUnavailable(subject: Subject, homes: Home[]): Finding | undefined {
+function nodeUnavailable(subject: Subject, locals: LocalClaim[]): Finding | undefined {
   if (subject.toPlace === 0 || subject.view.nodes.size === 0) return undefined;
   const repelling = repellingNodes(subject);
   const { tainted, cordoned } = repelling;
-  const home = homes.find(({ nodes }) => openNow(nodes, repelling).isEmpty);
-  if (!home) return undefined;
-  const [state, remedy] = home.nodes.intersects(tainted)
+  const local = locals.find(({ nodes }) => schedulableNow(nodes, repelling).isEmpty);
+  if (!local) return undefined;
+  const [state, remedy] = local.nodes.intersects(tainted)
     ? ['has a taint that the pod does not tolerate', 'Add a toleration, or remove the taint.']
-    : [`is ${home.nodes.intersects(cordoned) ? 'cordoned' : 'not ready'}`, 'The pod will wait for it.'];
-  const where = describeHome(home, subject.view.nodes);
-  const text = `the local volume of claim ${clip(home.claimName)} is on ${where}, which ${state}.`;
-  const toTolerate = home.nodes.intersects(tainted) && { field: ['spec', 'tolerations'] };
-  return { id: 'local-volume/node-unavailable', text, remedy, ...inHomes(subject, [home]), ...toTolerate };
+    : [`is ${local.nodes.intersects(cordoned) ? 'cordoned' : 'not ready'}`, 'The pod will wait for it.'];
+  const where = describeLocation(local, subject.view.nodes);
+  const text = `the local volume of claim ${clip(local.claimName)} is on ${where}, which ${state}.`;
+  const toTolerate = local.nodes.intersects(tainted) && { field: ['spec', 'tolerations'] };
+  return { id: 'local-volume/node-unavailable', text, remedy, ...inLocalClaims(subject, [local]), ...toTolerate };
 }
 
 export function neverProvisioned({ pod, volumes }: Subject): Finding | undefined {
@@ -103,12 +104,12 @@ export function unreadableAnnotation({ volumes }: Subject): Finding | undefined 
   };
 }
 
-export function checkBoundToHome({ backings, node, view: { nodes } }: Binding<Settings>): Finding | undefined {
-  const home = findHomes(backings, nodes).find((each) => !each.nodes.has(node.bit));
+export function checkBindingNode({ backings, node, view: { nodes } }: Binding<Settings>): Finding | undefined {
+  const local = findLocalClaims(backings, nodes).find((each) => !each.nodes.has(node.bit));
   return (
-    home && {
+    local && {
       id: 'local-volume/wrong-node',
-      text: `the local volume of claim ${clip(home.claimName)} is on ${describeHome(home, nodes)}, not on ${node.name}.`,
+      text: `the local volume of claim ${clip(local.claimName)} is on ${describeLocation(local, nodes)}, not on ${node.name}.`,
       remedy: "Recreate the pod so that it is pinned, or bind it to the volume's node.",
       field: ['spec', 'nodeName'],
       restsOn: [NODES],

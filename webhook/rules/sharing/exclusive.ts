@@ -28,7 +28,7 @@ export function checkSharedByReplicas(subject: Subject, { replicas, surge }: Wor
     return {
       id: 'sharing/rollout',
       text: `a rolling update keeps the old pod until the new one is ready, but claim ${clip(claimName)} is ${mode}, so ${mode === ONE_POD ? 'the new pod' : 'a new pod on another node'} never starts.`,
-      ...mendSurge(surge),
+      ...remedyForSurge(surge),
       field: ['strategy'],
       evidence: { claims: [claimName] },
     };
@@ -43,7 +43,7 @@ export function checkSharedByReplicas(subject: Subject, { replicas, surge }: Wor
   };
 }
 
-function mendSurge(part: NonNullable<Workload['surge']>): Pick<Finding, 'remedy' | 'edits'> {
+function remedyForSurge(part: NonNullable<Workload['surge']>): Pick<Finding, 'remedy' | 'edits'> {
   if (part === 'canary')
     return { remedy: 'Use a canary with maxSurge 0 and no traffic routing, or a ReadWriteMany volume.' };
   if (part === 'updateStrategy') return { remedy: 'Set maxUnavailable to 1.' };

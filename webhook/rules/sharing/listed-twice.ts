@@ -6,8 +6,8 @@ import { clip, inClaims, named } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** Until this version the kubelet keeps one name for each volume of a pod, and waits for ever for the other. */
-const MENDED_IN = 35;
-const isMended = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= MENDED_IN;
+const FIXED_IN = 35;
+const hasFix = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= FIXED_IN;
 
 export function checkListedTwice(subject: Subject): Finding | undefined {
   const { pod, volumes, view } = subject;
@@ -17,13 +17,13 @@ export function checkListedTwice(subject: Subject): Finding | undefined {
   const same = groupBy(claimed, ({ claimName }) => claimName).find(({ length }) => length > 1);
   if (!same) return undefined;
 
-  const mended = view.nodes.passing(isMended);
-  if (!mended.isEmpty && findPlacement(subject).nodes.without(mended).isEmpty) return undefined;
+  const fixed = view.nodes.passing(hasFix);
+  if (!fixed.isEmpty && findPlacement(subject).nodes.without(fixed).isEmpty) return undefined;
   const [{ claimName = '' }] = same;
   const names = same.map(({ entry }) => entry.name);
   return {
     id: 'sharing/listed-twice',
-    text: `${named('volume', names)} are ${names.length === 2 ? 'both' : 'all'} claim ${clip(claimName)}, and a kubelet before 1.${MENDED_IN} then never finishes mounting them.`,
+    text: `${named('volume', names)} are ${names.length === 2 ? 'both' : 'all'} claim ${clip(claimName)}, and a kubelet before 1.${FIXED_IN} then never finishes mounting them.`,
     remedy: 'List the claim once, and mount that volume twice.',
     ...inClaims(subject, [claimName]),
   };

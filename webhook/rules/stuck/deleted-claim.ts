@@ -102,7 +102,7 @@ function volumesOfUnseenPods(saved: Bound[], namespace: string, view: View): Vol
 }
 
 /** The StatefulSets whose claim template may not fit the reserved volume, so that their new claim would not bind it. */
-function setsThatWouldMiss(bound: Bound[], { view, find }: Context<object>): string[] {
+function setsWithUnfitTemplate(bound: Bound[], { view, find }: Context<object>): string[] {
   const names = bound.flatMap(({ claim: { namespace, name: claimName }, volume }) =>
     holdersOf(view, namespace, claimName).flatMap((pod) => {
       const { kind, name, group } = parseWorkloadKey(pod.workload);
@@ -146,7 +146,7 @@ function stepsToKeep(bound: Bound[], context: Context<object>): Step[] {
   const [claimFile, volumeFile, setFile] = [fileOf('pvc'), fileOf('pv'), fileOf('sts')];
   const holders = claims.flatMap(({ name }) => holdersOf(view, namespace, name));
   const lostNodes = holders.flatMap(({ nodeName = '' }) => (isUnreachable(nodeName, view) ? nodeName : [])).sort();
-  const sets = setsThatWouldMiss(bound, context).map((name) => ({ name }));
+  const sets = setsWithUnfitTemplate(bound, context).map((name) => ({ name }));
   const areRetained = waitFor([...volumes, ...unseen], '.spec.persistentVolumeReclaimPolicy', 'Retain', '10s');
 
   const steps: (Step | false)[] = [

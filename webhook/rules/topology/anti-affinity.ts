@@ -1,4 +1,4 @@
-import { requirementsOf, usualKey } from '../../kube/index.js';
+import { requirementsOf, canonicalKey } from '../../kube/index.js';
 import { antiAffinityKeys, findPlacement, volumeConstraints } from '../../placement/index.js';
 import { getOwn, groupBy } from '../../util.js';
 import type { Workload } from '../../workloads/index.js';
@@ -31,7 +31,7 @@ export function checkAntiAffinity(subject: Subject, _: Workload, ordinals: reado
 function domainsOf(subject: Subject, key: string, needed: number): string[] | undefined {
   const { nodes, pools } = findPlacement(subject);
   const isFixed = [...volumeConstraints(subject).keys()].some((terms) =>
-    terms.flatMap(requirementsOf).some((each) => usualKey(each.key) === usualKey(key)),
+    terms.flatMap(requirementsOf).some((each) => canonicalKey(each.key) === canonicalKey(key)),
   );
   if (pools.length > 0 && !isFixed) return undefined;
   const values = new Set<string>();

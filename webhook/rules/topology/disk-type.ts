@@ -1,6 +1,6 @@
 import { spend } from '../../budget.js';
 import { AZURE_DISK, GCE_PD, instanceTypeLabel } from '../../kube/index.js';
-import { findPlacement, openNow, willBeProvisioned } from '../../placement/index.js';
+import { findPlacement, schedulableNow, willBeProvisioned } from '../../placement/index.js';
 import { CLASS_PARAMETERS, CLASSES, DISK_TYPE_KEYS, union } from '../../view/index.js';
 import type { Node, ResolvedVolume, View } from '../../view/index.js';
 import { clip, inClaims, named, someOf } from '../kit.js';
@@ -41,7 +41,7 @@ export function checkDiskType(subject: Subject): Finding | undefined {
     if (type === undefined || !claim || seen.has(type)) continue;
     seen.add(type);
     const { nodes, repelling } = findPlacement(subject);
-    const open = openNow(nodes, repelling);
+    const open = schedulableNow(nodes, repelling);
     const byType = view.nodes.partition(instanceTypeOf);
     for (const { driver, disks, machines, instead } of MISMATCHES) {
       if (driver !== disk?.driver || !disks.test(type.toLowerCase())) continue;

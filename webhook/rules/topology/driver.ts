@@ -1,5 +1,5 @@
 import { EBS, labelsMatch, usedNames, type Labels } from '../../kube/index.js';
-import { findPlacement, openNow, type Placement } from '../../placement/index.js';
+import { findPlacement, schedulableNow, type Placement } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
 import { CSI_DRIVERS, CSI_NODES, NO_NODES, NODES, SETTLE_MS } from '../../view/index.js';
 import type { IndexedNode, ResolvedVolume, View } from '../../view/index.js';
@@ -11,34 +11,34 @@ const EFS = 'efs.csi.aws.com';
 const AUTO_MODE_EBS = 'ebs.csi.eks.amazonaws.com';
 
 /** A kind of node on which some drivers can never run. docs/topology.md has the sources. */
-interface ClosedPlace {
+interface RestrictedNodeType {
   name: string;
   matches(labels: Labels): boolean;
-  bars(driver: string): boolean;
+  forbids(driver: string): boolean;
   remedy: string;
 }
 
-const FARGATE: ClosedPlace = {
+const FARGATE: RestrictedNodeType = {
   name: 'Fargate',
   matches: (labels) => getOwn(labels, COMPUTE_TYPE) === 'fargate',
-  bars: (driver) => driver !== EFS,
+  forbids: (driver) => driver !== EFS,
   remedy: 'Use an EFS volume, or run the pod on EC2 nodes.',
 };
 
-const CLOSED_PLACES: readonly ClosedPlace[] = [
+const RESTRICTED_NODE_TYPES: readonly RestrictedNodeType[] = [
   FARGATE,
   {
     name: 'a virtual node',
     // The second generation of AKS's virtual nodes does take claims.
     matches: (labels) =>
       labelsMatch({ type: 'virtual-kubelet' }, labels) && getOwn(labels, 'virtualization') === undefined,
-    bars: () => true,
+    forbids: () => true,
     remedy: 'Keep the pod off virtual nodes.',
   },
   {
     name: 'EKS Auto Mode',
     matches: (labels) => getOwn(labels, COMPUTE_TYPE) === 'auto',
-    bars: (driver) => driver === EBS,
+    forbids: (driver) => driver === EBS,
     remedy: `Use a volume of ${AUTO_MODE_EBS}, or keep the pod off those nodes.`,
   },
 ];
@@ -52,11 +52,11 @@ export function checkDriver(subject: Subject): Finding | undefined {
     if (driver === undefined || seen.has(driver)) continue;
     const placement = findPlacement(subject);
     const isEverywhere = !placement.nodes.isEmpty && placement.nodes.without(view.nodes.withDriver(driver)).isEmpty;
-    const isOnFargate = pod.spec.schedulerName === 'fargate-scheduler' && FARGATE.bars(driver);
+    const isOnFargate = pod.spec.schedulerName === 'fargate-scheduler' && FARGATE.forbids(driver);
     if (!isEverywhere || isOnFargate) {
       if (!usedNames(pod).has(resolved.entry.name) || !isCsi(driver, resolved, view)) continue;
       const needs = `${describeClaim(resolved)} needs the driver ${clip(driver)}`;
-      const gap = isOnFargate ? closedGap(FARGATE, 'the pod will run') : findGap(driver, resolved, placement, view);
+      const gap = isOnFargate ? restrictedGap(FARGATE, 'the pod will run') : findGap(driver, resolved, placement, view);
       if (gap)
         return {
           id: 'topology/no-driver',
@@ -79,41 +79,41 @@ function isCsi(driver: string, { volume, claim }: ResolvedVolume, view: View): b
 
 type Gap = Pick<Finding, 'text' | 'remedy' | 'hides'>;
 
-function closedGap({ name, remedy }: ClosedPlace, where: string): Gap {
+function restrictedGap({ name, remedy }: RestrictedNodeType, where: string): Gap {
   return { text: `cannot run on ${name}, where ${where}`, remedy };
 }
 
 function findGap(driver: string, resolved: ResolvedVolume, placement: Placement, view: View): Gap | undefined {
   const { nodes, pools, unlabelled, driverless, reachable, repelling } = placement;
-  const placeOf = (labels: Labels): ClosedPlace | undefined =>
-    CLOSED_PLACES.find((each) => each.bars(driver) && each.matches(labels));
+  const nodeTypeOf = (labels: Labels): RestrictedNodeType | undefined =>
+    RESTRICTED_NODE_TYPES.find((each) => each.forbids(driver) && each.matches(labels));
   const having = view.nodes.withDriver(driver);
   // Each Fargate node is made for one pod, and takes no other.
   const fargate = view.nodes.labelled(COMPUTE_TYPE, 'fargate');
-  const open = openNow(nodes, repelling).without(fargate);
+  const open = schedulableNow(nodes, repelling).without(fargate);
   if (open.intersects(having) && avoidsOtherNodes(driver, resolved, view)) return undefined;
 
   // With no target at all, the nodes that would be targets if they had the driver.
-  const isStranded = nodes.without(fargate).isEmpty && pools.length === 0;
+  const hasNoTarget = nodes.without(fargate).isEmpty && pools.length === 0;
   const onlyFargate = reachable.without(fargate).isEmpty ? reachable : NO_NODES;
-  const candidates = isStranded ? unlabelled.or(driverless.without(repelling.tainted)).or(onlyFargate) : open;
-  if (isStranded && candidates.intersects(having)) return undefined;
+  const candidates = hasNoTarget ? unlabelled.or(driverless.without(repelling.tainted)).or(onlyFargate) : open;
+  if (hasNoTarget && candidates.intersects(having)) return undefined;
   const lacking = [...view.nodes.each(candidates.without(having))];
   // A node that lacks the driver also lacks the labels that the driver would give it.
-  const hiding = isStranded && { hides: ['topology/no-node', ...NO_TARGET] };
+  const hiding = hasNoTarget && { hides: ['topology/no-node', ...NO_TARGET] };
 
-  const place = [...lacking, ...pools].map(({ labels }) => placeOf(labels)).find(Boolean);
-  if (place) {
-    const names = lacking.flatMap(({ name, labels }) => (placeOf(labels) === place ? name : []));
+  const nodeType = [...lacking, ...pools].map(({ labels }) => nodeTypeOf(labels)).find(Boolean);
+  if (nodeType) {
+    const names = lacking.flatMap(({ name, labels }) => (nodeTypeOf(labels) === nodeType ? name : []));
     return {
-      ...closedGap(place, `the pod can land${names.length > 0 ? ` (${named('node', names)})` : ''}`),
+      ...restrictedGap(nodeType, `the pod can land${names.length > 0 ? ` (${named('node', names)})` : ''}`),
       ...hiding,
     };
   }
   const names = lacking.flatMap((node) => (isPastStartUp(node, driver, view) ? node.name : []));
   if (names.length === 0) return undefined;
   return {
-    text: `is not registered on ${named('node', names)}, where the pod ${isStranded ? 'would run' : 'can land'}`,
+    text: `is not registered on ${named('node', names)}, where the pod ${hasNoTarget ? 'would run' : 'can land'}`,
     remedy: having.isEmpty
       ? 'Install the driver, or use another class.'
       : `Run the driver there, or keep the pod off ${names.length === 1 ? 'that node' : 'those nodes'}.`,
@@ -147,7 +147,7 @@ export function driverMissingOnItsNode({ pod, volumes, view }: Subject): Finding
         !view.nodes.withDriver(each.volume.disk.driver).has(node.bit),
     ) ?? {};
   if (!node || !disk || claimName === undefined) return undefined;
-  const isFargateEfs = FARGATE.matches(node.labels) && !FARGATE.bars(disk.driver);
+  const isFargateEfs = FARGATE.matches(node.labels) && !FARGATE.forbids(disk.driver);
   if (isFargateEfs || getOwn(node.labels, 'type') === 'virtual-kubelet') return undefined;
   return {
     id: 'topology/no-driver',

@@ -68,7 +68,6 @@ export interface Node {
   cluster?: string;
   /** The status of its Ready condition. */
   readiness?: string;
-  /** When its Ready condition last changed. */
   readinessChangedAt?: number;
   /** When it last joined, changed its readiness or lost a driver. Drivers may be missing for a while after that. */
   unsettledAt?: number;
@@ -127,7 +126,7 @@ export const CSI_NODES = defineKind({
 });
 
 /** Why the node takes no new pods, or runs none, if so. */
-export function troubleOf({ taints }: Node): 'unreachable' | 'not ready' | 'cordoned' | undefined {
+export function whyUnavailable({ taints }: Node): 'unreachable' | 'not ready' | 'cordoned' | undefined {
   const has = (key: string): boolean => taints.some((taint) => taint.key === key);
   return has(UNREACHABLE) ? 'unreachable' : has(NOT_READY) ? 'not ready' : has(CORDONED) ? 'cordoned' : undefined;
 }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig, podSubject } from '../../../../webhook/engine/index.js';
-import { findRefusedPods, isSettling, noteEviction, outdatedCaps, planMoves } from '../../../../webhook/rules/index.js';
+import { findRefusedPods, hasRecentEviction, noteEviction } from '../../../../webhook/rules/index.js';
+import { outdatedCaps, planMoves } from '../../../../webhook/rules/index.js';
 import { toPodRecord } from '../../../../webhook/view/index.js';
 import { replacesAtNoCost } from '../../../../webhook/workloads/index.js';
 import { EBS_IS_FULL } from '../../../support/attach-errors.js';
@@ -202,7 +203,7 @@ describe('a pod whose attach is refused', () => {
     const noted = noteEviction(full[1], first, [first, second], now);
     expect(noteEviction(noted, second, [second, replacement], now)).toBe(noted);
     expect(noteEviction(noted, replacement, [replacement], now + 3_600_000)).toBeUndefined();
-    expect([0, 20_000].map((ms) => isSettling(noted, now + ms))).toEqual([true, false]);
+    expect([0, 20_000].map((ms) => hasRecentEviction(noted, now + ms))).toEqual([true, false]);
   });
 
   const owned = (kind) => ({ metadata: { ownerReferences: [{ kind, name: 'o', controller: true }] } });
