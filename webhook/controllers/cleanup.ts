@@ -4,7 +4,7 @@ import { hasStatus, pages, type ApiClient } from '../client/index.js';
 import { checkShape, pathOf } from '../kube/index.js';
 import { withoutCaps } from '../rules/index.js';
 import { CSI_NODES, csiNodeSchema, type CsiNodeObject } from '../view/index.js';
-import { readCsiNode, isImmutableError, writeCsiNode } from './csi-nodes.js';
+import { isImmutableError, readCsiNode, writeCsiNode } from './csi-nodes.js';
 
 const MAX_TRIES = 5;
 

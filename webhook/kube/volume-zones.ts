@@ -1,6 +1,6 @@
 // The zone labels of older PersistentVolumes, as the scheduler's VolumeZone plugin reads them.
 import type { Labels, Requirement, Term } from './fields.js';
-import { BETA_REGION, BETA_ZONE, REGION, canonicalKey, ZONE } from './selectors.js';
+import { BETA_REGION, BETA_ZONE, canonicalKey, REGION, ZONE } from './selectors.js';
 
 const ZONE_LABELS = [ZONE, REGION, BETA_ZONE, BETA_REGION];
 

@@ -1,6 +1,6 @@
 import type { Message } from '../commands/explain/accounts.js';
 import { POD_OUTCOMES } from '../commands/report.js';
-import type { Audit, ObjectFinding, PodOutcome, PodFinding, StuckPod } from '../commands/report.js';
+import type { Audit, ObjectFinding, PodFinding, PodOutcome, StuckPod } from '../commands/report.js';
 import { objectKey, parseWorkloadKey } from '../kube/index.js';
 import { count, DEFINITIONS } from '../rules/index.js';
 import { largestGroups, type Group } from '../util.js';

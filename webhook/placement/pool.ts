@@ -1,7 +1,7 @@
 import { spend, warmUp } from '../budget.js';
 import type { Labels, Pod, Requirement, Taint, Term, Toleration } from '../kube/index.js';
-import { canAllHold, isEmptyTerm, isInstanceTypeKey, labelRequirements, namesNodes } from '../kube/selectors.js';
-import { canonicalKey, valueMatches, withCanonicalValues } from '../kube/selectors.js';
+import { canAllHold, canonicalKey, isEmptyTerm, isInstanceTypeKey, labelRequirements } from '../kube/selectors.js';
+import { namesNodes, valueMatches, withCanonicalValues } from '../kube/selectors.js';
 import type { Constraints } from '../kube/selectors.js';
 import { remember } from '../util.js';
 import type { AutoscalerSettings, Kind, Node, View } from '../view/index.js';

@@ -4,7 +4,7 @@ import { isSameType, objectKey, referenceOf, ShapeError, typeOf } from '../../ku
 import type { KubeObject, ObjectReference, Resource } from '../../kube/index.js';
 import { Applier, asSubmitted, asUpdateOf, formatPlace, InputError, withAppliedFields } from '../../sources/index.js';
 import type { Entry, Place, Visitor } from '../../sources/index.js';
-import { appliedIdentity, keyOf, isRelevant, statedIdentity, storedKeyOf, trim } from '../../sources/trim.js';
+import { appliedIdentity, isRelevant, keyOf, statedIdentity, storedKeyOf, trim } from '../../sources/trim.js';
 import type { Identity, Namespaces } from '../../sources/trim.js';
 import { isMap } from '../../util.js';
 import { CLAIMS, findKind, type View, type WritableView } from '../../view/index.js';

@@ -1,5 +1,5 @@
 // Why a pod, a workload, a claim or a node is stuck. It only reads.
-import { notAlreadyIn, isUnchecked, judge } from '../../engine/index.js';
+import { isUnchecked, judge, notAlreadyIn } from '../../engine/index.js';
 import type { AppliedFinding, Engine, Verdict } from '../../engine/index.js';
 import { hasFinished, isWaitingToStart, parseWorkloadKey, type StoredPod } from '../../kube/index.js';
 import { isSameType, objectKey, referenceOf, typeOf, type ObjectReference } from '../../kube/resource.js';

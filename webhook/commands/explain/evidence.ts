@@ -4,7 +4,7 @@ import { hasFinished, isGated, objectKey, referenceOf, schedulerMessage, timeOf 
 import type { StoredPod } from '../../kube/index.js';
 import { isNodeScopedKey, requirementsOf } from '../../kube/selectors.js';
 import { age, attachmentsOf, clip, quoteMessage, RULES, shorten, someOf } from '../../rules/index.js';
-import { CLAIMS, followClaim, isUnknown, leftoversAreKnown, NODES, whyUnavailable, VOLUMES } from '../../view/index.js';
+import { CLAIMS, followClaim, isUnknown, leftoversAreKnown, NODES, VOLUMES, whyUnavailable } from '../../view/index.js';
 import type { Attachment, Backing, Claim, Kind, View, Volume } from '../../view/index.js';
 
 const MAX_VOLUMES = 4;

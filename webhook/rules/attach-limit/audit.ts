@@ -1,9 +1,9 @@
 import { INSTANCE_TYPE_LABELS, objectKey, type Labels } from '../../kube/index.js';
 import { allPools, type Pool } from '../../placement/index.js';
 import { byName, groupBy } from '../../util.js';
-import { ATTACHMENTS, claimKeysOf, CLASSES } from '../../view/index.js';
-import { leftoversAreKnown, PODS, whyUnavailable, VOLUMES } from '../../view/index.js';
-import type { IndexedNode, View } from '../../view/index.js';
+import { ATTACHMENTS, claimKeysOf, CLASSES, PODS, VOLUMES, whyUnavailable } from '../../view/index.js';
+import type { IndexedNode } from '../../view/index.js';
+import { leftoversAreKnown, type View } from '../../view/view.js';
 import { age } from '../kit.js';
 import type { Settings } from './declarations.js';
 import { declaredLimit, describeOrigin, documentedLimit, effectiveLimit, largestOf, slotsOf } from './limits.js';

@@ -3,9 +3,9 @@ import { ownConstraints, parseWorkloadKey, schedulerMessage, timeOf, usesStockSc
 import type { Constraints } from '../../kube/index.js';
 import { schedulableNow } from '../../placement/index.js';
 import { backingsOf, disksByDriver, type Backing } from '../../view/backings.js';
-import { countNewDisks, CSI_NODES, NO_NODES, PATCHED } from '../../view/index.js';
-import { PodFact, PODS, nodesReaching, usedSlots } from '../../view/index.js';
-import type { PodRecord, Usage, View } from '../../view/index.js';
+import { CSI_NODES, NO_NODES, nodesReaching, PATCHED, PodFact, PODS } from '../../view/index.js';
+import type { PodRecord, View } from '../../view/index.js';
+import { countNewDisks, usedSlots, type Usage } from '../../view/usage.js';
 import { clip, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
 import { assessFit, type Demand } from './fit.js';

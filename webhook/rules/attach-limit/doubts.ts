@@ -3,7 +3,7 @@ import { byName } from '../../util.js';
 import type { NodeGroup } from '../../view/index.js';
 import { count, named, shorten, VOLUMES_FIELD } from '../kit.js';
 import { RECORD, type Finding, type Subject } from './declarations.js';
-import { describeDemands, describeTargets, isNowhere, hasOnlyUncertainPools, targetsWhere } from './fit.js';
+import { describeDemands, describeTargets, hasOnlyUncertainPools, isNowhere, targetsWhere } from './fit.js';
 import type { Demand, Fit, LimitTest, Targets } from './fit.js';
 import { describeLimit, documentedLimit, isBelow, largestOf, type Limit } from './limits.js';
 

@@ -4,7 +4,7 @@ import { countNewDisks, countUsage, leftoversAreKnown, PODS, usedSlots } from '.
 import type { IndexedNode, NodeSet, Usage, View } from '../../view/index.js';
 import { clip, count, describeRequirement, named, selectorField, VOLUMES_FIELD } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { assessFit, describeDemands, isNowhere, hasOnlyUncertainPools, targetsWhere } from './fit.js';
+import { assessFit, describeDemands, hasOnlyUncertainPools, isNowhere, targetsWhere } from './fit.js';
 import type { Demand, Fit } from './fit.js';
 import { describeLimit, describeOrigin, effectiveLimit, largestOf, type Limit } from './limits.js';
 

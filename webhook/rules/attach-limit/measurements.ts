@@ -2,7 +2,7 @@
 // that is too high only misses a full node, so uncertain cases round up.
 import { ATTACHMENTS, CLAIMS, holdersOf, PODS, VOLUMES } from '../../view/index.js';
 import type { Attachment, PodRecord, View } from '../../view/index.js';
-import { refusalOf, hasNodeFullError } from './full-node-errors.js';
+import { hasNodeFullError, refusalOf } from './full-node-errors.js';
 
 /** Time for a refused attach to succeed after all, which disproves the count. */
 const STANDS_FOR_MS = 30_000;

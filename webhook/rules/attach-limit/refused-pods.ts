@@ -8,7 +8,7 @@ import type { Attachment, CsiNodeObject, IndexedNode, PodRecord, View } from '..
 import { age, clip, count, eviction, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings, Subject } from './declarations.js';
 import { assessFit, type Fit } from './fit.js';
-import { refusalOf, hasNodeFullError } from './full-node-errors.js';
+import { hasNodeFullError, refusalOf } from './full-node-errors.js';
 import { canAddPreference } from './full-nodes.js';
 import { evictionsOn, LEARNED, nodesWithLearnedLimits, withEvictions } from './learned-record.js';
 import { effectiveLimit, learnedLimit } from './limits.js';

@@ -3,7 +3,7 @@ import { byName } from '../../util.js';
 import { CLAIMS, isLocal, VOLUMES, type Claim, type View, type Volume } from '../../view/index.js';
 import { named, someOf, type Context, type Section } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
-import { isNodeGone, namedNodes } from './homes.js';
+import { isNodeGone, namedNodes } from './local-claims.js';
 import { NODE_GONE_REMEDY } from './validate.js';
 
 /** A local PersistentVolume whose node is not in the cluster. */

@@ -2,9 +2,9 @@ import { filterTerm, isEmptyTerm, labelRequirements, requiredTerms, type Term } 
 import { NODES, type NodeIndex, type NodeSet } from '../../view/index.js';
 import { AFFINITY_FIELD, clip } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { describeClaims, describeLocation, describeNodes } from './homes.js';
-import { HOSTNAME, inLocalClaims, onlyPossibleNodes } from './homes.js';
-import type { LocalClaim } from './homes.js';
+import { describeClaims, describeLocation, describeNodes, HOSTNAME, inLocalClaims } from './local-claims.js';
+import { onlyPossibleNodes } from './local-claims.js';
+import type { LocalClaim } from './local-claims.js';
 
 /** A denial if the local volumes and the pod name different nodes, which no new node or label can fix. */
 export function findConflict(subject: Subject, locals: LocalClaim[]): Finding | undefined {

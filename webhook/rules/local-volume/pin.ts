@@ -1,14 +1,14 @@
-import { addedRequirements, hasRequirements, conjoin, distinctTerms, filterTerm, merge } from '../../kube/affinity.js';
+import { addedRequirements, conjoin, distinctTerms, filterTerm, hasRequirements, merge } from '../../kube/affinity.js';
 import { requiredTerms, sameTerms, withoutRequirements, withRequiredTerms } from '../../kube/affinity.js';
 import { canAllHold, isEmptyTerm, namesNodes, requirementsOf } from '../../kube/index.js';
 import type { Pod, Requirement, Term } from '../../kube/index.js';
-import { AUTOSCALERS, schedulableNow, repellingNodes } from '../../placement/index.js';
+import { AUTOSCALERS, repellingNodes, schedulableNow } from '../../placement/index.js';
 import { namesSingleNodes, nodesReaching, schedulerIgnores, type Backing, type NodeIndex } from '../../view/index.js';
 import { behaviourOf } from '../../workloads/index.js';
 import { AFFINITY_FIELD, allowsRedundantAffinity, VOLUMES_FIELD } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import { RECORD, type Mutation, type PinRecord, type Subject } from './declarations.js';
-import { describeClaims, describeLocation, findLocalClaims, staysOnItsNode, type LocalClaim } from './homes.js';
+import { describeClaims, describeLocation, findLocalClaims, staysOnItsNode, type LocalClaim } from './local-claims.js';
 
 export function mutate(subject: Subject): Mutation | undefined {
   const locals = findLocalClaims(subject.volumes, subject.view.nodes);

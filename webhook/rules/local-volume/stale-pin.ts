@@ -2,7 +2,7 @@ import { withoutRequirements, type Term } from '../../kube/index.js';
 import { backingsOf, CLAIMS, nodesReaching, type Backing, type PodRecord, type View } from '../../view/index.js';
 import { AFFINITY_FIELD, clip, eviction, type Eviction } from '../kit.js';
 import { RECORD, type PinRecord, type Settings } from './declarations.js';
-import { describeNodes } from './homes.js';
+import { describeNodes } from './local-claims.js';
 import { isOwnRecord } from './pin.js';
 
 /** Finds a waiting pod that was pinned for a claim that is gone, or whose volume is now where the pin forbids. */

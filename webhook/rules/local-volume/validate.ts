@@ -1,12 +1,12 @@
 import { requiredTerms, requirementsOf, valueMatches } from '../../kube/index.js';
-import { schedulableNow, repellingNodes } from '../../placement/index.js';
+import { repellingNodes, schedulableNow } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
 import { NODES, VOLUMES, type ResolvedVolume } from '../../view/index.js';
 import { AFFINITY_FIELD, clip, describeRequirement, inClaims, inObject, named, type Binding } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import type { Finding, Settings, Subject } from './declarations.js';
-import { describeLocation, findLocalClaims, inLocalClaims, isNodeGone, nodesOfThatName } from './homes.js';
-import type { LocalClaim } from './homes.js';
+import { describeLocation, findLocalClaims, inLocalClaims, isNodeGone, nodesOfThatName } from './local-claims.js';
+import type { LocalClaim } from './local-claims.js';
 import { MAX_PIN_TERMS, needsPin, pinTerms } from './pin.js';
 
 export function checkLocalVolumes(subject: Subject): Finding | undefined {

@@ -1,7 +1,7 @@
 // Volumes that are stuck on another node, and when a detach may be forced.
 import { hasFinished, isMultiNode } from '../../kube/index.js';
 import { byName } from '../../util.js';
-import { ATTACHMENTS, CSI_DRIVERS, isLocal, NODES, whyUnavailable, VOLUMES } from '../../view/index.js';
+import { ATTACHMENTS, CSI_DRIVERS, isLocal, NODES, VOLUMES, whyUnavailable } from '../../view/index.js';
 import type { Attachment, Backing, View } from '../../view/index.js';
 import { clip, define, inObject, LOOK, quoteMessage, RANK, READ_THE_DRIVERS_LOG, shellWord } from '../kit.js';
 import type { Check, Finding, Step } from '../kit.js';

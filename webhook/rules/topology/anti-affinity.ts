@@ -1,4 +1,4 @@
-import { requirementsOf, canonicalKey } from '../../kube/index.js';
+import { canonicalKey, requirementsOf } from '../../kube/index.js';
 import { antiAffinityKeys, findPlacement, volumeConstraints } from '../../placement/index.js';
 import { getOwn, groupBy } from '../../util.js';
 import type { Workload } from '../../workloads/index.js';

@@ -61,6 +61,5 @@ export const ATTACHMENTS = defineKind({
   },
   indexes: {
     node: (attachment: Attachment) => attachment.nodeName,
-    failing: (attachment: Attachment) => attachment.attachError && 'attach',
   },
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig, podSubject } from '../../../../webhook/engine/index.js';
-import { findRefusedPods, hasRecentEviction, noteEviction } from '../../../../webhook/rules/index.js';
-import { outdatedCaps, planMoves } from '../../../../webhook/rules/index.js';
+import { outdatedCaps } from '../../../../webhook/rules/attach-limit/cap.js';
+import { findRefusedPods, hasRecentEviction, noteEviction, planMoves } from '../../../../webhook/rules/index.js';
 import { toPodRecord } from '../../../../webhook/view/index.js';
 import { replacesAtNoCost } from '../../../../webhook/workloads/index.js';
 import { EBS_IS_FULL } from '../../../support/attach-errors.js';
