@@ -67,3 +67,10 @@ export function remember<K, V>(cache: Cache<K, V>, key: K, make: (key: K) => V):
   if (!cache.has(key)) cache.set(key, make(key));
   return cache.get(key) as V;
 }
+
+/** Keeps a quarter from the start, and the rest from the end. */
+export function withoutMiddle(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const start = Math.floor(length / 4);
+  return `${text.slice(0, start)} ... ${text.slice(start + 5 - length)}`.replace(/\p{Surrogate}/gu, '');
+}

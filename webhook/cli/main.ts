@@ -48,7 +48,10 @@ function withKubeconfig(command: Command): Command {
 }
 
 function withSourceAndConfig(command: Command): Command {
-  const cluster = new Option('--cluster <file>', 'read the cluster from this file of Kubernetes objects, not live');
+  const cluster = new Option(
+    '--cluster <path>',
+    'read the cluster from this file or folder of Kubernetes objects, not live',
+  );
   command.addOption(cluster.conflicts(['kubeconfig', 'context']));
   return withKubeconfig(command).option('--config <file>', "Stowage's configuration");
 }
@@ -94,12 +97,16 @@ withSourceAndConfig(program.command('check').description('judge manifests as the
   .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
   .action(async (paths: string[], options: CheckFlags) => (await import('./check.js')).check(paths, options, version));
 
-withSourceAndConfig(program.command('explain').description('say why a pod, a workload, a claim or a node is stuck'))
-  .argument('<kind/name>', 'such as pod/db-0, statefulset/db, pvc/data or node/a')
+withSourceAndConfig(
+  program
+    .command('explain')
+    .description('say what is wrong with the storage of a pod, workload, claim, volume, namespace or node'),
+)
+  .argument('<kind/name>', 'such as pod/db-0, statefulset/db, pvc/data, pv/disk-7, ns/shop or node/a')
   .argument('[name]', 'the name, if the kind was given alone')
   .option('-n, --namespace <name>', "its namespace (default: the context's, else default)")
   .addOption(outputOption('text', 'json'))
-  .addHelpText('after', '\nExits 0 if storage holds nothing back, 1 if it names a cause, and 2 if it could not check.')
+  .addHelpText('after', '\nExits 1 if it names a storage cause, 0 if it finds none, and 2 if it could not check.')
   .action(async (target: string, name: string | undefined, options: ExplainFlags) =>
     (await import('./explain.js')).explain(target, name, options),
   );

@@ -1,12 +1,16 @@
 import { Engine, isDenial, isUnchecked, judge, Scope, whyNotCovered, withoutHidden } from '../engine/index.js';
 import type { AppliedFinding, Verdict } from '../engine/index.js';
-import { objectKey, referenceOf, typeOf, type ObjectReference, type StoredPod } from '../kube/index.js';
-import { RULES, type Section } from '../rules/index.js';
-import { Inventory, isPodWithVolumes, isRelevant, type Basis, type Source, type Trimmed } from '../sources/index.js';
+import { hasFinished, objectKey, referenceOf, typeOf, type ObjectReference, type StoredPod } from '../kube/index.js';
+import { findingOfError, RULES, staleView, type Section } from '../rules/index.js';
+import { Inventory, isRelevant, type Basis, type Source, type Trimmed } from '../sources/index.js';
 import { byName, compareText, groupBy } from '../util.js';
-import { NODES, PODS, toPodRecord, VOLUMES, type Kind, type PodRecord } from '../view/index.js';
+import { hasVolumes, isUnknown, NODES, PODS, toPodRecord, VOLUMES, type Kind, type PodRecord } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, findAdapter, ownerOf } from '../workloads/index.js';
-import { Explainer, messageOfFinding, type Cause, type Message } from './explain/accounts.js';
+import { causeKey, causeOf, messageOfFinding, type Cause, type Message } from './explain/account.js';
+import { Explainer } from './explain/explainer.js';
+import { conditionOfPod } from './explain/health.js';
+import { describeOwner, type PodExplainer } from './explain/pods.js';
+import { auditStorage, type StorageAudit } from './storage-audit.js';
 
 /** In order of urgency. A pod that can never run may be admitted all the same, with a warning. */
 export const POD_OUTCOMES = ['denied', 'never-runs', 'patched', 'not-checked'] as const;
@@ -22,7 +26,10 @@ export interface PodFinding extends Message {
 }
 
 /** A pod that storage holds back now. `owner` is its top-level owner, as `Kind/name`. */
-export type StuckPod = Cause & { pod: string; owner?: string; state: string };
+export type StuckPod = Cause & { pod: string; owner?: string; state: string; causeKey: string };
+
+/** A workload that storage keeps from creating its pods. */
+export type StuckWorkload = Cause & { object: ObjectReference; state: string };
 
 export type ObjectFinding = Message & { object: ObjectReference };
 
@@ -31,6 +38,8 @@ export interface Audit {
   nodeCount: number;
   podsWithVolumes: number;
   stuck: StuckPod[];
+  stuckWorkloads: StuckWorkload[];
+  storage: StorageAudit;
   /** From each rule's `audit`. */
   parts: { data: object; sections: Section[] }[];
   pods: PodFinding[];
@@ -45,15 +54,40 @@ export interface Audit {
 export async function auditSource({ config, basis, ...source }: Source, namespace?: string): Promise<Audit> {
   const isWanted = (object: Trimmed): boolean =>
     (namespace === undefined || namespace === (object.metadata.namespace ?? 'default')) &&
-    (object.kind === 'Pod' ? isPodWithVolumes(object) : isRelevant(object, config));
+    isRelevant(object, config) &&
+    (object.kind !== 'Pod' || (object as Trimmed & StoredPod).status?.phase !== 'Succeeded');
   const inventory = new Inventory(config, source.warn, isWanted);
   const workloads = [...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS].map((kind) => ({ ...kind, namespace }));
   const view = await source.read(inventory.add, workloads);
   // Clear `ignore`: in warn mode a denial is a warning, which it would hide, and the report counts it as a denial.
   const engine = new Engine({ view, find: inventory.get }, { ...config, ignore: [] });
-  const lists = { stuck: [], parts: [], pods: [], warnings: [], ofNodesAndVolumes: [], notChecked: [] };
-  const audit: Audit = { basis, nodeCount: view.nodes.size, podsWithVolumes: inventory.pods.length, ...lists };
-  await auditPods(audit, engine, inventory);
+  const explainer = new Explainer(engine, inventory);
+  const seesAllUsers =
+    !source.lacksWorkloads() && !isUnknown(view, PODS) && view.shares.gaps.size + inventory.shares.gaps.size === 0;
+  const failing = await explainer.failingWorkloads(inventory.all());
+  const audit: Audit = {
+    basis,
+    nodeCount: view.nodes.size,
+    podsWithVolumes: inventory.pods.filter((pod) => !hasFinished(pod)).length,
+    stuck: [],
+    stuckWorkloads: failing.flatMap(({ object, state, cause }) => (object && cause ? { object, state, ...cause } : [])),
+    storage: auditStorage(engine, { explainer, inventory }, { namespace, seesAllUsers }),
+    parts: [],
+    pods: [],
+    warnings: [],
+    ofNodesAndVolumes: [],
+    notChecked: seesAllUsers
+      ? []
+      : [
+          findingOfError(
+            staleView({
+              reason: 'claims that nothing uses, since some pods or workloads could not be read',
+              remedy: 'Use a whole snapshot, or the rights of the reader role.',
+            }),
+          ),
+        ],
+  };
+  await auditPods(audit, engine, inventory, explainer.pods);
   await auditWorkloads(audit, engine, inventory);
   auditNodesAndVolumes(audit, engine);
   for (const list of [audit.stuck, audit.pods]) list.sort((a, b) => compareText(a.pod, b.pod));
@@ -64,12 +98,23 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
   return audit;
 }
 
-async function auditPods(audit: Audit, engine: Engine, inventory: Inventory): Promise<void> {
-  const [explainer, { config, cluster }] = [new Explainer(engine, inventory), engine];
+async function auditPods(audit: Audit, engine: Engine, inventory: Inventory, explainer: PodExplainer): Promise<void> {
+  const { config, cluster } = engine;
   for (const pod of inventory.pods) {
     const record = toPodRecord(pod);
-    const { cause, owner, state = '', notChecked } = explainer.mayBeStuck(pod) ? await explainer.ofPod(pod) : {};
-    if (cause) audit.stuck.push({ pod: objectKey(record), owner, state, ...cause });
+    const { verdict, owner } = explainer.mayBeStuck(pod) ? await explainer.judge(pod) : {};
+    const [cause, notChecked] = [verdict?.cause, verdict?.findings.find(isUnchecked)];
+    if (cause) {
+      const [{ state }, key] = [conditionOfPod(pod, cluster.view.now()), causeKey(cause, pod, cluster.view)];
+      audit.stuck.push({
+        pod: objectKey(record),
+        owner: describeOwner(owner),
+        state,
+        ...causeOf(cause),
+        causeKey: key,
+      });
+    }
+    if (hasFinished(pod) || !hasVolumes(record)) continue;
     const isCovered =
       !record.isTerminating && !whyNotCovered(record.namespace, pod.metadata?.labels, cluster.view, config);
     const findings = isCovered ? await judgeAgain(pod, record, engine) : [];
@@ -112,7 +157,7 @@ function auditNodesAndVolumes(audit: Audit, { cluster: { view }, config, setting
       }
     }
   }
-  const scope = new Scope({ kind: 'Cluster', name: '' }, view, settings, true);
+  const scope = new Scope({ kind: 'Cluster', name: '' }, view, settings, { isStored: true });
   audit.parts = RULES.toSorted(byName).flatMap((rule) => scope.guarded(() => rule.audit?.(view, config)) ?? []);
   audit.notChecked.push(...scope.conclude<Verdict>({ findings: [] }).findings);
 }

@@ -1,14 +1,12 @@
 import { z } from 'zod';
 import type { ApiClient, RawObject } from '../client/index.js';
 import { activeRules, whyNotCovered, type Config, type LiveRecords } from '../engine/index.js';
-import { parseQuantity, pathOf, quantity, readShape, resource, timeOf, timestamp, typeOf } from '../kube/index.js';
+import { parseQuantity, pathOf, quantity, readShape, timeOf, timestamp, typeOf } from '../kube/index.js';
 import type { Labels, ObjectReference } from '../kube/index.js';
 import type { Context, Rule } from '../rules/index.js';
 import type { LiveCluster } from '../sources/live-cluster.js';
-import { NAMESPACES, PODS, type PodRecord } from '../view/index.js';
+import { NAMESPACES, PODS, QUOTAS, type PodRecord } from '../view/index.js';
 import { findAdapter, type Adapter } from '../workloads/index.js';
-
-const QUOTAS = resource('', 'ResourceQuota', 'resourcequotas');
 
 /** Stowage evicts no pod that the webhook is not called for, or that skips the rule. */
 export function enforcedRules(context: Context<Config>, { skip, labels }: { skip?: string; labels?: Labels }): Rule[] {

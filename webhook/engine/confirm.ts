@@ -2,8 +2,9 @@ import { withinBudget } from '../budget.js';
 import { staleView, tooLarge, unconfirmed } from '../rules/index.js';
 import { CLAIMS, FINISHED_PODS, gapIn, NAMESPACES, PODS, type View, type WritableView } from '../view/index.js';
 import type { Cluster, LiveRecords } from './cluster.js';
-import { judge, type Subject } from './judge.js';
+import { judge } from './judge.js';
 import type { JudgeSettings } from './scope.js';
+import type { Subject } from './subject.js';
 import type { Verdict } from './verdict.js';
 
 /** Without all of these, a patch could rest on a claim or a writer that the view lacks. */

@@ -5,10 +5,11 @@ import type { Cluster } from './cluster.js';
 import type { Config } from './config.js';
 import { judgeConfirmed } from './confirm.js';
 import { withoutHidden } from './hiding.js';
-import { judge, type Subject } from './judge.js';
+import { judge } from './judge.js';
 import { BINDINGS, type AdmissionRequest } from './request.js';
 import { Scope, type JudgeSettings } from './scope.js';
 import { requireReadableSize } from './size-limits.js';
+import type { Subject } from './subject.js';
 import { readReferredTo, referenceIn, subjectToMutate, subjectToValidate } from './subjects.js';
 import type { Verdict } from './verdict.js';
 

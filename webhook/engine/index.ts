@@ -10,3 +10,4 @@ export { podSubject } from './pod-review.js';
 export * from './request.js';
 export * from './scope.js';
 export * from './verdict.js';
+export type { Subject } from './subject.js';

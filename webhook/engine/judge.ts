@@ -1,34 +1,19 @@
 import jsonPatch from 'fast-json-patch';
-import type { ObjectReference, Pod } from '../kube/index.js';
 import { attachLimit, capCsiNode, DEFINITIONS, type Check, type CsiNodeWrite, type Found } from '../rules/index.js';
-import { backingsOf, CLAIMS, followClaim, VOLUMES, type Claim, type PodRecord, type View } from '../view/index.js';
+import { backingsOf, CLAIMS, followClaim, VOLUMES, type PodRecord, type View } from '../view/index.js';
 import { modeOf } from './modes.js';
 import { withCommand } from './next-step.js';
 import type { Draft } from './pod-review.js';
-import { diagnosePod, mutatePod, validatePod, type StoredPodFacts } from './pods.js';
+import { diagnosePod, mutatePod, validatePod } from './pods.js';
 import { reapplyPatch } from './reapply.js';
 import { allFound, Scope, type JudgeSettings } from './scope.js';
+import type { Subject } from './subject.js';
 import { isDenial } from './verdict.js';
 import { judgeWorkloads, type WorkloadWrite } from './workloads.js';
 
-export type Subject = {
-  object: ObjectReference;
-  /** The object exists, and is checked for why it is stuck. Every rule then runs, even one that is off. */
-  isStored?: boolean;
-} & (
-  | { type: 'pod'; pod: Pod; step: 'mutate' | 'validate'; old?: Pod }
-  | ({ type: 'stored pod'; isStored: true } & StoredPodFacts)
-  | ({ type: 'workload' } & WorkloadWrite)
-  | { type: 'binding'; pod: PodRecord; nodeName: string }
-  | { type: 'CSINode'; write: CsiNodeWrite }
-  // Claims, volumes and nodes are looked up in the view.
-  | { type: 'claim'; old?: Claim }
-  | { type: 'volume' | 'node' }
-);
-
 /** The only way from a subject to its findings. It is synchronous, reads only the view, and never fails. */
 export function judge(subject: Subject, view: View, settings: JudgeSettings): Draft {
-  const scope = new Scope(subject.object, view, settings, subject.isStored);
+  const scope = new Scope(subject.object, view, settings, subject);
   let draft: Draft = { findings: [] };
   try {
     draft = runRules(subject, scope);
@@ -36,13 +21,7 @@ export function judge(subject: Subject, view: View, settings: JudgeSettings): Dr
     scope.fail(error);
   }
   const verdict = scope.conclude(draft);
-  if (verdict.cause)
-    verdict.cause = withCommand(
-      verdict.cause,
-      subject.object,
-      view,
-      subject.type === 'stored pod' ? subject : undefined,
-    );
+  if (verdict.cause) verdict.cause = withCommand(verdict.cause, subject, view);
   return verdict;
 }
 
@@ -56,8 +35,7 @@ function runRules(subject: Subject, scope: Scope): Draft {
     case 'stored pod':
       return diagnosePod(subject, scope);
     case 'workload':
-      if (subject.isStored) scope.holdsBack = (each) => isDenial(each) || (!subject.hasPods && each.unplaced === true);
-      return judgeWorkloads(subject, scope);
+      return subject.isStored ? diagnoseWorkload(subject, scope) : judgeWorkloads(subject, scope);
     case 'binding':
       return judgeBinding(subject.pod, subject.nodeName, scope);
     case 'CSINode':
@@ -75,6 +53,14 @@ function runRules(subject: Subject, scope: Scope): Draft {
     case 'node':
       return judgeBy(scope, (check) => check.node?.(name, context));
   }
+}
+
+function diagnoseWorkload(subject: Subject & WorkloadWrite, scope: Scope): Draft {
+  const { object, hasPods, missingPods = 0 } = subject;
+  scope.holdsBack = (each) => isDenial(each) || each.severity === 'cause' || (!hasPods && each.unplaced === true);
+  const observed = scope.run(scope.rules(), (check) => check.storedWorkload?.(object, missingPods, scope.context));
+  const draft = judgeWorkloads(subject, scope);
+  return { ...draft, findings: [...observed.map((each) => ({ ...each, isDiagnosis: true })), ...draft.findings] };
 }
 
 function judgeBy(scope: Scope, call: (check: Check) => Found): Draft {

@@ -1,4 +1,4 @@
-import { merge, workloadOf, type Pod, type Term } from '../kube/index.js';
+import { isStorageVolume, merge, workloadOf, type Pod, type Term } from '../kube/index.js';
 import { RULES, type Check, type Context, type Found, type Rule, type SubjectWith } from '../rules/index.js';
 import type { Mode } from '../settings.js';
 import { isMissing, NAMESPACES, PATCHED, resolveVolumes, SKIP } from '../view/index.js';
@@ -30,7 +30,9 @@ export class PodReview {
   ) {
     this.subject = podSubject(scope.context, pod, circumstances);
     const { namespace, view, volumes } = this.subject;
-    this.rules = volumes.length > 0 ? scope.rules(pod.metadata?.annotations?.[SKIP]) : [];
+    // No rule refuses or patches a pod for an inline volume, but one can fail to mount.
+    const isJudged = volumes.length > 0 || (scope.context.isStored && pod.spec.volumes?.some(isStorageVolume));
+    this.rules = isJudged ? scope.rules(pod.metadata?.annotations?.[SKIP]) : [];
     if (this.isJudged) requireWithinLimits(pod);
     this.needsConfirming =
       !view.get(NAMESPACES, namespace) ||
@@ -94,12 +96,12 @@ interface PodCircumstances extends Partial<Pick<SubjectWith<Config>, 'toPlace' |
 }
 
 export function podSubject<P extends Pod>(
-  { namespace, view, config, find }: Context<Config>,
+  { namespace, view, config, find, isStored, owner }: Context<Config>,
   pod: P,
   { toPlace = 1, toCreate = toPlace, workload = workloadOf(pod, namespace), templates }: PodCircumstances = {},
 ): SubjectWith<Config, P> {
   const [volumes, addedAffinity] = [resolveVolumes(view, namespace, pod, templates), addedAffinityOf(pod)];
-  return { pod, namespace, workload, volumes, toPlace, toCreate, view, config, find, addedAffinity };
+  return { pod, namespace, workload, volumes, toPlace, toCreate, view, config, find, isStored, owner, addedAffinity };
 }
 
 export function addedAffinityOf(pod: Pod): Term {

@@ -1,4 +1,4 @@
-import { isGated, isWaitingToStart, type ObjectReference, type Pod, type StoredPod } from '../kube/index.js';
+import { hasFinished, isGated, isWaitingToStart, type Pod, type StoredPod } from '../kube/index.js';
 import { holdsPodBack, type Finding } from '../rules/index.js';
 import { behaviourOf } from '../workloads/index.js';
 import { patchBetween } from './patch.js';
@@ -33,8 +33,6 @@ function downgradeReason(pod: Pod, { restsOnLabels }: Finding): string | undefin
 
 export interface StoredPodFacts {
   pod: StoredPod;
-  /** The pod's top-level owner, if it has one. */
-  owner?: ObjectReference;
   /** The findings of its owners, such as that their replicas share a claim. */
   ofOwners?: readonly AppliedFinding[];
   /** Skips the admission checks unless the pod is waiting to start, since they can block no other pod. */
@@ -47,12 +45,14 @@ export function diagnosePod({ pod, ofOwners = [], wantsOnlyCause }: StoredPodFac
   const subject = { ...review.subject, pod };
   const holdsBack = (scope.holdsBack = (finding: AppliedFinding): boolean => holdsPodBack(finding, subject));
   const isWaiting = isWaitingToStart(pod);
-  const warnings = isWaiting || !wantsOnlyCause ? review.validate() : [];
+  const warnings = isWaiting || !(wantsOnlyCause || hasFinished(pod)) ? review.validate() : [];
   const observed = [
     ...review.run((check) => check.storedPod?.(subject)),
     ...(isWaiting ? review.run((check) => check.waitingPod?.(subject)) : []),
-    ...ofOwners.filter(({ isAboutReplicas }) => isAboutReplicas),
+    ...(isWaiting ? ofOwners.filter(({ isAboutReplicas }) => isAboutReplicas) : []),
   ];
   const diagnoses = observed.map((each) => ({ ...each, holdsBack: holdsBack(each), isDiagnosis: true }));
-  return { findings: [...review.denials, ...warnings, ...diagnoses] };
+  return {
+    findings: [...review.denials, ...warnings, ...ofOwners.filter((each) => each.concernsRunningPods), ...diagnoses],
+  };
 }

@@ -29,14 +29,21 @@ export class Scope {
     readonly object: ObjectReference,
     view: View,
     private readonly settings: JudgeSettings,
-    /** Runs every rule, even one that is off, to explain why a pod is stuck. */
-    private readonly ignoresModes = false,
+    { isStored, owner }: Pick<Context<Config>, 'isStored' | 'owner'> = {},
   ) {
-    this.context = { view, config: settings.config, namespace: object.namespace || 'default', find: settings.find };
+    this.context = {
+      view,
+      config: settings.config,
+      namespace: object.namespace || 'default',
+      find: settings.find,
+      isStored,
+      owner,
+    };
   }
 
   rules(skip?: string): [Rule, Mode][] {
-    return this.ignoresModes ? EVERY_RULE : activeRules(this.context, skip);
+    // A rule that is off still knows why an object is stuck.
+    return this.context.isStored ? EVERY_RULE : activeRules(this.context, skip);
   }
 
   /** Fails open: after an error the subject is allowed, with a finding that says what failed. */
@@ -82,10 +89,10 @@ export class Scope {
   conclude<V extends Verdict>(draft: V): V {
     const { findings, cause } = withoutHidden(draft.findings);
     if (this.doubtAboutCause && !cause) this.fail(staleView(this.doubtAboutCause));
-    const { failure, ignoresModes, settings } = this;
+    const { failure, context, settings } = this;
     if (failure) findings.push(failure);
     const isShown = (each: AppliedFinding): boolean =>
-      ignoresModes || !isWarning(each) || !settings.config.ignore.includes(each.id);
+      context.isStored === true || !isWarning(each) || !settings.config.ignore.includes(each.id);
     return Object.assign(draft, { findings: findings.filter(isShown), cause }, failure && { isUnchecked: true });
   }
 }

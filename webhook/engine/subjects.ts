@@ -8,10 +8,10 @@ import { findAdapter, TEMPLATE_HOLDERS, type Adapter } from '../workloads/index.
 import type { Cluster } from './cluster.js';
 import type { Config } from './config.js';
 import { confirming } from './confirm.js';
-import type { Subject } from './judge.js';
 import { activeRules, modeOf } from './modes.js';
 import { scaledKind, type AdmissionRequest } from './request.js';
 import { requireReadableSize } from './size-limits.js';
+import type { Subject } from './subject.js';
 import type { WorkloadWrite } from './workloads.js';
 
 interface Reviewer {

@@ -36,6 +36,7 @@ export interface WorkloadWrite {
   mustBeAdmitted?: boolean;
   /** Only for a workload that exists. */
   hasPods?: boolean;
+  missingPods?: number;
 }
 
 /** Judges the pods that an object will have, patched as they will be. */

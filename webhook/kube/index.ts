@@ -9,5 +9,7 @@ export * from './quantity.js';
 export * from './resource.js';
 export * from './selectors.js';
 export * from './shape.js';
+export * from './stored-pod.js';
 export * from './taints.js';
+export * from './driver-message.js';
 export * from './volume-zones.js';

@@ -1,5 +1,9 @@
-import type { Pod, StoredPod, WatchedPod } from './pod.js';
+import { timeOf } from './fields.js';
+import type { Pod, WatchedPod } from './pod.js';
+import type { ContainerStatus, StoredPod, Termination } from './stored-pod.js';
 
+/** The kubelet forgets a container's crashes once it has run for so long. */
+const RECOVERED_MS = 10 * 60_000;
 const STILL_MOUNTING = ['ContainerCreating', 'PodInitializing', 'CreateContainerError'];
 
 export function hasFinished({ status }: Pick<Pod, 'status'>): boolean {
@@ -15,8 +19,8 @@ export function schedulerMessage({ spec, status }: StoredPod | WatchedPod): stri
 
 /** Whether the kubelet has finished setting up the pod's volumes. */
 export function hasItsVolumes(pod: StoredPod): boolean {
-  const { phase, conditions = [], initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
-  const states = [...initContainerStatuses, ...containerStatuses].map(({ state }) => state ?? {});
+  const { phase, conditions = [] } = pod.status ?? {};
+  const states = statusesOf(pod).map(({ state }) => state ?? {});
   // A container that cannot be created may be waiting for a relabel.
   if (states.some(({ waiting }) => waiting?.reason === 'CreateContainerError')) return phase === 'Running';
   return (
@@ -32,4 +36,38 @@ export function hasItsVolumes(pod: StoredPod): boolean {
 
 export function isWaitingToStart(pod: StoredPod): boolean {
   return !hasItsVolumes(pod) && pod.metadata?.deletionTimestamp === undefined;
+}
+
+export function statusesOf({ status }: StoredPod): ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+/** Undefined for a running pod whose status does not say, as in a snapshot from 0.2.0. */
+export function isReady({ status }: StoredPod): boolean | undefined {
+  if (status?.phase !== 'Running') return false;
+  const ready = status.conditions?.find(({ type }) => type === 'Ready');
+  return ready && ready.status === 'True';
+}
+
+export interface Crash extends Termination {
+  container?: string;
+  /** The kubelet has started it again since, or waits to. */
+  isRestarted: boolean;
+}
+
+/** The containers that have failed, and have not been running well since. */
+export function crashesOf(pod: StoredPod, now: number): Crash[] {
+  return statusesOf(pod).flatMap(({ name, state, lastState }) => {
+    const ended = state?.terminated ?? lastState?.terminated;
+    if (!ended?.exitCode) return [];
+    const hasRecovered =
+      state?.running && isReady(pod) !== false && now - (timeOf(ended.finishedAt) ?? 0) > RECOVERED_MS;
+    return hasRecovered ? [] : { ...ended, container: name, isRestarted: !state?.terminated };
+  });
+}
+
+/** For how long the pod has had a node, in milliseconds. */
+export function timeOnNode({ metadata, status }: StoredPod, now: number): number {
+  const scheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'True');
+  return now - (timeOf(scheduled?.lastTransitionTime) ?? timeOf(metadata?.creationTimestamp) ?? now);
 }

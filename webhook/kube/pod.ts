@@ -9,6 +9,8 @@ export const claimAnnotations = ownKeysAnd(
   'volume.kubernetes.io/selected-node',
 );
 
+const dataSource = z.object({ apiGroup: text.nullable(), kind: text, name: text, namespace: text }).optional();
+
 export const claimSpec = z
   .object({
     accessModes: texts,
@@ -18,8 +20,8 @@ export const claimSpec = z
     volumeAttributesClassName: text,
     volumeMode: text,
     volumeName: text,
-    dataSource: present,
-    dataSourceRef: present,
+    dataSource,
+    dataSourceRef: dataSource,
   })
   .optional();
 
@@ -59,7 +61,7 @@ const amounts = z.record(z.string(), quantity).optional();
 const resources = z.object({ requests: amounts, limits: amounts }).optional();
 const seLinuxOptions = z.object({ user: text, role: text, type: text, level: text }).optional();
 const volumeMount = z.object({ name: z.string(), mountPath: text, subPath: text, subPathExpr: text, readOnly: flag });
-const runAs = { runAsUser: integer, runAsGroup: integer };
+const runAs = { runAsUser: integer, runAsGroup: integer, runAsNonRoot: flag };
 
 const container = z.object({
   name: text,
@@ -124,7 +126,7 @@ export const CRIO_SKIPS_RELABELLING = [
   'try-skip-volume-selinux-label.crio.io',
 ];
 
-const podMetadata = z.object({
+export const podMetadata = z.object({
   name: text,
   generateName: text,
   namespace: text,
@@ -182,39 +184,6 @@ export const watchedPodSchema = podSchema.extend({
     }),
 });
 
-const containerStatuses = z
-  .array(
-    z.object({
-      state: z
-        .object({
-          waiting: z.object({ reason: text }).optional(),
-          running: present,
-          terminated: z.object({ finishedAt: timestamp }).optional(),
-        })
-        .optional(),
-    }),
-  )
-  .optional();
-
-/** A pod that exists, with what its status says of why it has not started. */
-export const storedPodSchema = podSchema.extend({
-  metadata: podMetadata.extend({ creationTimestamp: text }).optional(),
-  status: z
-    .object({
-      phase: text,
-      reason: text,
-      conditions: z
-        .array(z.object({ type: z.string(), status: z.string(), message: text }))
-        .transform((all) => all.filter(({ type }) => type === 'PodScheduled' || type === 'PodReadyToStartContainers'))
-        .optional(),
-      initContainerStatuses: containerStatuses,
-      containerStatuses,
-    })
-    .transform((status): typeof status => (status.phase === 'Running' ? { phase: status.phase } : status))
-    .optional(),
-});
-
-export type StoredPod = z.infer<typeof storedPodSchema>;
 export type Pod = z.infer<typeof podSchema>;
 export type WatchedPod = z.infer<typeof watchedPodSchema>;
 export type PodVolume = z.infer<typeof volume>;
@@ -229,6 +198,13 @@ export function claimNameOf(
   { metadata }: Pick<Pod, 'metadata'>,
 ): string | undefined {
   return entry.ephemeral ? `${metadata?.name ?? ''}-${entry.name}` : entry.persistentVolumeClaim?.claimName;
+}
+
+const WITHOUT_STORAGE = ['name', 'configMap', 'secret', 'projected', 'downwardAPI', 'emptyDir', 'image'];
+
+/** A claim, or an inline volume that a driver or a file server has to provide. */
+export function isStorageVolume(entry: PodVolume): boolean {
+  return Object.keys(entry).some((key) => !WITHOUT_STORAGE.includes(key));
 }
 
 /** Whether several nodes can have such a volume at once. */

@@ -18,3 +18,10 @@ export function formatBytes(bytes: number): string {
   if (!Number.isInteger(scaled * 2) && bytes % 1e9 === 0) return `${bytes / 1e9}G`;
   return `${Number(scaled.toFixed(1))}${BINARY[binary - 1] ?? ''}`;
 }
+
+/** A size as the API server writes it back, with nothing rounded. */
+export function exactQuantity(bytes: number): string {
+  const binary = BINARY.findLastIndex((_, index) => bytes > 0 && bytes % 1024 ** (index + 1) === 0);
+  if (bytes > 0 && bytes % 1e9 === 0 && binary < 2) return `${bytes / 1e9}G`;
+  return `${bytes / 1024 ** (binary + 1)}${BINARY[binary] ?? ''}`;
+}

@@ -1,37 +1,93 @@
-import type { Account, Cause, Explanation, Message } from '../commands/explain/accounts.js';
+import type { Account, Cause, Explanation, Message, PrintedStep, ShownEvent } from '../commands/explain/account.js';
 import { objectKey, type ObjectReference } from '../kube/index.js';
-import { count, someOf } from '../rules/index.js';
+import { clip, count, quoteMessage, someOf } from '../rules/index.js';
 import type { Basis } from '../sources/index.js';
 import type { Line } from './layout.js';
 import { describeBasis } from './messages.js';
 import { paintLines, type Paint } from './terminal.js';
 
-export function formatExplanation({ subject, accounts }: Explanation, basis: Basis, paint: Paint): string[] {
-  const holdsBack = accounts.some(({ cause }) => cause);
-  const lines = accounts.flatMap((account) => [...describeAccount(account, subject, holdsBack), '']);
-  return paintLines([...lines, { text: describeBasis(basis), style: 'dim' }], paint);
+/** Each has a screenful of steps, and the first few show the pattern. */
+const MAX_ACCOUNTS = 10;
+
+export function formatExplanation({ subject, answer, accounts }: Explanation, basis: Basis, paint: Paint): string[] {
+  const lines = accounts.slice(0, MAX_ACCOUNTS).flatMap((account) => [...describeAccount(account, subject), '']);
+  const rest = accounts.slice(MAX_ACCOUNTS).flatMap(({ pods, object }) => (object ? objectKey(object) : pods));
+  const warnings = accounts.flatMap(({ also }) => also).length;
+  const verdict =
+    warnings > 0 ? `Its storage works now, with ${count(warnings, 'warning')}.` : 'Its storage is healthy.';
+  return paintLines(
+    [
+      ...lines,
+      ...(rest.length > 0 ? [`Not shown: ${someOf(rest, 5)}. -o json lists all.`, ''] : []),
+      ...(answer === 'healthy' ? [{ text: verdict, style: warnings > 0 ? 'yellow' : 'green' } as const] : []),
+      { text: describeBasis(basis), style: 'dim' },
+    ],
+    paint,
+  );
 }
 
-function describeAccount(account: Account, subject: ObjectReference, othersAreStuck: boolean): Line[] {
-  const { pods, state, owner, cause, notChecked, otherwise, evidence, changes, also } = account;
-  const who = pods[0] === undefined ? `${subject.kind} ${objectKey(subject)}` : `Pod ${pods[0]}`;
+function describeAccount(account: Account, subject: ObjectReference): Line[] {
+  const {
+    pods,
+    object = subject,
+    state,
+    owner,
+    cause,
+    notChecked,
+    otherwise,
+    evidence,
+    changes,
+    also,
+    checked,
+  } = account;
+  const who = pods[0] === undefined ? `${object.kind} ${objectKey(object)}` : `Pod ${pods[0]}`;
   const others = pods.slice(1).map((pod) => pod.slice(pod.indexOf('/') + 1));
-  const cleared = notChecked || (pods.length === 0 && othersAreStuck) ? '' : ' Storage does not hold it back.';
+  const result =
+    !checked || notChecked
+      ? ''
+      : account.health === 'unclear'
+        ? ' Stowage cannot tell whether it is healthy, and found no storage cause.'
+        : ' Stowage found no storage cause.';
   return [
     cause
       ? { text: `${who} ${state}: ${cause.text} [${cause.id}]`, style: 'red' }
-      : { text: `${who} ${state}.${cleared}${otherwise ? ` ${otherwise}` : ''}`, style: 'bold' },
+      : { text: `${who} ${state}.${result}${otherwise ? ` ${otherwise}` : ''}`, style: 'bold' },
     ...(notChecked ? [describeFailure(notChecked)] : []),
     ...evidence.map((line) => `  ${line}`),
     ...(others.length > 0 ? [`The same holds for ${count(others.length, 'other pod')}: ${someOf(others, 5)}.`] : []),
     ...(owner && owner !== `${subject.kind}/${subject.name}` ? [`Made by: ${owner}.`] : []),
-    ...(cause
-      ? [`Will it clear by itself? ${cause.clears ?? ''}`, ...describeSteps(cause), `Risk: ${cause.risk ?? ''}`]
-      : []),
+    ...(cause ? describeCause(cause) : describeSearch(account)),
     ...(changes.length === 0 && cause && pods.length > 0
       ? ['Stowage changed nothing in this pod.']
       : changes.map((change) => `Stowage changed: ${change}`)),
-    ...also.map(({ id, text }): Line => ({ text: `Also: ${text} [${id}]`, style: 'yellow' })),
+    ...also.map(({ id, text, remedy = '' }): Line => ({
+      text: `Also: ${`${text} ${remedy}`.trimEnd()} [${id}]`,
+      style: 'yellow',
+    })),
+  ];
+}
+
+function describeCause({ certainty, clears = '', steps, alternative, risk = '' }: Cause): Line[] {
+  return [
+    ...(certainty === 'likely' ? ['This cause is likely, and not certain.'] : []),
+    `Will it clear by itself? ${clears}`,
+    ...describeSteps(steps),
+    `Risk: ${risk}`,
+    ...(alternative ? [`Instead, only if ${alternative.when}:`, ...numbered(alternative.steps)] : []),
+  ];
+}
+
+function describeSearch({ checked, unseen = [], events = [], steps = [] }: Account): Line[] {
+  if (!checked) return [];
+  const describe = ({ object, reason, message, age }: ShownEvent): string =>
+    `  ${clip(reason)} on ${clip(object)}${age ? `, ${age} ago` : ''}${message ? `: ${quoteMessage(message)}` : ''}`;
+  return [
+    ...(events.length > 0
+      ? ['Warning Events:', ...events.map(describe)]
+      : ['Stowage sees no Warning Events about it.']),
+    `Checked: ${checked.join('; ')}.`,
+    `Not seen: ${unseen.join('; ')}.`,
+    ...describeSteps(steps),
   ];
 }
 
@@ -39,11 +95,15 @@ function describeFailure({ id, text, remedy = '' }: Message): Line {
   return { text: `${text.replace(/^n/, 'N')} ${remedy} [${id}]`, style: 'yellow' };
 }
 
-function describeSteps({ steps }: Cause): Line[] {
-  const isList = steps.length > 1;
-  const lines = steps.flatMap(({ text, command }, index): Line[] => [
-    isList ? `  ${index + 1}. ${text}` : `Next: ${text}`,
-    ...(command ? [{ text: `${isList ? '     ' : '  '}$ ${command}`, style: 'cyan' } as const] : []),
-  ]);
-  return isList ? ['Next: Take these steps in order.', ...lines] : lines;
+function describeSteps(steps: PrintedStep[]): Line[] {
+  if (steps.length > 1) return ['Next: Take these steps in order.', ...numbered(steps)];
+  return steps.flatMap(({ text, command }) => [`Next: ${text}`, ...commandLine(command, '  ')]);
+}
+
+function numbered(steps: PrintedStep[]): Line[] {
+  return steps.flatMap(({ text, command }, index) => [`  ${index + 1}. ${text}`, ...commandLine(command, '     ')]);
+}
+
+function commandLine(command: string | undefined, indent: string): Line[] {
+  return command ? [{ text: `${indent}$ ${command}`, style: 'cyan' }] : [];
 }

@@ -54,18 +54,37 @@ export function endingWith(lines: Line[], remedy: string | undefined): Line[] {
   return lines.length > 0 && remedy ? [...lines, { text: `=> ${remedy}`, style: 'cyan' }] : lines;
 }
 
-export function titled(title: string, body: Line[]): Line[] {
-  return ['', { text: title, style: 'bold' }, ...indented(body.length > 0 ? body : [{ text: 'None.', style: 'dim' }])];
+/** A part of the report. One that is optional is left out when it is empty, since most clusters have no use for it. */
+export interface Part {
+  title: string;
+  body: Line[];
+  isOptional?: true;
 }
 
-export function layOutSection({ title, blocks, isOptional }: Section): Line[] {
+/** The parts that have nothing to say share the last line. */
+export function layOutParts(parts: Part[]): Line[] {
+  const empty = parts
+    .filter(({ body, isOptional }) => body.length === 0 && !isOptional)
+    .map(({ title }) => title.replace(/^./, (first) => first.toLowerCase()));
+  return [
+    ...parts.flatMap(({ title, body }): Line[] =>
+      body.length > 0 ? ['', { text: title, style: 'bold' }, ...indented(body)] : [],
+    ),
+    ...(empty.length > 0 ? ['', { text: `Nothing to report: ${empty.join('; ')}.`, style: 'dim' } as const] : []),
+  ];
+}
+
+export function layOutSection({ title, blocks, isOptional }: Section): Part {
   const body = blocks.flatMap((block, index) => {
     if ('verbatim' in block) return block.verbatim;
     if ('items' in block) return endingWith(listed(block.items), block.remedy);
     if (block.rows.length === 0) return [];
     const most = block.isLong ? MAX_ROWS_OF_LONG_TABLE : MAX_ROWS;
     const lines = [...table(block.header, block.rows.slice(0, most)), ...countRest(block.rows.length - most)];
-    return endingWith(index > 0 ? ['', ...lines] : lines, block.remedy);
+    return endingWith(
+      blocks.slice(0, index).some((each) => !('rows' in each) || each.rows.length > 0) ? ['', ...lines] : lines,
+      block.remedy,
+    );
   });
-  return body.length > 0 || !isOptional ? titled(title, body) : [];
+  return { title, body, isOptional };
 }

@@ -1,11 +1,12 @@
-import type { Message } from '../commands/explain/accounts.js';
+import type { Message } from '../commands/explain/account.js';
 import { POD_OUTCOMES } from '../commands/report.js';
 import type { Audit, ObjectFinding, PodFinding, PodOutcome, StuckPod } from '../commands/report.js';
 import { objectKey, parseWorkloadKey } from '../kube/index.js';
 import { count, DEFINITIONS } from '../rules/index.js';
 import { largestGroups, type Group } from '../util.js';
-import { endingWith, indented, layOutSection, listed, titled, type Line, type Style } from './layout.js';
+import { endingWith, indented, layOutParts, layOutSection, listed, type Line, type Style } from './layout.js';
 import { describeBasis } from './messages.js';
+import { storageSections } from './storage-audit.js';
 import { paintLines, type Paint } from './terminal.js';
 
 const MAX_WORKLOADS = 5;
@@ -20,19 +21,23 @@ export function formatAudit(audit: Audit, paint: Paint): string[] {
   const items = audit.notChecked.map(({ id, text, remedy = '' }) => `${text} ${remedy} [${id}]`);
   const lines = [
     `${count(audit.nodeCount, 'node')}, ${count(audit.podsWithVolumes, 'pod')} with volumes.${audit.basis ? ` ${describeBasis(audit.basis)}` : ''}`,
-    ...titled('Stuck pods', describeStuck(audit.stuck)),
-    ...audit.parts.flatMap(({ sections }) => sections).flatMap(layOutSection),
-    ...titled('Existing pods, if they were created again', describePods(audit.pods)),
-    ...titled('Warnings that workloads would get if they were applied again', describeWarnings(audit.warnings)),
-    ...layOutSection({ title: 'Left out of this report', blocks: [{ items }], isOptional: true }),
+    ...layOutParts([
+      { title: 'Stuck pods', body: describeStuck(audit) },
+      ...[...storageSections(audit.storage), ...audit.parts.flatMap(({ sections }) => sections)].map(layOutSection),
+      { title: 'Existing pods, if they were created again', body: describePods(audit.pods) },
+      { title: 'Warnings that workloads would get if they were applied again', body: describeWarnings(audit.warnings) },
+      layOutSection({ title: 'Left out of this report', blocks: [{ items }], isOptional: true }),
+    ]),
   ];
   return paintLines(lines, paint);
 }
 
 /** Merges in the rules' keys. `ofNodesAndVolumes` is omitted, since the rules' data has the same facts. */
-export function auditAsJson({ parts, pods, warnings, ofNodesAndVolumes, notChecked, ...head }: Audit): object {
+export function auditAsJson(audit: Audit): object {
+  const { parts, pods, warnings, ofNodesAndVolumes, notChecked, storage, ...head } = audit;
+  const stuck = audit.stuck.map(({ causeKey, ...each }) => each);
   const data = parts.reduce((all, part) => ({ ...all, ...part.data }), {});
-  return { ...head, ...data, pods, warnings, notChecked };
+  return { ...head, stuck, ...storage, ...data, pods, warnings, notChecked };
 }
 
 /** The findings of one ID: a heading, some examples, and the remedy. */
@@ -41,14 +46,22 @@ function describeGroup(heading: string, style: Style, { id, remedy }: Message, e
   return [{ text: `${heading}: ${DEFINITIONS.get(id)?.title ?? ''} [${id}]`, style }, ...indented(lines)];
 }
 
-function describeStuck(stuck: StuckPod[]): Line[] {
+function describeStuck({ stuck, stuckWorkloads }: Audit): Line[] {
   const describe = ([{ pod, state, text }, ...others]: Group<StuckPod>): string =>
     `${pod} ${state}${others.length > 0 ? `, like ${count(others.length, 'other')} of its workload` : ''}: ${text}`;
   const groups = largestGroups(stuck, ({ id }) => id).flatMap((group) => {
-    const workloads = largestGroups(group, ({ pod, owner }) => (owner ? [pod.split('/')[0], owner] : pod));
+    const workloads = largestGroups(group, ({ pod, owner, causeKey }) => (owner ? [owner, causeKey] : pod));
     return describeGroup(count(group.length, 'pod'), 'red', { ...group[0], remedy: '' }, workloads.map(describe));
   });
-  return endingWith(groups, 'For the evidence and the next step, run: stowage explain pod/NAME -n NAMESPACE');
+  const ofWorkloads = largestGroups(stuckWorkloads, ({ id }) => id).flatMap((group) => {
+    const examples = group.map(({ object, state, text }) => `${object.kind} ${objectKey(object)} ${state}: ${text}`);
+    return describeGroup(count(group.length, 'workload'), 'red', { ...group[0], remedy: '' }, examples);
+  });
+  const kind = ofWorkloads.length > 0 ? 'KIND' : 'pod';
+  return endingWith(
+    [...groups, ...ofWorkloads],
+    `For the evidence and the next step, run: stowage explain ${kind}/NAME -n NAMESPACE`,
+  );
 }
 
 function describeWarnings(warnings: ObjectFinding[]): Line[] {

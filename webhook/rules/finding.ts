@@ -1,6 +1,7 @@
 // What an ID means is defined once. A finding adds what is particular to one object.
-import { claimNameOf, referenceOf, type ObjectReference, type Path, type Pod } from '../kube/index.js';
+import { claimNameOf, referenceOf, type ObjectReference, type Path, type Pod, type PodVolume } from '../kube/index.js';
 import { NAMESPACES, type Kind } from '../view/index.js';
+import type { CommandTemplate, Step } from './advice/commands.js';
 
 /** `cause` is what only `explain` and `report` name, and `unchecked` says that Stowage could not judge. */
 export type Severity = 'denial' | 'warning' | 'patch' | 'eviction' | 'cause' | 'unchecked';
@@ -23,7 +24,11 @@ export const RANK = {
   attachedElsewhere: 11,
   notMounted: 12,
   notProvisioned: 13,
-  schedulerSays: 14,
+  aboutToStartEmpty: 14,
+  provisionerSilent: 15,
+  kubeletSilent: 16,
+  schedulerSays: 17,
+  notGrown: 18,
 };
 
 export interface Definition {
@@ -38,16 +43,18 @@ export interface Definition {
   missing?: readonly Kind[];
   /** A patch that depends on the current state, and so is not reported for pods that already run. */
   isTemporary?: boolean;
+  /** Only a pod template shows it, and it is true of the pods that run too. */
+  concernsRunningPods?: boolean;
   /** It affects the node's other pods too: the pod cannot skip it, and it denies only if enforced cluster-wide. */
   isAboutNode?: boolean;
   /** It keeps a pod from getting a node. With a pattern, only if the scheduler's message agrees. */
-  unplaced?: true | RegExp;
+  unplaced?: boolean | RegExp;
   /** It keeps a pod that has a node from starting: always, or if one of its claims is attached to another node. */
   placed?: true | 'if attached elsewhere';
   /** If it can hold something back, the answer to "Will it clear by itself?" */
   clears?: string;
-  /** The remedy's command. May use {namespace}, {pod}, {claim}, {volume}, {node}, {owner} and {attachment}. */
-  command?: string;
+  /** The command for its remedy, unless a finding has steps. It is filled from the subject and the evidence. */
+  command?: CommandTemplate;
   /** The risk of following the remedy. */
   risk?: string;
 }
@@ -67,12 +74,6 @@ export const define = {
   unchecked: withDefaults('unchecked', RANK.warning),
 };
 
-/** One step of a remedy. Its command runs in a shell as printed, and includes any wait that the step needs. */
-export interface Step {
-  text: string;
-  command?: string;
-}
-
 /** Sets a field. A rule offers one only if it is the one right answer, and endangers no data. */
 export interface Edit {
   field: Path;
@@ -87,7 +88,9 @@ export interface Location {
 }
 
 /** Where one ID covers several cases, a finding may replace these parts of its definition. */
-type Overrides = Partial<Pick<Definition, 'rank' | 'hides' | 'missing' | 'clears' | 'risk'>>;
+type Overrides = Partial<
+  Pick<Definition, 'severity' | 'rank' | 'certainty' | 'hides' | 'missing' | 'unplaced' | 'clears' | 'command' | 'risk'>
+>;
 
 export interface FindingOf<Id extends string> extends Location, Overrides {
   id: Id;
@@ -96,8 +99,14 @@ export interface FindingOf<Id extends string> extends Location, Overrides {
   remedy?: string;
   /** The names of the objects involved. */
   evidence?: { claims?: readonly string[]; node?: string; attachment?: string };
+  /** The nodes of which the pod waits for one. */
+  awaitedNodes?: readonly string[];
+  /** The whole message of the driver or controller, of which the text may quote only a part. */
+  error?: string;
   /** Only where the remedy and its ID's command are not enough. */
   steps?: Step[];
+  /** Other steps, for someone who wants another outcome. `when` follows "if". */
+  alternative?: { when: string; steps: Step[] };
   edits?: Edit[];
   /** Tells two findings of one ID apart, as when an update is compared with the old object. */
   about?: string;
@@ -144,4 +153,13 @@ export function inClaims({ pod }: { pod: Pod }, claims: readonly string[]): Pick
 /** Records that a pod was evicted. No field of it has to change. */
 export function eviction<Id extends string>(id: Id, text: string): FindingOf<Id> {
   return { id, text, remedy: 'Its controller will replace it.', field: [] };
+}
+
+/** For a finding about one entry of a pod's volumes, which may have no claim. */
+export function inVolume(
+  { pod }: { pod: Pod },
+  { entry, claimName }: { entry: PodVolume; claimName?: string },
+): Pick<Finding, 'field' | 'evidence'> {
+  const claims = claimName === undefined ? [] : [claimName];
+  return { field: [...VOLUMES_FIELD, pod.spec.volumes?.indexOf(entry) ?? 0], evidence: { claims } };
 }

@@ -11,6 +11,10 @@ export interface Context<Settings> {
   view: View;
   config: Settings;
   namespace: string;
+  /** The subject exists, and the question is whether it is stuck. Only then does anyone read a finding's steps. */
+  isStored?: boolean;
+  /** The workload or custom resource that the subject belongs to, where a command knows it. */
+  owner?: ObjectReference;
   /** Finds an object that the view does not keep, such as a StatefulSet. Only the commands can. */
   find?: (reference: ObjectReference) => object | undefined;
 }
@@ -48,6 +52,8 @@ export interface Check<Settings = object> {
   waitingPod?(subject: StoredSubject<Settings>): Found;
   /** A workload's pods together. `ordinals` are those that have their claims. */
   workload?(subject: SubjectWith<Settings>, workload: Workload, ordinals: readonly SubjectWith<Settings>[]): Found;
+  /** A workload that exists. `missingPods` is how many of the pods that it wants do not. */
+  storedWorkload?(object: ObjectReference, missingPods: number, context: Context<Settings>): Found;
   binding?(binding: Binding<Settings>): Found;
   /** A claim by itself. `old` is the stored claim, if the subject is a change of it. */
   claim?(backing: Backing & { claim: Claim }, context: Context<Settings>, old?: Claim): Found;

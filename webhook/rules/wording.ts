@@ -1,4 +1,5 @@
 import type { PodVolume, Requirement } from '../kube/index.js';
+import { withoutMiddle } from '../util.js';
 
 const MAX_NAME_LENGTH = 80;
 const PLAIN_NAME = /^(?!:)[\w./:@+=#~-]*$/;
@@ -39,6 +40,13 @@ export function someOf(names: Iterable<string>, shown = 2): string {
 export function named(noun: string, names: Iterable<string>, shown?: number): string {
   const distinct = new Set(names);
   return `${noun}${distinct.size === 1 ? '' : 's'} ${someOf(distinct, shown)}`;
+}
+
+export function nameAll(noun: string, objects: readonly { name: string }[]): string {
+  return named(
+    noun,
+    objects.map(({ name }) => name),
+  );
 }
 
 /** An ephemeral volume's claim may have no name yet, and an inline disk has no claim. */
@@ -90,9 +98,13 @@ export function age(since: number, now: number): string {
   return seconds < 48 * 3600 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
 }
 
-/** Another program's message, on one line and in quotes. */
+const MAX_QUOTE_LENGTH = 400;
+
+/** Another program's message, on one line and in quotes. Of a long one it keeps the end, which has the reason. */
 export function quoteMessage(message: string): string {
-  const line = message.replace(/^rpc error: code = \w+ desc = /, '').replace(/\s+/g, ' ');
+  let line = message.replace(/^rpc error: code = \w+ desc = /, '');
+  if (line.length > MAX_QUOTE_LENGTH)
+    line = line.replace(/^Mounting (command|arguments):.*$/gm, '').replace(/\/var\/lib\/\S{40,}(?=\/)/g, '...');
   // A double quote of its own would end the quotation early.
-  return `"${shorten(line.trim().replaceAll('"', "'"), 400)}"`;
+  return `"${withoutMiddle(line.replace(/\s+/g, ' ').trim().replaceAll('"', "'"), MAX_QUOTE_LENGTH)}"`;
 }

@@ -1,25 +1,30 @@
 import { readShape, typeOf, type KubeObject } from '../kube/index.js';
-import { quote } from '../rules/index.js';
-import { isMap } from '../util.js';
-import { findKind, type Kind, type ViewSettings, type WritableView } from '../view/index.js';
-import { at, NOT_AN_OBJECT, readEntries, type Entry } from './files/objects.js';
-import { InputError, nameOf, type SizeLimit } from './files/text.js';
+import { clip, count, quote } from '../rules/index.js';
+import { groupBy, isMap } from '../util.js';
+import { findKind, KINDS, type Kind, type ViewSettings, type WritableView } from '../view/index.js';
+import { readDump } from './files/dump.js';
+import { at, NOT_AN_OBJECT, type Entry } from './files/objects.js';
+import { InputError, nameOf } from './files/text.js';
 import { emptyView, markUnread, type Visitor, type Warn } from './listing.js';
 import { headerSchema, SNAPSHOT_FIELDS, SNAPSHOT_HEADER, type Header } from './snapshot.js';
-import { findUnknownKinds } from './unknown-kinds.js';
-
-/** Just under the longest string that Node can hold. */
-const CLUSTER_LIMIT: SizeLimit = { mebibytes: 500, remedy: 'Use `stowage snapshot`, which keeps far fewer fields.' };
+import { statedIdentity } from './trim.js';
+import { findUnknownKinds, markUnseen } from './unknown-kinds.js';
 
 export interface ClusterFile {
   /** Only a snapshot of version 2 has one. */
   header?: Header;
+  /** The kinds of which it has objects that cannot be read. */
+  outdatedKinds: string[];
   /** Can be called once. An incomplete view would give wrong verdicts, so any fault in the file is an error. */
   load: (settings: ViewSettings, warn?: Warn, visit?: Visitor) => WritableView;
 }
 
 export async function readClusterFile(file: string): Promise<ClusterFile> {
-  const entries = await readEntries(file, CLUSTER_LIMIT);
+  const entries = await readDump(file);
+  const outdated = groupBy(
+    entries.flatMap(({ object, isOutdated }) => (isOutdated && object ? object : [])),
+    typeOf,
+  ).map((group) => ({ ...statedIdentity(group[0]), count: group.length }));
   const header = findHeader(entries);
   const fields = header?.fields ?? (isVersion1(entries) ? [] : SNAPSHOT_FIELDS);
   function load(settings: ViewSettings, warn?: Warn, visit?: Visitor): WritableView {
@@ -29,7 +34,8 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
     );
     view.takenAt = header && Date.parse(header.takenAt);
     const present = new Set<Kind | undefined>();
-    for (const { place, object } of entries.splice(0)) {
+    for (const { place, object, isOutdated } of entries.splice(0)) {
+      if (isOutdated) continue;
       if (!object) throw new InputError(place, NOT_AN_OBJECT);
       if (at(place, () => view.put(object)) && object.kind !== 'ConfigMap') present.add(findKind(typeOf(object)));
       at(place, () => visit?.(object));
@@ -37,6 +43,12 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
     const reason =
       'holds no Kubernetes object that describes a cluster, such as a Node. `stowage snapshot` writes one.';
     if (present.size === 0) throw new InputError({ file: nameOf(file) }, reason);
+    for (const { apiVersion, kind, count: n } of outdated) {
+      const reason = `the cluster file has ${count(n, clip(kind))} in ${clip(apiVersion)}, which Kubernetes has removed`;
+      warn?.(`${reason}. Stowage passes over ${n === 1 ? 'it' : 'them'}.`);
+      for (const each of KINDS) if (each.kind === kind) view.unknown.set(each, { state: 'unknown', reason });
+    }
+    markUnseen(view, present, header && fields);
     markUnread(view, header?.unread ?? []);
     for (const [kind, doubt] of header ? [] : findUnknownKinds(view, present)) {
       view.unknown.set(kind, doubt);
@@ -44,7 +56,7 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
     }
     return view;
   }
-  return { header, load };
+  return { header, outdatedKinds: outdated.map(({ kind }) => kind), load };
 }
 
 function findHeader(entries: Entry[]): Header | undefined {

@@ -3,26 +3,28 @@ import { apiVersionOf, objectKey, pathOf, ShapeError, type KubeObject, type Reso
 import { clip } from '../rules/index.js';
 import type { LearnSettings } from '../settings.js';
 import { messageOf } from '../util.js';
-import { EVENTS, KINDS, WritableView, type Kind, type ViewSettings } from '../view/index.js';
+import { EVENTS, KINDS, WATCHED_KINDS, WritableView, type Kind, type ViewSettings } from '../view/index.js';
 
 /** Called for each object of a cluster as it is read. May throw a ShapeError. */
 export type Visitor = (object: KubeObject) => void;
 
-export type Listed = Watched & Pick<Kind, 'readOnceSelector' | 'select'>;
+export type Listed = Watched & Pick<Kind, 'readOnceSelectors' | 'select'>;
 
 /** Visits every object of a kind once, adding the `apiVersion` and `kind` that a list omits from its items. */
 export async function visitAll(client: ApiClient, resource: Listed, visit: Visitor): Promise<void> {
-  const { kind, namespace, readOnceSelector: fieldSelector = resource.fieldSelector } = resource;
+  const { kind, namespace, readOnceSelectors = [resource.fieldSelector] } = resource;
   let current = '';
   try {
     const version = await servedVersion(client, resource);
     if (version === undefined) return;
     const path = pathOf(resource, undefined, namespace, version);
-    const list = pages(client, path, { query: { fieldSelector } }, (item) => {
-      current = objectKey(item.metadata);
-      visit({ apiVersion: apiVersionOf(resource, version), kind, ...item });
-    });
-    while (!(await list.next()).done);
+    for (const fieldSelector of readOnceSelectors) {
+      const list = pages(client, path, { query: { fieldSelector } }, (item) => {
+        current = objectKey(item.metadata);
+        visit({ apiVersion: apiVersionOf(resource, version), kind, ...item });
+      });
+      while (!(await list.next()).done);
+    }
   } catch (cause) {
     const what = cause instanceof ShapeError ? `${kind} ${current}` : `the cluster's ${kind} objects`;
     throw new Error(`cannot read ${what}: ${describeFailure(cause)}`, { cause });
@@ -59,5 +61,5 @@ export function markUnread(view: WritableView, unread: readonly string[]): void 
 
 /** A review reads Events only to learn of slow volumes. */
 export function kindsForReviews({ learn }: LearnSettings): Kind[] {
-  return KINDS.filter((kind) => kind !== EVENTS || learn.slowVolumes);
+  return WATCHED_KINDS.filter((kind) => kind !== EVENTS || learn.slowVolumes);
 }

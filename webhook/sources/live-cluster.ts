@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import { Reflector, WATCH_TIMING, type ApiClient } from '../client/index.js';
 import { parseConfig, type Cluster } from '../engine/index.js';
-import { affectsVerdict, FINISHED_PODS, KINDS, selectionOf, WritableView } from '../view/index.js';
+import { affectsVerdict, FINISHED_PODS, selectionOf, WATCHED_KINDS, WritableView } from '../view/index.js';
 import type { Kind, ViewSettings } from '../view/index.js';
 import { LiveReader, type InTurn } from './live-reader.js';
 import { RecentReads } from './recent-reads.js';
@@ -49,7 +49,7 @@ export class LiveCluster implements Cluster {
     readonly client: ApiClient,
     private readonly log: Logger,
     timing: Partial<LiveTiming> = {},
-    kinds: readonly Kind[] = KINDS,
+    kinds: readonly Kind[] = WATCHED_KINDS,
     settings: ViewSettings = parseConfig(),
   ) {
     this.view = new WritableView(settings);

@@ -18,6 +18,7 @@ const NOISE_WHEN_EMPTY = new Set([
   'securityContext',
   'status',
   'parameters',
+  'mountOptions',
   'volumeAttributes',
 ]);
 
@@ -113,5 +114,5 @@ function canonical(value: unknown): unknown {
 
 function isNoise(key: string, field: unknown): boolean {
   if (field === null || field === undefined) return true;
-  return NOISE_WHEN_EMPTY.has(key) && isMap(field) && Object.keys(field).length === 0;
+  return NOISE_WHEN_EMPTY.has(key) && typeof field === 'object' && Object.keys(field).length === 0;
 }

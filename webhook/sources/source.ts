@@ -4,6 +4,7 @@ import type { Config } from '../engine/index.js';
 import type { Resource } from '../kube/index.js';
 import { someOf } from '../rules/index.js';
 import { KINDS, NO_SETTINGS, selectionOf, type AutoscalerSettings, type WritableView } from '../view/index.js';
+import { allAdapters } from '../workloads/index.js';
 import { readClusterFile } from './cluster-file.js';
 import { chooseConfig } from './config-file.js';
 import { findInstallation } from './installation.js';
@@ -42,6 +43,8 @@ export interface Source {
   basis: Basis;
   warn?: Warn;
   live?: LiveSource;
+  /** Whether some pods or workloads could not be read. Ask after `read`. */
+  lacksWorkloads(): boolean;
   /** Fills the view. `visit` gets every object of a file, or the objects of `kinds` and `others` in a live cluster. */
   read(visit: Visitor, others: readonly Listed[], kinds?: readonly Listed[]): Promise<WritableView>;
 }
@@ -102,11 +105,18 @@ export async function withSource<T>(options: SourceOptions, use: (source: Source
 }
 
 async function openFile(file: string, { config: configFile, warn }: SourceOptions): Promise<Source> {
-  const { header, load } = await readClusterFile(file);
+  const { header, outdatedKinds, load } = await readClusterFile(file);
   const webhook = header && (header.webhook ?? 'the snapshot has none');
   const { config, origin } = await chooseConfig(configFile, () => Promise.resolve(webhook), warn);
   const basis = { cluster: header?.cluster, takenAt: header?.takenAt, config: origin };
-  return { config, basis, warn, read: (visit) => Promise.resolve(warnIfEmpty(load(config, warn, visit), warn)) };
+  const lacksWorkloads = (): boolean => includesWorkloads([...(header?.unread ?? []), ...outdatedKinds], config);
+  return {
+    config,
+    basis,
+    warn,
+    lacksWorkloads,
+    read: (visit) => Promise.resolve(warnIfEmpty(load(config, warn, visit), warn)),
+  };
 }
 
 async function openLive(live: LiveSource, { config: configFile, warn }: SourceOptions): Promise<Source> {
@@ -121,7 +131,12 @@ async function openLive(live: LiveSource, { config: configFile, warn }: SourceOp
     markUnread(view, [...live.unread]);
     return warnIfEmpty(view, warn);
   };
-  return { config, basis: { cluster: live.client.clusterName, config: origin }, warn, live, read };
+  const lacksWorkloads = (): boolean => includesWorkloads([...live.unread], config);
+  return { config, basis: { cluster: live.client.clusterName, config: origin }, warn, live, lacksWorkloads, read };
+}
+
+function includesWorkloads(names: string[], config: Config): boolean {
+  return allAdapters(config).some((each) => names.includes(resourceNameOf(each)) || names.includes(each.kind));
 }
 
 function warnIfEmpty(view: WritableView, warn?: Warn): WritableView {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { parseConfig, selectedLabels, type Coverage } from '../engine/index.js';
-import { controllerOf, hasFinished, hasTooManyValues, readShape, ShapeError, text } from '../kube/index.js';
-import type { Labels, Pod } from '../kube/index.js';
+import { controllerOf, isStorageVolume, isWaitingToStart, text, type Labels, type StoredPod } from '../kube/index.js';
 import { isSameType, objectKey, typeOf, type KubeObject } from '../kube/resource.js';
+import { hasTooManyValues, readShape, ShapeError } from '../kube/shape.js';
 import { isMap } from '../util.js';
-import { cutLongStrings, findKind, FINISHED_PODS, hasVolumes, NAMESPACES, readAs, toPodRecord } from '../view/index.js';
+import { cutLongStrings, findKind, hasVolumes, NAMESPACES, readAs, toPodRecord } from '../view/index.js';
 import type { ViewSettings } from '../view/index.js';
 import { CUSTOM_INTERMEDIATE_OWNERS, findAdapter, owned, readWorkloads } from '../workloads/index.js';
 import type { Workload, WorkloadSettings } from '../workloads/index.js';
@@ -45,26 +45,21 @@ export function trim(object: KubeObject, config: TrimSettings = parseConfig()): 
 
 /** Whether any verdict or explanation can depend on this object of the cluster. */
 export function isRelevant(object: Trimmed, config: TrimSettings): boolean {
-  if (object.kind === 'Pod') return isPodWithVolumes(object) || isFinishedWriter(object, config);
+  if (object.kind === 'Pod') return hasStorage(object as Trimmed & StoredPod);
   const [watched, adapter] = [findKind(typeOf(object)), findAdapter(typeOf(object), config)];
   if (!adapter) return !watched?.isAdvisory || watched.record(object, config) !== undefined;
   // Drop what a built-in controller made, as nobody applies it. Keep what an operator made, to find its owner.
   const controller = controllerOf(object);
   if (controller && !typeOf(controller).group.includes('.')) return false;
-  const hasStorage = ({ pod, claimTemplates = [] }: Workload): boolean =>
+  const usesVolumes = ({ pod, claimTemplates = [] }: Workload): boolean =>
     claimTemplates.length > 0 || hasVolumes(toPodRecord(pod));
-  return readWorkloads(adapter, object).some((workload) => hasStorage(workload) || workload.borrowsTemplate);
+  return readWorkloads(adapter, object).some((workload) => usesVolumes(workload) || workload.borrowsTemplate);
 }
 
-function isFinishedWriter(object: Trimmed, config: ViewSettings): boolean {
-  const pod = object as Trimmed & Pod;
-  return hasFinished(pod) && FINISHED_PODS.record(pod, config) !== undefined;
-}
-
-export function isPodWithVolumes(object: Trimmed): object is Trimmed & Pod {
-  if (object.kind !== 'Pod') return false;
-  const pod = object as Trimmed & Pod;
-  return !hasFinished(pod) && hasVolumes(toPodRecord(pod));
+/** A pod with only inline volumes counts while they may fail to mount. Many pods have a hostPath, and few wait for it. */
+export function hasStorage(pod: StoredPod): boolean {
+  const isMounting = pod.spec.nodeName !== undefined && isWaitingToStart(pod);
+  return hasVolumes(toPodRecord(pod)) || (isMounting && (pod.spec.volumes ?? []).some(isStorageVolume));
 }
 
 export interface Identity {

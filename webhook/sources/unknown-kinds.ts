@@ -1,8 +1,10 @@
 // A file that is no snapshot has only the kinds that someone thought to export.
-import { ATTACHMENTS, backingsOf, CLAIMS, CSI_NODES, NODES, PODS, VOLUMES } from '../view/index.js';
-import type { Doubt, Kind, PodRecord, View } from '../view/index.js';
+import { ATTACHMENTS, backingsOf, CLAIMS, EVENTS, PODS, QUOTAS, VOLUME_SNAPSHOTS, VOLUMES } from '../view/index.js';
+import type { Kind, PodRecord } from '../view/index.js';
 import { NODE_POOL_LABEL, NODE_POOLS } from '../view/kinds/node-pools.js';
+import { CSI_NODES, NODES } from '../view/kinds/nodes.js';
 import { CAPACITIES, CLASSES, CSI_DRIVERS } from '../view/kinds/storage.js';
+import type { Doubt, View, WritableView } from '../view/view.js';
 
 function some<R>(view: View, kind: Kind<R>, test: (record: R) => unknown = () => true): boolean {
   for (const record of view.all(kind)) if (test(record)) return true;
@@ -34,4 +36,25 @@ export function findUnknownKinds(view: View, present: ReadonlySet<Kind | undefin
     kind,
     { state: 'unknown', reason: `the cluster file has no ${kind.plural}, although ${sign}`, remedy },
   ]);
+}
+
+/**
+ * Few files have these kinds, and nothing shows that the cluster has any, so they are unknown without a warning.
+ * `fields` are those that a snapshot says it has.
+ */
+export function markUnseen(
+  view: WritableView,
+  present: ReadonlySet<Kind | undefined>,
+  fields?: readonly string[],
+): void {
+  const kinds: Kind[] = [QUOTAS, VOLUME_SNAPSHOTS, EVENTS];
+  for (const kind of kinds) {
+    const isKept = kind.laterFields?.every((each) => fields?.includes(each));
+    const isPartial = kind === EVENTS && fields !== undefined;
+    if (isKept || (present.has(kind) && !isPartial)) continue;
+    const reason = isPartial
+      ? 'a snapshot from 0.2.0 has only those about volumes'
+      : `the cluster file has no ${kind.plural}`;
+    view.unknown.set(kind, { state: 'unknown', reason });
+  }
 }

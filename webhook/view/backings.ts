@@ -1,4 +1,5 @@
-import { claimNameOf, inTreeDisk, type ClaimTemplate, type Disk, type Pod, type PodVolume } from '../kube/index.js';
+import { claimNameOf, inTreeDisk, objectKey } from '../kube/index.js';
+import type { ClaimTemplate, Disk, Pod, PodVolume } from '../kube/index.js';
 import type { Records } from './kind.js';
 import { CLAIMS, toClaim, type Claim } from './kinds/claims.js';
 import type { PodRecord } from './kinds/pods.js';
@@ -103,4 +104,11 @@ export function disksByDriver(backings: Iterable<Backing>): Map<string, Set<stri
     if (disk && !byDriver.get(disk.driver)?.add(disk.id)) byDriver.set(disk.driver, new Set([disk.id]));
   }
   return byDriver;
+}
+
+export type Bound = Backing & { claim: Claim; volume: Volume };
+
+/** Anyone can make a claim that names another's volume, so the volume has to name the claim too. */
+export function ownsItsVolume(backing: Backing): backing is Bound {
+  return backing.claim !== undefined && backing.volume?.claimKey === objectKey(backing.claim);
 }

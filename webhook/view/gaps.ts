@@ -19,7 +19,7 @@ export function ownClusters({ nodes }: Nodes): string[] {
 /** Whether objects of a kind in the namespace `where` affect a verdict in `namespace`. '' means cluster-scoped. */
 export function affectsVerdict(kind: Kind, where: string, namespace: string | undefined, view: Nodes): boolean {
   if (where === '' || where === namespace || kind === CAPACITIES) return true;
-  if (!kind.isAdvisory || kind === EVENTS) return false;
+  if (!kind.isAdvisory || kind.isForCommands || kind === EVENTS) return false;
   return isSystemNamespace(where) || ownClusters(view).some((cluster) => cluster.startsWith(`${where}/`));
 }
 

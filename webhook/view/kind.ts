@@ -8,6 +8,8 @@ import { cutLongStrings } from './shares.js';
 export interface Kind<R = unknown, O = unknown, IndexName extends string = string> extends Watched {
   /** The view is ready without this kind, and only denials that depend on it are dropped. Other kinds are required. */
   isAdvisory?: boolean;
+  /** Only the commands read it, so the webhook does not watch it. */
+  isForCommands?: boolean;
   /** Names every field that the record is made from. */
   schema: z.ZodType<O>;
   /** What a snapshot keeps, if that is more. */
@@ -15,7 +17,7 @@ export interface Kind<R = unknown, O = unknown, IndexName extends string = strin
   /** Fields that an older snapshot may lack, and whose absence would otherwise mean that they are not set. */
   laterFields?: readonly string[];
   /** A wider field selector for commands that read the cluster once. */
-  readOnceSelector?: string;
+  readOnceSelectors?: readonly string[];
   /** Replaces parts of what is watched, where the config says what to read. Undefined if nothing need be read. */
   select?(settings: AutoscalerSettings): Partial<Watched> | undefined;
   /** Reduces the object to the parts that the config trusts, for the view and for a snapshot. */

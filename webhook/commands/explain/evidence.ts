@@ -1,11 +1,13 @@
 // The evidence for an explanation, one line for each fact.
-import { Scope, type Engine, type Verdict } from '../../engine/index.js';
-import { hasFinished, isGated, objectKey, referenceOf, schedulerMessage, timeOf } from '../../kube/index.js';
+import { Scope, type Engine } from '../../engine/index.js';
+import { formatBytes, isGated, isNodeScopedKey, referenceOf, requirementsOf, timeOf } from '../../kube/index.js';
 import type { StoredPod } from '../../kube/index.js';
-import { isNodeScopedKey, requirementsOf } from '../../kube/selectors.js';
-import { age, attachmentsOf, clip, quoteMessage, RULES, shorten, someOf } from '../../rules/index.js';
-import { CLAIMS, followClaim, isUnknown, leftoversAreKnown, NODES, VOLUMES, whyUnavailable } from '../../view/index.js';
-import type { Attachment, Backing, Claim, Kind, View, Volume } from '../../view/index.js';
+import { crashesOf, schedulerMessage, statusesOf } from '../../kube/pod-status.js';
+import { attachmentsOf, releasedVolumesOf, RULES } from '../../rules/index.js';
+import { age, clip, count, nameAll, quoteMessage, shorten, someOf } from '../../rules/wording.js';
+import { CLAIMS, NODES, ownsItsVolume, VOLUMES, whyUnavailable } from '../../view/index.js';
+import type { Attachment, Backing, Kind, Volume } from '../../view/index.js';
+import { isUnknown, leftoversAreKnown, type View } from '../../view/view.js';
 
 const MAX_VOLUMES = 4;
 const MAX_LEFTOVERS = 5;
@@ -18,27 +20,45 @@ export function describeVolumes(backings: readonly Backing[], view: View, blamed
     .slice(0, MAX_VOLUMES)
     .flatMap((backing) => [
       describeBacking(backing, view),
+      ...describeEarlierData(backing, view),
       ...attachmentsOf(backing, view).map((each) => `  ${describeAttachment(each, view)}`),
     ]);
   return sorted.length > MAX_VOLUMES ? [...lines, `and ${sorted.length - MAX_VOLUMES} more`] : lines;
 }
 
-function describeBacking({ claimName, claim, volume, storageClass, disk }: Backing, view: View): string {
+function describeBacking(backing: Backing, view: View): string {
+  const { claimName, claim, volume, storageClass, disk } = backing;
   const absence = (kind: Kind): string => (view.doubtAbout([kind]) ? 'unknown' : 'does not exist');
-  if (claimName === undefined) return `disk ${clip(disk?.id ?? '')}`;
+  if (claimName === undefined) return volume ? `volume ${describeVolume(volume)}` : `disk ${clip(disk?.id ?? '')}`;
   const name = `claim ${clip(claimName)}`;
   if (!claim) return `${name}: ${absence(CLAIMS)}`;
   if (volume) {
-    const facts = [
-      placeOf(volume),
-      volume.accessModes.join(' '),
-      volume.reclaimPolicy && `reclaim ${volume.reclaimPolicy}`,
-    ];
-    return `${name} -> ${clip(volume.name)}${volume.disk ? ` -> ${clip(volume.disk.id)}` : ''} (${facts.filter(Boolean).join(', ')})`;
+    const isBound = ownsItsVolume(backing) && !claim.progress?.isPending;
+    return `${name}${isBound ? ' ->' : ': not bound, names'} ${describeVolume(volume)}`;
   }
   if (claim.volumeName !== undefined) return `${name} -> ${clip(claim.volumeName)}: ${absence(VOLUMES)}`;
   const className = storageClass?.name ?? claim.className;
-  return `${name}: not bound, ${className ? `class ${clip(className)}` : 'no class'}${storageClass ? ` (${clip(storageClass.provisioner)})` : ''}`;
+  return `${name}: not bound, ${formatBytes(claim.bytes)}, ${className ? `class ${clip(className)}` : 'no class'}${storageClass ? ` (${clip(storageClass.provisioner)})` : ''}`;
+}
+
+function describeVolume(volume: Volume): string {
+  const { name, disk, bytes, accessModes, reclaimPolicy, releasedBy } = volume;
+  const facts = [
+    releasedBy && 'Released',
+    formatBytes(bytes),
+    placeOf(volume),
+    accessModes.join(' '),
+    reclaimPolicy && `reclaim ${reclaimPolicy}`,
+  ];
+  return `${clip(name)}${disk ? ` -> ${clip(disk.id)}` : ''} (${facts.filter(Boolean).join(', ')})`;
+}
+
+/** Whoever created the claim again may think that it has the old data. */
+function describeEarlierData({ claim }: Backing, view: View): string[] {
+  const released = claim ? releasedVolumesOf(claim, view).filter(({ name }) => name !== claim.volumeName) : [];
+  return released.length > 0
+    ? [`  an earlier claim of that name left its data on the Released ${nameAll('volume', released)}`]
+    : [];
 }
 
 function placeOf({ affinity, zones }: Volume): string {
@@ -64,7 +84,7 @@ function describeAttachment(attachment: Attachment, view: View): string {
 }
 
 /** "unreachable for 16m", or undefined for a healthy node. */
-function describeNodeState(nodeName: string, view: View): string | undefined {
+export function describeNodeState(nodeName: string, view: View): string | undefined {
   const node = view.nodes.get(nodeName);
   if (!node) return isUnknown(view, NODES) ? 'unknown' : 'gone';
   const [nodeState, since] = [whyUnavailable(node), node.readinessChangedAt];
@@ -85,31 +105,27 @@ export function changesTo(pod: StoredPod): string[] {
   });
 }
 
-export function stageOf(pod: StoredPod): string {
-  if (pod.metadata?.deletionTimestamp !== undefined) return 'is being deleted';
-  if (hasFinished(pod)) return `has ${pod.status?.phase?.toLowerCase() ?? ''}`;
-  return pod.status?.phase === 'Running' ? 'is running' : 'is waiting';
-}
-
-export function stateOf(pod: StoredPod, now: number): string {
-  const [stage, since] = [stageOf(pod), timeOf(pod.metadata?.creationTimestamp)];
-  return stage === 'is waiting' && since !== undefined ? `has waited ${age(since, now)}` : stage;
-}
-
-export function stateOfClaim(claim: Claim, { cause, isUnchecked }: Verdict, view: View): string {
-  const { volume } = followClaim(view, claim);
-  if (claim.isTerminating) return 'is being deleted';
-  if (volume && !volume.releasedBy && (volume.claimKey ?? objectKey(claim)) === objectKey(claim)) return 'is bound';
-  if (!cause && !volume && claim.volumeName !== undefined) return 'names a volume';
-  return (cause ?? volume ?? isUnchecked) ? 'is not bound' : 'waits for its first pod';
+/** The containers that do not run, or that have crashed. */
+export function describeContainers(pod: StoredPod, now: number): string[] {
+  const crashes = crashesOf(pod, now);
+  return statusesOf(pod).flatMap(({ name = '', state, restartCount = 0 }) => {
+    const crash = crashes.find(({ container }) => container === name);
+    if (!crash) return [];
+    const [ended, waiting] = [timeOf(crash.finishedAt), state?.waiting?.reason];
+    const facts = [
+      `exit code ${crash.exitCode ?? 0}${crash.reason ? ` (${clip(crash.reason)})` : ''}${ended ? ` ${age(ended, now)} ago` : ''}`,
+      restartCount > 0 && count(restartCount, 'restart'),
+      waiting && `now ${clip(waiting)}`,
+    ];
+    return `container ${clip(name)}: ${facts.filter(Boolean).join(', ')}`;
+  });
 }
 
 export function otherReason(pod: StoredPod): string | undefined {
   if (isGated(pod)) return 'It has scheduling gates.';
   const message = schedulerMessage(pod);
   if (message !== undefined) return `The scheduler says ${quoteMessage(message)}.`;
-  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
-  const reason = [...initContainerStatuses, ...containerStatuses]
+  const reason = statusesOf(pod)
     .map(({ state }) => state?.waiting?.reason)
     .find(Boolean);
   return reason && `The kubelet says ${clip(reason)}.`;

@@ -2,20 +2,26 @@ import { Engine } from '../../engine/index.js';
 import { objectKey, referenceOf, type Resource } from '../../kube/index.js';
 import { quote } from '../../rules/index.js';
 import { Inventory, withSource, type Basis, type SourceOptions } from '../../sources/index.js';
-import { CLAIMS, NODES, PODS } from '../../view/index.js';
+import { CLAIMS, NAMESPACES, NODES, PODS, VOLUMES } from '../../view/index.js';
 import { allAdapters, type WorkloadSettings } from '../../workloads/index.js';
-import { Explainer, type Explanation } from './accounts.js';
+import type { Explanation } from './account.js';
+import { Explainer } from './explainer.js';
 import { readRelated } from './read-live.js';
 
 export interface ExplainOptions extends SourceOptions {
   namespace?: string;
 }
 
+const CLUSTER_SCOPED: Resource[] = [VOLUMES, NAMESPACES, NODES];
+
 const SHORT_NAMES = new Map(
   Object.entries({
     po: 'pod',
     pvc: 'persistentvolumeclaim',
     claim: 'persistentvolumeclaim',
+    pv: 'persistentvolume',
+    volume: 'persistentvolume',
+    ns: 'namespace',
     no: 'node',
     deploy: 'deployment',
     rs: 'replicaset',
@@ -37,7 +43,9 @@ export async function explainTarget(target: string, options: ExplainOptions): Pr
   return withSource(options, async (source) => {
     const { config, basis, live } = source;
     const type = kindNamed(word, config);
-    const namespace = type === NODES ? undefined : (options.namespace ?? live?.client.namespace ?? 'default');
+    const namespace = CLUSTER_SCOPED.includes(type)
+      ? undefined
+      : (options.namespace ?? live?.client.namespace ?? 'default');
     const [subject, inventory] = [referenceOf(type, name, namespace), new Inventory(config, source.warn)];
     const view = await (live
       ? readRelated(subject, type, { ...source, live }, inventory)
@@ -46,7 +54,7 @@ export async function explainTarget(target: string, options: ExplainOptions): Pr
       subject,
     );
     if (explanation) return { ...explanation, basis };
-    const hint = live ? '' : ' A snapshot keeps only the workloads and the unfinished pods that have volumes.';
+    const hint = live ? '' : ' A snapshot keeps only the workloads and the pods that have volumes.';
     throw new Error(`found no ${type.kind} ${objectKey(subject)}.${hint}`);
   });
 }
@@ -55,7 +63,7 @@ export async function explainTarget(target: string, options: ExplainOptions): Pr
 function kindNamed(word: string, config: WorkloadSettings): Resource {
   const [, first = '', group] = /^([^.]*)(?:\.(.*))?$/.exec(word.toLowerCase()) ?? [];
   const name = SHORT_NAMES.get(first) ?? first;
-  const kinds: Resource[] = [PODS, CLAIMS, NODES, ...allAdapters(config)];
+  const kinds: Resource[] = [PODS, CLAIMS, ...CLUSTER_SCOPED, ...allAdapters(config)];
   const found = kinds.find(
     (each) => [each.kind.toLowerCase(), each.plural].includes(name) && (group ?? each.group) === each.group,
   );

@@ -1,16 +1,22 @@
 // Reads what `explain` needs from a live cluster. Pods are by far the largest list, so only relevant ones are read.
 import type { Config } from '../../engine/index.js';
-import { hasFinished, isSameType, schedulerMessage, typeOf } from '../../kube/index.js';
-import type { ObjectReference, Resource, StoredPod } from '../../kube/index.js';
+import { isSameType, typeOf, type ObjectReference, type Resource, type StoredPod } from '../../kube/index.js';
 import { findPlacement } from '../../placement/index.js';
+import { hasStorage, markUnread } from '../../sources/index.js';
 import type { Inventory, Listed, LiveSource, Source, Visitor } from '../../sources/index.js';
-import { ATTACHMENTS, CLAIMS, EVENTS, KINDS, PATCHED, PODS, resolveVolumes, VOLUMES } from '../../view/index.js';
+import { ATTACHMENTS, EVENTS, KINDS, NAMESPACES, PATCHED, PODS, resolveVolumes, VOLUMES } from '../../view/index.js';
+import type { Kind, View, WritableView } from '../../view/index.js';
+import { CLAIMS, type Claim } from '../../view/kinds/claims.js';
 import { NODES, whyUnavailable } from '../../view/kinds/nodes.js';
-import type { View, WritableView } from '../../view/view.js';
-import { findAdapter, INTERMEDIATE_OWNERS, ownerChain, ownerOf, TEMPLATE_HOLDERS } from '../../workloads/index.js';
+import { STATEFUL_SET } from '../../workloads/built-in.js';
+import { allAdapters, findAdapter, TEMPLATE_HOLDERS } from '../../workloads/index.js';
+import { INTERMEDIATE_OWNERS, ownerChain, ownerOf } from '../../workloads/owners.js';
+import { conditionOfPod, isSound } from './health.js';
 
 /** With more candidate nodes than this, their slots are not counted, and the scheduler's message is trusted. */
 const MAX_NODES = 50;
+/** Finished pods too, which hold their claims. */
+const ALL_PODS: Listed = { ...PODS, fieldSelector: undefined };
 
 export async function readRelated(
   subject: ObjectReference,
@@ -19,38 +25,62 @@ export async function readRelated(
   inventory: Inventory,
 ): Promise<WritableView> {
   const { live, config } = source;
-  const allButPods = KINDS.filter((kind) => kind.kind !== PODS.kind && kind !== EVENTS);
-  const view = await source.read(() => undefined, [], allButPods);
+  const isPerNamespace = (kind: Kind): boolean =>
+    kind.kind === PODS.kind || kind === EVENTS || kind.isForCommands === true;
+  const view = await source.read(
+    () => undefined,
+    [],
+    KINDS.filter((kind) => !isPerNamespace(kind)),
+  );
   const intoView: Visitor = (object) => view.put(object);
   const keep: Visitor = (object) => {
     view.put(object);
     inventory.add(object);
   };
 
-  const { namespace, name } = subject;
-  if (type === PODS) await live.visit([named(PODS, subject)], keep);
-  else if (type === CLAIMS) await live.visit([{ ...PODS, namespace }], keep);
-  else if (type === NODES) {
-    await live.visit([podsOn(name)], keep);
+  const { name } = subject;
+  const home =
+    type === NAMESPACES
+      ? [name]
+      : type === VOLUMES
+        ? namespacesOfVolume(name, view)
+        : subject.namespace === undefined
+          ? []
+          : [subject.namespace];
+  const podsIn = (namespace: string): Listed => ({ ...ALL_PODS, namespace });
+  if (type === PODS) await live.visit([oneNamed(PODS, subject)], keep);
+  else if (type === NODES)
+    await live.visit([podsOn(name), podsOn(''), ...namespacesWaitingFor(name, view).map(podsIn)], keep);
+  else if (type === CLAIMS || type === VOLUMES) {
+    // A claim that no pod uses may still be a StatefulSet's.
     await live.visit(
-      namespacesWaitingFor(name, view).map((each) => ({ ...PODS, namespace: each })),
+      home.flatMap((namespace) => [podsIn(namespace), { ...STATEFUL_SET, namespace }]),
       keep,
     );
-  } else await live.visit([named(type, subject), ...INTERMEDIATE_OWNERS.map((kind) => ({ ...kind, namespace }))], keep);
+  } else {
+    const workloads = type === NAMESPACES ? allAdapters(config) : [oneNamed(type, subject)];
+    const owners = INTERMEDIATE_OWNERS.map((kind) => (kind === PODS ? ALL_PODS : kind));
+    await live.visit(
+      [...new Set([...workloads, ...owners])].map((kind) => ({ ...kind, namespace: home[0] })),
+      keep,
+    );
+  }
 
-  const pods = inventory.pods.filter((pod) => type === PODS || (pod.status?.phase !== 'Running' && !hasFinished(pod)));
-  const namespaces = new Set(
-    [namespace, ...pods.map(({ metadata }) => metadata?.namespace)].filter((each) => each !== undefined),
-  );
+  const isTroubled = (pod: StoredPod): boolean =>
+    conditionOfPod(pod, view.now()).health === 'unwell' || claimsOf(pod, view).some((claim) => !isSound(claim, view));
+  const pods = inventory.pods.filter((pod) => type === PODS || (hasStorage(pod) && isTroubled(pod)));
+  const namespaces = new Set([...home, ...pods.map(({ metadata }) => metadata?.namespace ?? 'default')]);
+  const perNamespace = KINDS.filter((kind) => isPerNamespace(kind) && kind.kind !== PODS.kind);
+  // The Events about nodes and volumes are in the default namespace.
+  const ofCluster =
+    (type === NODES || type === VOLUMES) && !namespaces.has('default') ? [{ ...EVENTS, namespace: 'default' }] : [];
   await live.visit(
-    [...namespaces].map((each) => ({ ...EVENTS, namespace: each })),
+    [...ofCluster, ...[...namespaces].flatMap((namespace) => perNamespace.map((kind) => ({ ...kind, namespace })))],
     intoView,
   );
-  const holdsDeletedClaim = (pod: StoredPod): boolean =>
-    resolveVolumes(view, pod.metadata?.namespace ?? 'default', pod).some(({ claim }) => claim?.isTerminating);
-  await readOwners([...pods, ...inventory.pods.filter(holdsDeletedClaim)], live, inventory, config);
+  markUnread(view, [...live.unread]);
+  await readOwners(inventory.pods.length <= MAX_NODES ? inventory.pods : pods, live, inventory, config);
 
-  // Only the first pod of a healthy group is described, so with many pods skip the nodes of the running ones.
   const concerned = inventory.pods.length <= MAX_NODES ? inventory.pods : pods;
   const counted = new Set([type === NODES ? name : undefined, ...relevantNodes(concerned, view, config)]);
   await live.visit(
@@ -58,16 +88,31 @@ export async function readRelated(
     intoView,
   );
   // The other nodes' pods were not read, so their attachments would all look like leftovers.
+  const keepsAttachments = type === CLAIMS || type === VOLUMES || type === NAMESPACES;
   for (const each of [...view.all(ATTACHMENTS)])
-    if (!counted.has(each.nodeName) && type !== CLAIMS) view.table(ATTACHMENTS).delete(each.name);
-  // Only pods of the same namespace can hold a ReadWriteOncePod claim, or one that is being deleted.
-  const needsHolders = (pod: StoredPod): boolean =>
-    schedulerMessage(pod)?.includes('ReadWriteOncePod') === true || holdsDeletedClaim(pod);
-  if (type === PODS && pods.some(needsHolders)) await live.visit([{ ...PODS, namespace }], intoView);
+    if (!counted.has(each.nodeName) && !keepsAttachments) view.table(ATTACHMENTS).delete(each.name);
+  // Only the pods of its namespace can share a claim with the pod, or hold one that is being deleted.
+  const isContested = (claim: Claim): boolean =>
+    !isSound(claim, view) || claim.accessModes.some((mode) => mode !== 'ReadWriteOnce');
+  const contested = type === PODS || type === NODES ? pods.filter((pod) => claimsOf(pod, view).some(isContested)) : [];
+  await live.visit(
+    [...new Set(contested.map(({ metadata }) => metadata?.namespace ?? 'default'))].map(podsIn),
+    intoView,
+  );
   return view;
 }
 
-function named(kind: Resource, { name, namespace }: ObjectReference): Listed {
+function claimsOf(pod: StoredPod, view: View): Claim[] {
+  return resolveVolumes(view, pod.metadata?.namespace ?? 'default', pod).flatMap(({ claim }) => claim ?? []);
+}
+
+function namespacesOfVolume(name: string, view: View): string[] {
+  return [
+    ...new Set([...view.all(CLAIMS)].flatMap(({ volumeName, namespace }) => (volumeName === name ? namespace : []))),
+  ];
+}
+
+function oneNamed(kind: Resource, { name, namespace }: ObjectReference): Listed {
   return { ...kind, namespace, fieldSelector: `metadata.name=${selectorValue(name)}` };
 }
 
@@ -91,7 +136,7 @@ function namespacesWaitingFor(nodeName: string, view: View): string[] {
 
 async function readOwners(pods: StoredPod[], live: LiveSource, inventory: Inventory, config: Config): Promise<void> {
   const find = async (type: Resource, reference: ObjectReference): Promise<unknown> => {
-    if (!inventory.get(reference)) await live.visit([named(type, reference)], inventory.add);
+    if (!inventory.get(reference)) await live.visit([oneNamed(type, reference)], inventory.add);
     return inventory.get(reference);
   };
   for (const pod of pods) {

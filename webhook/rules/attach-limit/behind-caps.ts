@@ -9,6 +9,7 @@ import { countNewDisks, usedSlots, type Usage } from '../../view/usage.js';
 import { clip, inObject, type StoredSubject } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
 import { assessFit, type Demand } from './fit.js';
+import { isTiedToNode } from './headroom.js';
 import { LEARNED, learnedLimits, nodesWithLearnedLimits } from './learned-record.js';
 import { entriesOf, learnedLimit } from './limits.js';
 
@@ -90,7 +91,11 @@ export function heldByCap(subject: StoredSubject<Settings>): Finding | undefined
 
     const { learned, outdatedCap } = demand.onNodes.of(node);
     const cap = `Stowage has capped ${driver} on node ${clip(node.name)} at ${count ?? 0} (the driver reports ${reported ?? 'no limit'}), with ${usedSlots(usage, driver)} in use`;
-    const where = { ...inObject(CSI_NODES, node, ['spec', 'drivers']), evidence: { node: node.name } };
+    const where = {
+      ...inObject(CSI_NODES, node, ['spec', 'drivers']),
+      evidence: { node: node.name },
+      awaitedNodes: [node.name],
+    };
     const finding = { id: 'attach-limit/behind-cap', ...where } as const;
     if (outdatedCap !== undefined)
       return {
@@ -98,12 +103,13 @@ export function heldByCap(subject: StoredSubject<Settings>): Finding | undefined
         text: `${cap}, for a limit that no longer applies.`,
         remedy: liftByRestart(driver, node.name),
       };
-    const raise = 'Add a node. If the node really takes more, raise that limit.';
+    const otherwise = isTiedToNode(subject) ? 'Its volume is tied to that node, so free a slot there' : 'Add a node';
+    const raise = `${otherwise}. If the node really takes more, raise that limit.`;
     if (learned !== count) return { ...finding, text: `${cap}, as \`limits\` declares.`, remedy: raise };
     const isOverdue = view.now() - (timeOf(pod.metadata?.creationTimestamp) ?? Infinity) > LIFT_AFTER_MS + 60_000;
     const remedy = isOverdue
-      ? `Stowage has not lifted the cap, so it is not running or counts are immutable here. Add a node, or lift the cap. ${liftByRestart(driver, node.name)}`
-      : 'Add a node. Otherwise Stowage lifts the cap before the pod has waited 6 minutes, to try the node again.';
+      ? `Stowage has not lifted the cap, so it is not running or counts are immutable here. ${otherwise}, or lift the cap. ${liftByRestart(driver, node.name)}`
+      : `${otherwise}. Otherwise Stowage lifts the cap before the pod has waited 6 minutes, to try the node again.`;
     return { ...finding, text: `${cap}, after the node refused to attach more.`, remedy };
   }
   return undefined;

@@ -15,7 +15,7 @@ const MISSING_CLAIMS = {
   ...ALWAYS_BLOCKS,
   missing: [CLAIMS],
   clears: 'Only if something creates the claim.',
-  command: 'kubectl -n {namespace} get pvc',
+  command: LOOK.claims,
   risk: 'A new claim is empty. If the old one was deleted, look for its volume among the Released ones first.',
 };
 

@@ -1,6 +1,6 @@
 import { requirementsOf } from '../../kube/index.js';
 import { schedulableNow, volumeConstraints } from '../../placement/index.js';
-import { countNewDisks, countUsage, leftoversAreKnown, PODS, usedSlots } from '../../view/index.js';
+import { countNewDisks, countUsage, isLocal, leftoversAreKnown, PODS, usedSlots } from '../../view/index.js';
 import type { IndexedNode, NodeSet, Usage, View } from '../../view/index.js';
 import { clip, count, describeRequirement, named, selectorField, VOLUMES_FIELD } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
@@ -37,9 +37,25 @@ export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
   return {
     id: 'attach-limit/no-room',
     text: `needs ${needs}, but no node has room now: ${[...full, ...countByCause(fit, subject)].join(', ')}.`,
-    remedy: leftoverRemedy(headroom, subject.view) ?? 'It will wait for a free slot or a new node.',
+    remedy:
+      leftoverRemedy(headroom, subject.view) ??
+      (limit ? remedyForFull(subject) : 'Open one of those nodes, or add one.'),
     field: VOLUMES_FIELD,
+    // Nodes that are only closed are no lack of slots.
+    ...(!limit && { unplaced: false }),
+    ...(subject.isStored && { awaitedNodes: Array.from(subject.view.nodes.each(headroom.ready), ({ name }) => name) }),
+    ...(isTiedToNode(subject) && { clears: 'Only when a slot comes free on that node.' }),
   };
+}
+
+export function remedyForFull(subject: Subject): string {
+  return isTiedToNode(subject)
+    ? 'Its volume is tied to that node, so a new node cannot help. Free a slot there by moving or stopping another pod.'
+    : 'Add a node, or free a slot.';
+}
+
+export function isTiedToNode({ volumes, view }: Subject): boolean {
+  return volumes.some(({ volume }) => volume && isLocal(volume, view.nodes));
 }
 
 /** Warns when some of a workload's new pods will find free slots now, but not all. */

@@ -11,7 +11,7 @@ import { avoidFullNodes, checkUncapped } from './full-nodes.js';
 import { checkReplicas, checkRoom } from './headroom.js';
 import { describeLimit, effectiveLimit, slotsOf } from './limits.js';
 import { checkMissingClaims } from './missing-claims.js';
-import { attachRefused } from './refused-pods.js';
+import { attachRefused } from './refused-attach.js';
 import { findStaleExclusion } from './stale-exclusion.js';
 import { asRequirement, checkUnsteered, recordedExclusions, steer } from './steer.js';
 

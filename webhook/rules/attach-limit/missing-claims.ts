@@ -2,7 +2,8 @@ import { spend } from '../../budget.js';
 import { objectKey } from '../../kube/index.js';
 import { getOwn } from '../../util.js';
 import { CLASSES, findDefaultClass, isMissing, VOLUMES } from '../../view/index.js';
-import { inClaims, named, VOLUMES_FIELD } from '../kit.js';
+import { releasedVolumesOf, stepsToClaimAgain } from '../advice/rebind.js';
+import { inClaims, look, LOOK, nameAll, named, stepsOf, VOLUMES_FIELD, type Step } from '../kit.js';
 import { largestFigure } from './catalog/index.js';
 import type { Finding, Subject } from './declarations.js';
 import { shortfallsIn } from './exceeded.js';
@@ -34,6 +35,7 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
     id: 'attach-limit/missing-claims',
     text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist, and so ${names.size === 1 ? 'was' : 'were'} not checked.`,
     remedy: `The pod will wait until ${names.size === 1 ? 'it is' : 'they are'} created.${describeReleased(names, subject)}`,
+    ...(subject.isStored && { steps: stepsToCreate(names, subject) }),
     ...inClaims(subject, [...names]),
   };
 }
@@ -49,6 +51,32 @@ function describeReleased(claimNames: Set<string>, { view, namespace }: Subject)
     volumes.map(({ name }) => name),
   );
   return ` The old data may be on the Released ${released}. A new claim is empty unless its volumeName names the old volume.`;
+}
+
+function stepsToCreate(claimNames: Set<string>, { view, namespace }: Subject): Step[] {
+  const claims = [...claimNames].map((name) => ({
+    name,
+    namespace,
+    released: releasedVolumesOf({ namespace, name }, view),
+  }));
+  const unclear = claims.filter(({ released }) => released.length !== 1);
+  const hasSeveral = unclear.some(({ released }) => released.length > 1);
+  return stepsOf(
+    ...claims.flatMap(({ released: [volume, other], ...claim }) =>
+      volume && !other ? stepsToClaimAgain(volume, claim) : [],
+    ),
+    hasSeveral &&
+      look(
+        'Several Released volumes had that claim. Find the one with your data, and run `stowage explain pv/NAME`.',
+        LOOK.volumes,
+        {},
+      ),
+    unclear.length > 0 &&
+      !hasSeveral &&
+      look(`Create ${nameAll('claim', unclear)}, or correct the name in the pod. These claims exist:`, LOOK.claims, {
+        namespace,
+      }),
+  );
 }
 
 /** The default class's driver first. Of the others, only those that can have a limit somewhere. */

@@ -1,18 +1,18 @@
 // Pods that are stuck on a node which refuses to attach their volumes.
 import { createHash } from 'node:crypto';
-import { controllerOf, instanceTypeLabel, isMultiNode, objectKey, parseWorkloadKey } from '../../kube/index.js';
+import { instanceTypeLabel, isMultiNode, objectKey, parseWorkloadKey } from '../../kube/index.js';
 import { antiAffinityKeys, followsOtherPods, schedulableNow } from '../../placement/index.js';
 import { byName, getOwn } from '../../util.js';
 import { ATTACHMENTS, holdersOf, PODS, usedSlots } from '../../view/index.js';
 import type { Attachment, CsiNodeObject, IndexedNode, PodRecord, View } from '../../view/index.js';
-import { age, clip, count, eviction, inObject, type StoredSubject } from '../kit.js';
+import { clip, eviction, type StoredSubject } from '../kit.js';
 import type { Finding, Settings, Subject } from './declarations.js';
 import { assessFit, type Fit } from './fit.js';
 import { hasNodeFullError, refusalOf } from './full-node-errors.js';
 import { canAddPreference } from './full-nodes.js';
 import { evictionsOn, LEARNED, nodesWithLearnedLimits, withEvictions } from './learned-record.js';
 import { effectiveLimit, learnedLimit } from './limits.js';
-import { countAttached, podsWaitingFor } from './measurements.js';
+import { podsWaitingFor } from './measurements.js';
 
 /** Time for the replacements of one round of evictions to be placed, and so counted. */
 const BETWEEN_ROUNDS_MS = 15_000;
@@ -45,13 +45,13 @@ export function hasRecentEviction(stored: CsiNodeObject, now: number): boolean {
 }
 
 /** The pod as its controller will make it again. */
-function replacementOf(subject: Subject): Subject {
+export function replacementOf(subject: Subject): Subject {
   const { pod } = subject;
   return { ...subject, toPlace: 1, pod: { ...pod, spec: { ...pod.spec, nodeName: undefined } } };
 }
 
 /** A single-node volume cannot move while another pod uses it. */
-function sharesVolumeOnNode({ pod, volumes, namespace, view }: Subject): boolean {
+export function sharesVolumeOnNode({ pod, volumes, namespace, view }: Subject): boolean {
   return volumes.some(
     ({ claimName = '', volume }) =>
       !isMultiNode(volume) && holdersOf(view, namespace, claimName).some(({ name }) => name !== pod.metadata?.name),
@@ -136,43 +136,4 @@ export function noteEviction(
   const newest = Math.max(...stuck.flatMap((each) => (ownerKey(each) === owner ? (each.createdAt ?? 0) : [])));
   const [createdBy, at] = [new Date(newest).toISOString(), new Date(now).toISOString()];
   return withEvictions(stored, [...past, { owner, createdBy, at }]);
-}
-
-/** Names the attach that the pod's node has refused. The error may be older than the present count. */
-export function attachRefused(subject: Stuck): Finding | undefined {
-  const { pod, volumes, view } = subject;
-  const { nodeName = '' } = pod.spec;
-  const byVolume = new Map(volumes.map(({ volume, claimName }) => [volume?.name, claimName]));
-  for (const attachment of view.where(ATTACHMENTS, 'node', nodeName)) {
-    const claimName = attachment.volumeName && byVolume.get(attachment.volumeName);
-    const refusal = claimName ? refusalOf(attachment, view) : undefined;
-    if (!claimName || !refusal) continue;
-    return {
-      id: 'attach-limit/attach-refused',
-      text: describeRefusal(attachment, claimName, refusal.diskType, view),
-      remedy: remedyForRefusal(subject),
-      ...inObject(ATTACHMENTS, attachment, ['status', 'attachError']),
-      evidence: { claims: [claimName], node: nodeName, attachment: attachment.name },
-    };
-  }
-  return undefined;
-}
-
-function describeRefusal(attachment: Attachment, claimName: string, diskType: string | undefined, view: View): string {
-  const { nodeName, driver, attachError: { at } = {} } = attachment;
-  const cause = diskType ? `had all the ${diskType} disks that it takes` : 'was full';
-  const attached = count(countAttached(view, nodeName, driver), `${driver} volume`);
-  return `node ${clip(nodeName)} ${cause} at the last try to attach claim ${clip(claimName)}${at ? `, ${age(at, view.now())} ago` : ''}. It has ${attached} attached.`;
-}
-
-function remedyForRefusal(subject: Stuck): string {
-  const { nodes, pools } = assessFit(replacementOf(subject))?.possible ?? {};
-  const others = nodes?.without(subject.view.nodes.named(subject.pod.spec.nodeName ?? ''));
-  if (sharesVolumeOnNode(subject) || (others?.isEmpty && pools?.length === 0)) {
-    const isAlone = subject.view.where(PODS, 'node', subject.pod.spec.nodeName ?? '').size <= 1;
-    return `No other node can take the pod and its volumes. ${isAlone ? 'Add a node that takes more, or use fewer volumes.' : 'Free a slot by moving another pod off the node, or add a node.'}`;
-  }
-  return controllerOf(subject.pod)
-    ? 'Cordon the node, delete the pod, and uncordon the node once the replacement has another.'
-    : 'The pod has no controller. Save its manifest, cordon the node, create the pod again, and uncordon the node.';
 }

@@ -15,6 +15,12 @@ export const FINDINGS = {
     command: LOOK.volumes,
     risk: 'A volume that is made over a used disk gives the pod its old data.',
   }),
+  'claim/cannot-bind': define.warning('A claim cannot bind the volume that it names', {
+    ...ALWAYS_BLOCKS,
+    clears: NEVER,
+    command: LOOK.volume,
+    risk: REPLACES_CLAIM,
+  }),
   'claim/access-mode': define.warning('The driver does not offer the access mode', {
     ...ALWAYS_BLOCKS,
     hides: ['claim/no-capacity'],
@@ -25,7 +31,7 @@ export const FINDINGS = {
   'claim/no-capacity': define.warning('No node reports room for a claim', {
     unplaced: true,
     clears: 'Only when the driver reports more room.',
-    command: 'kubectl get csistoragecapacities -A -o wide',
+    command: LOOK.capacities,
     risk: NO_RISK,
   }),
   'claim/volume-mode': define.denial('A raw block claim is mounted, or a file system is used as a device', {

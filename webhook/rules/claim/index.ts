@@ -3,6 +3,7 @@ import { findPlacement, type PoolSettings } from '../../placement/index.js';
 import { CLAIMS, type Backing } from '../../view/index.js';
 import { describeClaim, inClaims, type Context, type Found, type Rule } from '../kit.js';
 import { FINDINGS, type Finding, type Subject } from './declarations.js';
+import { checkNamedVolume } from './named-volume.js';
 import { checkAccessMode, checkCapacity } from './provisioned.js';
 import { isUnbound, type Requests } from './requests.js';
 import { checkStatic } from './static.js';
@@ -10,7 +11,14 @@ import { checkStatic } from './static.js';
 export const claim: Rule<PoolSettings> = {
   name: 'claim',
   findings: FINDINGS,
-  checks: [{ pod: checkVolumeMode }, { pod: checkPodsClaims, claim: checkLoneClaim }],
+  checks: [
+    { pod: checkVolumeMode },
+    { pod: checkPodsClaims, claim: checkLoneClaim },
+    {
+      pod: ({ volumes, view }) => volumes.map((each) => (each.isPlanned ? undefined : checkNamedVolume(each, view))),
+      claim: (backing, { view }) => checkNamedVolume(backing, view),
+    },
+  ],
 };
 
 function checkPodsClaims(subject: Subject): Found {

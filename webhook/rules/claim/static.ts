@@ -1,12 +1,17 @@
 // Claims that nothing will provision.
+import { spend } from '../../budget.js';
 import { formatBytes, isRemovedPlugin, PLUGINS_REMOVED_BY } from '../../kube/index.js';
-import { groupBy, type Group } from '../../util.js';
-import { CLASSES, VOLUMES, type Node, type StorageClass, type View } from '../../view/index.js';
-import { clip, count, describeClaim, someOf } from '../kit.js';
+import { byName, groupBy, type Group } from '../../util.js';
+import { CLASSES, VOLUMES, type Node, type StorageClass, type View, type Volume } from '../../view/index.js';
+import { clip, count, describeClaim, differencesBetween, NO_PROVISIONER, someOf } from '../kit.js';
 import type { Finding } from './declarations.js';
 import { countKeptFor, freeVolumesFor, type Request, type Requests } from './requests.js';
 
-const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
+/** A volume that differs in more was not meant for the claim. */
+const MAX_DIFFERENCES = 2;
+
+const freeVolumes = ({ offer, claimKey }: Volume): string | undefined =>
+  offer && claimKey === undefined ? '' : undefined;
 
 export function checkStatic(requests: Requests): Finding | undefined {
   const unprovisioned = requests.claims.filter(
@@ -45,7 +50,8 @@ function neededBy(group: readonly Request[]): number {
   return group.reduce((sum, { copies }) => sum + copies, 0);
 }
 
-function describeShortage(group: Group<Request>, needed: number, found: number, { view, locate }: Requests): Finding {
+function describeShortage(group: Group<Request>, needed: number, found: number, requests: Requests): Finding {
+  const { view, locate } = requests;
   const [first] = group;
   const { claim, storageClass } = first;
   const basis = { ...locate(group.map((each) => each.claim.name)), restsOn: [CLASSES, VOLUMES], restsOnClaims: true };
@@ -100,8 +106,23 @@ function describeShortage(group: Group<Request>, needed: number, found: number, 
       : 'use a class that provisions them';
   return {
     id: 'claim/no-volume',
-    text: `${cause}, and ${shortage}.`,
+    text: `${cause}, and ${shortage}.${found === 0 ? describeNearMiss(first, requests) : ''}`,
     remedy: `Create PersistentVolumes that match, or ${otherwise}.`,
     ...basis,
   };
+}
+
+/** The free volume that differs least from what the claim asks for, and how. */
+function describeNearMiss({ claim, storageClass }: Request, { view }: Requests): string {
+  let nearest: { name: string; differences: string[] } | undefined;
+  for (const volume of view.where(VOLUMES, freeVolumes, '')) {
+    spend(1);
+    const found = differencesBetween(claim, volume, storageClass?.name).map(({ text }) => text);
+    // Nothing else keeps the claim from a volume that matches.
+    const differences = found.length > 0 ? found : ['it is on a node that the pod cannot use'];
+    const lead = nearest ? nearest.differences.length - differences.length || byName(nearest, volume) : 1;
+    if (lead > 0) nearest = { name: volume.name, differences };
+  }
+  if (!nearest || nearest.differences.length > MAX_DIFFERENCES) return '';
+  return ` The nearest is PersistentVolume ${clip(nearest.name)}: ${nearest.differences.join('; ')}.`;
 }

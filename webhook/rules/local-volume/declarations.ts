@@ -1,12 +1,19 @@
 import { z } from 'zod';
 import { term } from '../../kube/index.js';
+import type { PoolSettings } from '../../placement/index.js';
 import { oneOf, section, trueOrFalse } from '../../settings.js';
 import { RecordEntry } from '../../view/index.js';
-import { ALWAYS_BLOCKS, define, DELETE_POD, EDIT_TEMPLATE, LOOK, NO_RISK, RANK } from '../kit.js';
+import { ALWAYS_BLOCKS, CHANGE, define, EDIT_TEMPLATE, LOOK, NO_RISK, RANK } from '../kit.js';
 import type { FindingOf, MutationOf, SubjectWith } from '../kit.js';
 
 /** Less specific findings that also say that no node can use the pod's volumes. */
-const NO_NODE = ['topology/no-node', 'topology/no-driver', 'attach-limit/no-target', 'attach-limit/no-room'];
+const NO_NODE = [
+  'topology/no-node',
+  'topology/node-unavailable',
+  'topology/no-driver',
+  'attach-limit/no-target',
+  'attach-limit/no-room',
+];
 
 export const FINDINGS = {
   'local-volume/pinned': define.patch('The pod is pinned to the node of its local volume'),
@@ -44,13 +51,17 @@ export const FINDINGS = {
     placed: true,
     ...EDIT_TEMPLATE,
   }),
+  'local-volume/no-affinity': define.warning('A hostPath volume is not tied to a node', {
+    certainty: 'likely',
+    concernsRunningPods: true,
+  }),
   'local-volume/pin-too-large': define.warning('The pin would need too many affinity terms'),
   'local-volume/bad-annotation': define.warning("A volume's node-affinity annotation cannot be read"),
   'local-volume/wrong-node': define.denial("The binding names another node than the local volume's", {
     rank: RANK.bindingRefused,
     unplaced: true,
     clears: 'Only if the scheduler happens to offer the right node.',
-    command: DELETE_POD,
+    command: CHANGE.deletePod,
     risk: NO_RISK,
   }),
   'local-volume/evicted': define.eviction('An unscheduled pod whose pin went stale is evicted'),
@@ -58,7 +69,7 @@ export const FINDINGS = {
     rank: RANK.observed,
     unplaced: true,
     clears: 'Only if Stowage evicts the pod.',
-    command: DELETE_POD,
+    command: CHANGE.deletePod,
     risk: 'Nothing replaces a pod that has no controller, and a Job counts it as a failure.',
   }),
 };
@@ -77,7 +88,7 @@ export interface Settings {
   localVolume: z.output<typeof localVolume>;
 }
 
-export type Subject = SubjectWith<Settings>;
+export type Subject = SubjectWith<Settings & PoolSettings>;
 
 const pinRecord = z.object({
   note: z.string(),

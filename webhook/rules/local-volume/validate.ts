@@ -1,11 +1,15 @@
-import { requiredTerms, requirementsOf, valueMatches } from '../../kube/index.js';
-import { repellingNodes, schedulableNow } from '../../placement/index.js';
+import { isMultiNode, requiredTerms, requirementsOf, valueMatches } from '../../kube/index.js';
+import { findPlacement, repellingNodes, schedulableNow } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
-import { NODES, VOLUMES, type ResolvedVolume } from '../../view/index.js';
-import { AFFINITY_FIELD, clip, describeRequirement, inClaims, inObject, named, type Binding } from '../kit.js';
+import { isLocal, NODES, VOLUMES, type ResolvedVolume } from '../../view/index.js';
+import { behaviourOf } from '../../workloads/index.js';
+import { AFFINITY_FIELD, inClaims, inObject } from '../finding.js';
+import { adviceForClosed, clip, describeRequirement, look, LOOK, named, stepsToStartEmpty } from '../kit.js';
+import type { Binding, Step } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import type { Finding, Settings, Subject } from './declarations.js';
-import { describeLocation, findLocalClaims, inLocalClaims, isNodeGone, nodesOfThatName } from './local-claims.js';
+import { describeLocation, findLocalClaims, inLocalClaims, isNodeGone, namedNodes } from './local-claims.js';
+import { nodesOfThatName } from './local-claims.js';
 import type { LocalClaim } from './local-claims.js';
 import { MAX_PIN_TERMS, needsPin, pinTerms } from './pin.js';
 
@@ -24,14 +28,25 @@ export function checkLocalVolumes(subject: Subject): Finding | undefined {
 export const NODE_GONE_REMEDY =
   "Bring the node back. If it is lost for good, start again with an empty volume: set the volume's reclaim policy to Retain, delete the claim and then the pod, and create the claim again without volumeName.";
 
-function noNode({ pod, view: { nodes } }: Subject, locals: LocalClaim[]): Finding | undefined {
+function noNode(subject: Subject, locals: LocalClaim[]): Finding | undefined {
+  const {
+    pod,
+    view: { nodes },
+  } = subject;
   const local = locals.find((each) => each.nodes.isEmpty);
   if (!local || nodes.size === 0) return undefined;
   const { claimName, volume } = local;
-  const subject = `the local volume of claim ${clip(claimName)}`;
+  const which = `the local volume of claim ${clip(claimName)}`;
   if (isNodeGone(volume, nodes)) {
-    const text = `${subject} is on ${describeLocation(local, nodes)}, which is not in the cluster.`;
-    return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY, ...inClaims({ pod }, [claimName]) };
+    const text = `${which} is on ${describeLocation(local, nodes)}, which is not in the cluster.`;
+    const advice = subject.isStored && { steps: stepsForLostNode(subject), awaitedNodes: namedNodes(volume) };
+    return {
+      id: 'local-volume/node-gone',
+      text,
+      remedy: NODE_GONE_REMEDY,
+      ...advice,
+      ...inClaims({ pod }, [claimName]),
+    };
   }
   const [node] = nodes.each(nodesOfThatName(volume, nodes));
   const requirements = (volume.affinity ?? []).flatMap(requirementsOf);
@@ -43,13 +58,21 @@ function noNode({ pod, view: { nodes } }: Subject, locals: LocalClaim[]): Findin
   const found = value === undefined ? 'lacks that label' : `has ${clip(value)}`;
   return {
     id: 'local-volume/node-mismatch',
-    text: `${subject} needs ${describeRequirement(unmet)}, but ${node ? `node ${clip(node.name)} ${found}` : 'no node has that'}.`,
+    text: `${which} needs ${describeRequirement(unmet)}, but ${node ? `node ${clip(node.name)} ${found}` : 'no node has that'}.`,
     remedy:
       value === undefined
         ? "Check that the volume's driver runs on its node, or restore the label."
         : "Make the node's label and the volume's node affinity agree. The data needs no change.",
     ...inClaims({ pod }, [claimName]),
   };
+}
+
+function stepsForLostNode(subject: Subject): Step[] {
+  const { nodes } = subject.view;
+  const lost = subject.volumes.filter(({ volume }) => volume && isLocal(volume, nodes) && isNodeGone(volume, nodes));
+  const text =
+    'The data is on the disk of that node, so bring it back under its old name if you can. Go on only if it is lost for good.';
+  return [look(text, LOOK.nodes, {}), ...stepsToStartEmpty(lost, subject)];
 }
 
 function pinTooLarge({ pod, view }: Subject, locals: LocalClaim[]): Finding | undefined {
@@ -65,16 +88,12 @@ function pinTooLarge({ pod, view }: Subject, locals: LocalClaim[]): Finding | un
 function nodeUnavailable(subject: Subject, locals: LocalClaim[]): Finding | undefined {
   if (subject.toPlace === 0 || subject.view.nodes.size === 0) return undefined;
   const repelling = repellingNodes(subject);
-  const { tainted, cordoned } = repelling;
   const local = locals.find(({ nodes }) => schedulableNow(nodes, repelling).isEmpty);
   if (!local) return undefined;
-  const [state, remedy] = local.nodes.intersects(tainted)
-    ? ['has a taint that the pod does not tolerate', 'Add a toleration, or remove the taint.']
-    : [`is ${local.nodes.intersects(cordoned) ? 'cordoned' : 'not ready'}`, 'The pod will wait for it.'];
+  const { state, ...advice } = adviceForClosed(local.nodes, repelling, subject);
   const where = describeLocation(local, subject.view.nodes);
   const text = `the local volume of claim ${clip(local.claimName)} is on ${where}, which ${state}.`;
-  const toTolerate = local.nodes.intersects(tainted) && { field: ['spec', 'tolerations'] };
-  return { id: 'local-volume/node-unavailable', text, remedy, ...inLocalClaims(subject, [local]), ...toTolerate };
+  return { id: 'local-volume/node-unavailable', text, ...inLocalClaims(subject, [local]), ...advice };
 }
 
 export function neverProvisioned({ pod, volumes }: Subject): Finding | undefined {
@@ -89,6 +108,28 @@ export function neverProvisioned({ pod, volumes }: Subject): Finding | undefined
     remedy: 'Use node affinity instead of nodeName.',
     evidence: { claims: names },
     field: ['spec', 'nodeName'],
+  };
+}
+
+/** A volume that offers several nodes access is taken to be a file system that each node mounts at that path. */
+export function untiedHostPath(subject: Subject): Finding | undefined {
+  const { claimName = '', volume } =
+    subject.volumes.find(
+      ({ volume, entry }) =>
+        volume?.type === 'hostPath' &&
+        !volume.affinity &&
+        !volume.annotation &&
+        !isMultiNode(volume) &&
+        !entry.persistentVolumeClaim?.readOnly,
+    ) ?? {};
+  if (!volume || behaviourOf(subject.pod)?.coversEveryNode) return undefined;
+  const { nodes } = findPlacement(subject);
+  if (nodes.size < 2) return undefined;
+  return {
+    id: 'local-volume/no-affinity',
+    text: `claim ${clip(claimName)} is a hostPath volume with no node affinity, so the pod finds another folder on each of its ${nodes.size} nodes.`,
+    remedy: `Give PersistentVolume ${clip(volume.name)} a nodeAffinity for the node that has the data.`,
+    ...inClaims(subject, [claimName]),
   };
 }
 

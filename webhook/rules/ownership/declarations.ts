@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { byteSize, section, trueOrFalse, type LearnSettings } from '../../settings.js';
 import { RecordEntry } from '../../view/index.js';
-import { define, EDIT_OWNER, EDIT_TEMPLATE, type FindingOf, type MutationOf, type SubjectWith } from '../kit.js';
+import { CHANGE, define, EDIT_TEMPLATE, RANK, REPLACES_PODS } from '../kit.js';
+import type { FindingOf, MutationOf, SubjectWith } from '../kit.js';
 
 export const OWNERSHIP = 'stowage.dev/ownership';
 export const SECURITY_FIELD = ['spec', 'securityContext'];
@@ -22,12 +23,22 @@ export const FINDINGS = {
   'ownership/slow-walk': define.warning('A volume was walked slowly although its pod had OnRootMismatch'),
   'ownership/walking': define.cause('The kubelet is changing the group of every file', {
     clears: 'Yes, when the walk ends. Deleting the pod starts it again.',
-    command: EDIT_OWNER,
+    command: CHANGE.editOwner,
     risk: 'With OnRootMismatch, files below a correct root are no longer repaired.',
   }),
   'ownership/relabelling': define.cause('The container runtime is relabelling every file', {
     ...EDIT_TEMPLATE,
     clears: 'Usually, when the relabel ends. Deleting the pod starts it again.',
+  }),
+  'ownership/not-writable': define.warning('A container cannot write to its volume', {
+    rank: RANK.observed,
+    ...EDIT_TEMPLATE,
+    risk: 'With an fsGroup the kubelet changes the group of every file, which takes long on a large volume.',
+  }),
+  'ownership/selinux-conflict': define.warning('Pods with different SELinux levels share a volume', {
+    rank: RANK.observed,
+    ...EDIT_TEMPLATE,
+    risk: `${REPLACES_PODS} SELinux no longer keeps pods of one level apart.`,
   }),
   'ownership/bad-annotation': define.warning('An ownership annotation has an unknown value'),
 };

@@ -39,7 +39,7 @@ function mountedWithLevel(pod: Pod): Set<string> {
   return new Set(confined.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name)));
 }
 
-function holdsLabels(resolved: ResolvedVolume): boolean {
+export function holdsLabels(resolved: ResolvedVolume): boolean {
   const { entry, claim, volume, disk, storageClass } = resolved;
   if (!claim || entry.persistentVolumeClaim?.readOnly || (volume ?? claim).isBlock) return false;
   if (volume?.type === 'hostPath' || volume?.type === 'other') return false;

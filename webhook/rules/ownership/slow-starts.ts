@@ -1,11 +1,12 @@
 // What the kubelet's Events say of walks that were, or still are, slow.
-import { objectKey } from '../../kube/index.js';
-import { EVENTS, eventsAboutPod, SLOW_RELABEL, SLOW_WALK } from '../../view/index.js';
-import { annotationField, clip } from '../kit.js';
-import { OWNERSHIP, RECORD, SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
+import { objectKey, SLOW_RELABEL, type Pod } from '../../kube/index.js';
+import { EVENTS, eventsAboutPod, SLOW_WALK } from '../../view/index.js';
+import { annotationField, clip, eventsOfThisStart, isSilentlySettingUp, RANK, type StoredSubject } from '../kit.js';
+import { OWNERSHIP, RECORD, SECURITY_FIELD, type Finding, type Settings, type Subject } from './declarations.js';
 import { walkedVolumeOf } from './slow-walks.js';
 import { describeHuge, slowWalkOf, walkedVolumes } from './walked.js';
 
+const REPORTS_WALKS_FROM = 33;
 const USE_ASYNC = 'annotate the pod with stowage.dev/ownership: async';
 
 /** Warns only while the Event exists, since the first walk under OnRootMismatch is slow too. */
@@ -26,8 +27,9 @@ export function slowDespitePolicy(subject: Subject): Finding | undefined {
   };
 }
 
-export function walkInProgress({ pod, volumes, namespace, view }: Subject): Finding | undefined {
-  const events = pod.spec.nodeName ? eventsAboutPod({ pod, namespace, view }) : [];
+export function walkInProgress(subject: StoredSubject<Settings>): Finding | undefined {
+  const { pod, volumes, namespace, view } = subject;
+  const events = pod.spec.nodeName ? eventsAboutPod(subject) : [];
   // The relabel comes after the walk.
   if (events.some(({ message }) => SLOW_RELABEL.test(message))) {
     return {
@@ -37,17 +39,39 @@ export function walkInProgress({ pod, volumes, namespace, view }: Subject): Find
       field: SECURITY_FIELD,
     };
   }
-  const walk = events.find(({ reason }) => reason === SLOW_WALK);
-  if (!walk) return undefined;
+  const walk = eventsOfThisStart(subject).find(({ reason }) => reason === SLOW_WALK);
+  if (!walk) return silentWalk(subject);
   const { claimName } =
     volumes.find(({ volume }) => objectKey({ namespace, name: volume?.name }) === walkedVolumeOf(walk)) ?? {};
-  const { fsGroup = '?', fsGroupChangePolicy } = pod.spec.securityContext ?? {};
+  const { fsGroup = '?' } = pod.spec.securityContext ?? {};
   const files = /processed (\d+) files/.exec(walk.message)?.[1];
   return {
     id: 'ownership/walking',
     text: `the kubelet is giving every file of ${claimName ? `claim ${clip(claimName)}` : 'a volume'} to group ${fsGroup}${files ? `, and has done ${files}` : ''}.`,
-    remedy: `Let it finish. For later starts, ${fsGroupChangePolicy === 'OnRootMismatch' ? USE_ASYNC : 'set fsGroupChangePolicy to OnRootMismatch'}.`,
+    remedy: remedyForWalk(pod),
     field: SECURITY_FIELD,
     evidence: { claims: claimName === undefined ? [] : [claimName] },
+  };
+}
+
+function remedyForWalk({ spec }: Pod): string {
+  const hasPolicy = spec.securityContext?.fsGroupChangePolicy === 'OnRootMismatch';
+  return `Let it finish. For later starts, ${hasPolicy ? USE_ASYNC : 'set fsGroupChangePolicy to OnRootMismatch'}.`;
+}
+
+/** A kubelet before 1.33 leaves no Event while it walks. */
+function silentWalk(subject: StoredSubject<Settings>): Finding | undefined {
+  const { pod, view } = subject;
+  const walked =
+    (view.nodes.get(pod.spec.nodeName ?? '')?.kubeletMinor ?? 0) < REPORTS_WALKS_FROM ? walkedVolumes(subject) : [];
+  if (!pod.spec.nodeName || walked.length === 0 || !isSilentlySettingUp(subject)) return undefined;
+  return {
+    id: 'ownership/walking',
+    certainty: 'likely',
+    rank: RANK.provisionerSilent,
+    text: `the kubelet is probably giving every file of ${describeHuge(walked, subject)} to group ${pod.spec.securityContext?.fsGroup ?? '?'}. Before 1.${REPORTS_WALKS_FROM} it does not report that.`,
+    remedy: remedyForWalk(pod),
+    field: SECURITY_FIELD,
+    evidence: { claims: walked.map(({ claimName = '' }) => claimName) },
   };
 }

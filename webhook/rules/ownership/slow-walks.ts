@@ -1,6 +1,6 @@
 import { objectKey } from '../../kube/index.js';
 import { interned, remember } from '../../util.js';
-import { EVENTS, NAMESPACES, PODS, SLOW_WALK, type StorageEvent, type WritableView } from '../../view/index.js';
+import { EVENTS, NAMESPACES, PODS, SLOW_WALK, type ObjectEvent, type WritableView } from '../../view/index.js';
 import { WRITER } from './writer.js';
 
 const WALKED_VOLUME = /\/volumes\/kubernetes\.io~[\w-]+\/([-.a-z0-9]{1,253})/;
@@ -12,7 +12,7 @@ export interface SlowWalk {
 }
 
 /** For an Event about a slow walk, its namespace and the name of the PersistentVolume. */
-export function walkedVolumeOf({ namespace, reason, message }: StorageEvent): string | undefined {
+export function walkedVolumeOf({ namespace, reason, message }: ObjectEvent): string | undefined {
   const name = reason === SLOW_WALK ? WALKED_VOLUME.exec(message)?.[1] : undefined;
   return name && objectKey({ namespace, name });
 }
@@ -32,7 +32,7 @@ export class SlowWalks {
     return this.byNamespace.get(namespace)?.get(objectKey({ namespace, name }));
   }
 
-  private note(event: StorageEvent): void {
+  private note(event: ObjectEvent): void {
     const key = walkedVolumeOf(event);
     if (key === undefined) return;
     const pod = this.view.get(PODS, event.name, event.namespace);

@@ -12,6 +12,8 @@ export interface Writer {
   identity: string;
   groups: readonly number[];
   fsGroup?: number;
+  /** The SELinux level that it gives whole volumes. Empty if the runtime picks one, and absent if it relabels none. */
+  level?: string;
   /** The kubelet or the sidecar gives the volume to the pod's group. */
   regroups: boolean;
   /** That walk covers every file, whatever the root looks like. */
@@ -34,13 +36,17 @@ export function writerOf(pod: WatchedPod): Writer {
   const { fsGroup, fsGroupChangePolicy, supplementalGroups = [], ...podContext } = context ?? {};
   const claimed = claimedVolumes(pod);
   const names = new Set(claimed.flatMap(({ name, persistentVolumeClaim: claim }) => (claim?.readOnly ? [] : name)));
+  let level: string | undefined;
   const [written, runAs] = [new Set<string>(), new Set<string>()];
   const all = [...initContainers, ...containers, ...ephemeralContainers];
   for (const { name: container, securityContext, volumeMounts = [] } of all) {
     const { runAsUser = podContext.runAsUser, runAsGroup = podContext.runAsGroup } = securityContext ?? {};
-    for (const { name, readOnly } of volumeMounts) {
+    const { type, level: stated = '' } = securityContext?.seLinuxOptions ?? podContext.seLinuxOptions ?? {};
+    for (const { name, readOnly, subPath, subPathExpr } of volumeMounts) {
       if (readOnly || !names.has(name) || container === SIDECAR) continue;
       written.add(name);
+      if (type !== 'spc_t' && !securityContext?.privileged && !subPath && !subPathExpr)
+        level ??= stated.slice(0, MAX_IDENTITY_LENGTH);
       // Without runAsUser the image sets the user. A snapshot has no images, so the container's name is used instead.
       runAs.add(`${runAsUser ?? `(${container ?? ''})`}:${runAsGroup ?? ''}`);
     }
@@ -52,6 +58,7 @@ export function writerOf(pod: WatchedPod): Writer {
     identity: identity.length > MAX_IDENTITY_LENGTH ? createHash('sha256').update(identity).digest('hex') : identity,
     groups,
     fsGroup,
+    level,
     regroups: sidecar !== undefined || fsGroup !== undefined,
     walksAll:
       sidecar?.args?.includes('--full') === true || (fsGroup !== undefined && fsGroupChangePolicy !== 'OnRootMismatch'),

@@ -2,10 +2,15 @@ import type { PoolSettings } from '../../placement/index.js';
 import type { Rule } from '../kit.js';
 import { FINDINGS } from './declarations.js';
 import { checkInUse, checkSharedByReplicas } from './exclusive.js';
-import { checkListedTwice } from './listed-twice.js';
+import { checkListedTwice, checkSameHandle } from './listed-twice.js';
 
 export const sharing: Rule<PoolSettings> = {
   name: 'sharing',
   findings: FINDINGS,
-  checks: [{ pod: checkInUse }, { pod: checkListedTwice }, { workload: checkSharedByReplicas }],
+  checks: [
+    { pod: checkInUse },
+    { pod: checkListedTwice },
+    { pod: checkSameHandle },
+    { workload: checkSharedByReplicas },
+  ],
 };

@@ -1,8 +1,8 @@
 import { usedNames } from '../../kube/index.js';
 import { findPlacement } from '../../placement/index.js';
-import { groupBy } from '../../util.js';
-import type { Node } from '../../view/index.js';
-import { clip, inClaims, named } from '../kit.js';
+import { groupBy, remember } from '../../util.js';
+import type { Node, Volume } from '../../view/index.js';
+import { clip, inClaims, nameAll, named } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** Until this version the kubelet keeps one name for each volume of a pod, and waits for ever for the other. */
@@ -27,4 +27,22 @@ export function checkListedTwice(subject: Subject): Finding | undefined {
     remedy: 'List the claim once, and mount that volume twice.',
     ...inClaims(subject, [claimName]),
   };
+}
+
+/** The kubelet tells CSI volumes apart by their driver and handle, and not by their names. */
+export function checkSameHandle(subject: Subject): Finding | undefined {
+  const seen = new Map<string, Volume>();
+  for (const { volume, entry, claimName = '' } of subject.volumes.length > 1 ? subject.volumes : []) {
+    if (!volume?.disk || volume.isInTree) continue;
+    const other = remember(seen, `${volume.disk.driver}^${volume.disk.id}`, () => volume);
+    if (other === volume || !usedNames(subject.pod).has(entry.name)) continue;
+    return {
+      id: 'sharing/same-handle',
+      text: `${nameAll('PersistentVolume', [other, volume])} have the same volumeHandle ${clip(volume.disk.id)}, so the kubelet mounts only one of them.`,
+      remedy:
+        'Give each its own volumeHandle, such as one that ends in its folder. Or use one claim, with a subPath for each mount.',
+      ...inClaims(subject, [claimName]),
+    };
+  }
+  return undefined;
 }

@@ -1,9 +1,11 @@
-// Attach and mount failures, from VolumeAttachments and the kubelet's Events.
+// What attachments and their Events show of a volume that is not reaching its pod's node.
 import { byName } from '../../util.js';
-import { ATTACHMENTS, eventsAboutPod, holdersOf, type Backing } from '../../view/index.js';
-import { clip, define, inClaims, inObject, LOOK, quoteMessage, RANK, READ_THE_DRIVERS_LOG } from '../kit.js';
+import { ATTACHMENTS, holdersOf, type Backing } from '../../view/index.js';
+import { clip, define, inClaims, inObject, LOOK, look, RANK } from '../kit.js';
 import type { Check, Finding, StoredSubject } from '../kit.js';
-import { attachedElsewhere, attachmentOn, attachmentsOf } from './holders.js';
+import { explainError } from './driver-errors.js';
+import { attachedElsewhere, attachmentOn } from './holders.js';
+import { errorEventsFor, reasonIn } from './mounts.js';
 
 /** How long the kubelet itself waits for an attach. */
 const SLOW_ATTACH_MS = 2 * 60_000;
@@ -30,15 +32,9 @@ export const ATTACHING: Check = {
       command: LOOK.attachment,
       risk: DRIVER_RESTART,
     }),
-    'stuck/mount-failed': define.cause('The kubelet fails to mount a volume', {
-      rank: RANK.notMounted,
-      clears: 'Only if that error is a passing one. The kubelet keeps trying.',
-      command: LOOK.pod,
-      risk: 'Take a snapshot before you repair a file system.',
-    }),
   },
   waitingPod(subject) {
-    const checks = subject.pod.spec.nodeName ? [stillAttached, unattached, unmounted] : [];
+    const checks = subject.pod.spec.nodeName ? [stillAttached, unattached] : [];
     return checks.flatMap((check) => subject.volumes.map((each) => check(each, subject)));
   },
 };
@@ -53,44 +49,52 @@ function stillAttached(backing: Backing, { pod, namespace, view }: StoredSubject
   const reason = holder
     ? `where pod ${clip(holder.name)} ${holder.isTerminating ? 'is stopping' : 'uses it'}`
     : 'where no pod uses it any more';
+  const ifSlow = holder
+    ? 'If that pod is still there in a few minutes, find out why it does not stop.'
+    : "If it is still attached in a few minutes, check the driver's controller, and the kubelet of that node.";
   return {
     id: 'stuck/attached-elsewhere',
     text: `claim ${clip(claimName)} is still attached to node ${clip(attachment.nodeName)}, ${reason}.`,
-    remedy: holder && !holder.isTerminating ? 'Stop that pod, or run both on one node.' : 'Wait for the detach.',
+    remedy:
+      holder && !holder.isTerminating ? 'Stop that pod, or run both on one node.' : `Wait for the detach. ${ifSlow}`,
     ...inObject(ATTACHMENTS, attachment, ['spec', 'nodeName']),
     evidence: { claims: [claimName], node: attachment.nodeName, attachment: attachment.name },
   };
 }
 
-function unattached(backing: Backing, { pod, view }: StoredSubject): Finding | undefined {
-  const attachment = attachmentOn(pod.spec.nodeName ?? '', backing, view);
-  if (!attachment) return undefined;
-  const { name, nodeName, driver, attachError, isAttached, createdAt = Infinity } = attachment;
-  const what = `claim ${clip(backing.claimName ?? '')} to node ${clip(nodeName)}`;
-  const evidence = { claims: [backing.claimName ?? ''], attachment: name };
-  const where = { ...inObject(ATTACHMENTS, attachment, ['status']), evidence };
-  if (attachError) {
-    const text = `${clip(driver)} fails to attach ${what}: ${quoteMessage(attachError.message)}.`;
-    return { id: 'stuck/attach-failed', text, remedy: READ_THE_DRIVERS_LOG, ...where };
+function unattached(backing: Backing, subject: StoredSubject): Finding | undefined {
+  const [{ pod, view }, { claim, volume, claimName = '' }] = [subject, backing];
+  const { nodeName = '' } = pod.spec;
+  const attachment = attachmentOn(nodeName, backing, view);
+  if (!volume || attachment?.isAttached) return undefined;
+  const event = errorEventsFor(volume.name, subject).find(({ reason }) => reason === 'FailedAttachVolume');
+  // Kubernetes only reports that it gave up waiting, and then the driver has said nothing.
+  const isUnanswered = event !== undefined && /timed out waiting for external-attacher/.test(event.message);
+  const error = attachment?.attachError?.message ?? (event && !isUnanswered ? reasonIn(event) : undefined);
+  const driver = attachment?.driver ?? volume.disk?.driver ?? 'the driver';
+  const what = `claim ${clip(claimName)} to node ${clip(nodeName)}`;
+  const where = attachment
+    ? {
+        ...inObject(ATTACHMENTS, attachment, ['status']),
+        evidence: { claims: [claimName], attachment: attachment.name },
+      }
+    : inClaims(subject, [claimName]);
+  if (error !== undefined) {
+    const site = { ...subject, claim, volume, driver, nodeName, attachment };
+    return {
+      id: 'stuck/attach-failed',
+      ...explainError('attach', `${clip(driver)} fails to attach ${what}`, error, site),
+      ...where,
+    };
   }
-  if (isAttached !== false || view.now() - createdAt < SLOW_ATTACH_MS) return undefined;
-  const text = `${clip(driver)} has not answered the request to attach ${what}.`;
-  const remedy = "Check that the driver's controller and its attacher are running.";
-  return { id: 'stuck/not-attached', text, remedy, ...where };
-}
-
-/** The kubelet's Events name the PersistentVolume. Those that name another volume are about a Secret or the like. */
-function unmounted(backing: Backing, subject: StoredSubject): Finding | undefined {
-  const { volume, claimName = '' } = backing;
-  const event =
-    volume && eventsAboutPod(subject).find(({ message }) => message.includes(`failed for volume "${volume.name}"`));
-  if (!event) return undefined;
-  const isAttach = event.reason === 'FailedAttachVolume';
-  if (isAttach && attachmentsOf(backing, subject.view).some(({ isAttached }) => isAttached)) return undefined;
+  const isSlow = attachment?.isAttached === false && view.now() - (attachment.createdAt ?? Infinity) >= SLOW_ATTACH_MS;
+  if (!isSlow && !isUnanswered) return undefined;
+  const remedy = `Check that the controller of ${clip(driver)} is installed and running, with its attacher.`;
   return {
-    id: isAttach ? 'stuck/attach-failed' : 'stuck/mount-failed',
-    text: `claim ${clip(claimName)} cannot be ${isAttach ? 'attached' : 'mounted'}: ${quoteMessage(event.message.replace(/^.*? : /, ''))}.`,
-    remedy: 'Mend what that error names.',
-    ...inClaims(subject, [claimName]),
+    id: 'stuck/not-attached',
+    text: `${clip(driver)} has not answered the request to attach ${what}.`,
+    remedy,
+    steps: [look(remedy, LOOK.controllers, { sidecar: 'attacher' })],
+    ...where,
   };
 }

@@ -3,8 +3,9 @@ import { hasFinished, isMultiNode } from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { ATTACHMENTS, CSI_DRIVERS, isLocal, NODES, VOLUMES, whyUnavailable } from '../../view/index.js';
 import type { Attachment, Backing, View } from '../../view/index.js';
-import { clip, define, inObject, LOOK, quoteMessage, RANK, READ_THE_DRIVERS_LOG, shellWord } from '../kit.js';
-import type { Check, Finding, Step } from '../kit.js';
+import { change, CHANGE, clip, define, fill, inObject, LOOK, look, RANK, stepsOf } from '../kit.js';
+import type { Check, Finding } from '../kit.js';
+import { explainError } from './driver-errors.js';
 import { attachedElsewhere, attachmentOn, attachmentsOf } from './holders.js';
 
 const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
@@ -20,7 +21,8 @@ export const DOWN_NODE: Check = {
     }),
     'stuck/node-unreachable': define.cause('A volume is on a node that does not answer', {
       rank: RANK.ownNodeDown,
-      clears: 'Only if the node comes back. Kubernetes may force a detach 6 minutes after the old pod is deleted.',
+      clears:
+        'Only if the node comes back. Kubernetes may force a detach 6 minutes after the old pod is gone, but a pod on that node stays Terminating.',
       command: LOOK.node,
       risk: 'Forcing a detach from a node that still runs can corrupt data.',
     }),
@@ -96,17 +98,22 @@ function onlyOnUnreachableNode(held: Held, view: View): Finding | undefined {
   if (!nodes.matching(volume.affinity ?? []).without(nodes.named(nodeName)).isEmpty) return undefined;
   const text = `the volume of claim ${clip(claimName)} can be used only on node ${clip(nodeName)}, which is unreachable.`;
   const remedy = 'Bring the node back. No other node can use the volume, so forcing the pod off would not help.';
-  return { id: 'stuck/local-node-unreachable', text, remedy, ...inNode(held) };
+  const giveUp = change(
+    'Delete the Node. `stowage explain` then prints the steps that start the pod again on an empty volume.',
+    fill(CHANGE.deleteNode, { node: nodeName }),
+  );
+  const alternative = { when: 'the machine and its disks are lost for good', steps: [giveUp] };
+  return { id: 'stuck/local-node-unreachable', text, remedy, alternative, ...inNode(held) };
 }
 
 function onUnreachableNode(held: Held, view: View): Finding | undefined {
   const { nodeName, attachment } = held;
   if (!isUnreachable(nodeName, view) || !isAttachedExclusively(held, view)) return undefined;
-  const node = shellWord(nodeName);
-  const removeTaint: Step = {
-    text: 'Leave the taint until the pods have moved and the node has recovered. Then remove it.',
-    command: `kubectl wait node ${node} --for=condition=Ready --timeout=24h && kubectl taint node ${node} ${OUT_OF_SERVICE}-`,
-  };
+  const names = { node: nodeName };
+  const removeTaint = change(
+    'Leave the taint until the pods have moved and the node has recovered. Then remove it.',
+    fill(CHANGE.returnToService, names),
+  );
   const finding = { id: 'stuck/node-unreachable', text: `${stillOn(held)}, which is unreachable.`, ...inNode(held) };
   if (view.nodes.get(nodeName)?.taints.some(({ key }) => key === OUT_OF_SERVICE)) {
     const remedy =
@@ -116,24 +123,24 @@ function onUnreachableNode(held: Held, view: View): Finding | undefined {
         ...finding,
         remedy,
         clears: 'Yes, once Kubernetes has deleted the old pod and the driver has detached the volume.',
-        steps: [{ text: remedy, command: `kubectl describe node ${node}` }, removeTaint],
+        steps: [look(remedy, LOOK.node, names), removeTaint],
         risk: 'If the taint goes before the node has recovered, new pods can land beside its stale mounts.',
       }
     );
   }
-  const steps: Step[] = [
+  const steps = stepsOf(
     {
       text: `Bring node ${clip(nodeName)} back if you can. Otherwise confirm that it is powered off, and not restarting.`,
     },
-    {
-      text: 'Only then mark it as out of service. Kubernetes deletes its pods and detaches their volumes.',
-      command: `kubectl taint node ${node} ${OUT_OF_SERVICE}=nodeshutdown:NoExecute`,
+    change(
+      'Only then mark it as out of service. Kubernetes deletes its pods and detaches their volumes.',
+      fill(CHANGE.markOutOfService, names),
+    ),
+    attachment?.detachError !== undefined && {
+      text: "If the detach still fails, read the log of the driver's controller. The taint does not help with that.",
     },
-    ...(attachment?.detachError === undefined
-      ? []
-      : [{ text: "If the detach still fails, read the log of the driver's controller: the taint cannot mend that." }]),
     removeTaint,
-  ];
+  );
   const remedy = 'Bring the node back. Or confirm that it is powered off, and only then mark it as out of service.';
   return { ...finding, remedy, steps };
 }
@@ -148,13 +155,17 @@ function onUnreadyNode(held: Held, view: View): Finding | undefined {
 }
 
 function detachFails(held: Held, view: View): Finding | undefined {
-  const { claimName = '', nodeName, attachment } = held;
+  const { claimName = '', nodeName, attachment, volume } = held;
   if (attachment?.detachError === undefined) return undefined;
   const isGone = view.nodes.size > 0 && !view.nodes.get(nodeName);
   return {
     id: 'stuck/detach-failed',
-    text: `${stillOn(held)}${isGone ? ', which is gone' : ''}, and its detach fails: ${quoteMessage(attachment.detachError)}.`,
-    remedy: READ_THE_DRIVERS_LOG,
+    ...explainError(
+      'detach',
+      `${stillOn(held)}${isGone ? ', which is gone' : ''}, and its detach fails`,
+      attachment.detachError,
+      { view, volume, driver: attachment.driver, nodeName, attachment },
+    ),
     ...inObject(ATTACHMENTS, attachment, ['status', 'detachError']),
     evidence: { claims: [claimName], node: nodeName, attachment: attachment.name },
   };

@@ -1,6 +1,6 @@
 // Causes that the kubelet or the scheduler has written into the pod's status.
 import { schedulerMessage } from '../../kube/index.js';
-import { clip, define, DELETE_POD, LOOK, NEVER, NO_RISK, quoteMessage, RANK, type Check } from '../kit.js';
+import { CHANGE, clip, define, LOOK, NEVER, NO_RISK, quoteMessage, RANK, type Check } from '../kit.js';
 import { schedulerAgrees } from './blocking.js';
 
 const BLAMES_VOLUMES = /volume|PersistentVolumeClaim|free storage|CSI driver/i;
@@ -10,7 +10,7 @@ export const POD_STATUS: Check = {
     'stuck/rejected': define.cause('The kubelet gave up on a pod whose node was full', {
       rank: RANK.podFailed,
       clears: NEVER,
-      command: DELETE_POD,
+      command: CHANGE.deletePod,
       risk: 'None: the pod has failed for good, and its controller has replaced it if it has one.',
     }),
     'stuck/scheduler': define.cause('The scheduler finds no node for its volumes', {

@@ -21,6 +21,13 @@ export const FINDINGS = {
     command: LOOK.nodes,
     risk: NO_RISK,
   }),
+  'topology/node-unavailable': define.warning("The nodes where the pod's volume is take no new pods now", {
+    unplaced: true,
+    hides: NO_TARGET,
+    clears: 'Yes, once one of them takes pods again, or a node is added there.',
+    command: LOOK.nodes,
+    risk: 'Find out why the node was closed before you open it.',
+  }),
   'topology/no-driver': define.warning("A node that the pod can land on lacks its volume's driver", {
     unplaced: /volume|driver|binding/i,
     placed: true,

@@ -5,7 +5,7 @@ import { findConflict } from './conflict.js';
 import { FINDINGS } from './declarations.js';
 import { checkDiskType } from './disk-type.js';
 import { checkDriver, driverMissingOnItsNode } from './driver.js';
-import { checkReach } from './reach.js';
+import { checkOpenNodes, checkReach } from './reach.js';
 
 export const topology: Rule<PoolSettings> = {
   name: 'topology',
@@ -14,6 +14,7 @@ export const topology: Rule<PoolSettings> = {
     { pod: findConflict },
     { pod: checkDriver, waitingPod: driverMissingOnItsNode },
     { pod: checkReach },
+    { pod: checkOpenNodes },
     { pod: checkDiskType },
     { workload: checkAntiAffinity },
   ],

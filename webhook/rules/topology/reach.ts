@@ -1,8 +1,9 @@
 import { requirementsOf, type Pod, type Requirement } from '../../kube/index.js';
-import { findPlacement, kindsBehindTargets, volumeConstraints } from '../../placement/index.js';
+import { findPlacement, kindsBehindTargets, schedulableNow, volumeConstraints } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
 import type { NodeIndex, NodeSet } from '../../view/index.js';
-import { clip, describeRequirement, inClaims, named, selectorField, someOf } from '../kit.js';
+import { adviceForClosed, inClaims, look, LOOK, originOf, selectorField, stepsToStartEmpty } from '../kit.js';
+import { clip, describeRequirement, named, someOf } from '../wording.js';
 import type { Finding, Subject } from './declarations.js';
 
 /** Warns if the pod has nodes, but none of them, and no pool, is where its volumes are. */
@@ -36,6 +37,7 @@ export function checkReach(subject: Subject): Finding | undefined {
       text: `claim ${clip(claimName)} needs ${describeRequirement(requirement)}, but ${found}.`,
       ...inClaims(subject, [claimName, ...before]),
       ...remedyFor(subject.pod, isTainted, before.length > 0, !there.isEmpty),
+      alternative: there.isEmpty ? ifLeftOver(claimName, subject) : undefined,
       restsOn: kindsBehindTargets(subject),
     };
   }
@@ -69,4 +71,40 @@ function describeChosen({ pod, volumes }: Subject): Finding {
     ...inClaims({ pod }, names),
     restsOnClaims: true,
   };
+}
+
+/** Warns if the pod has open nodes, but all those that its volumes can reach are cordoned or not ready. */
+export function checkOpenNodes(subject: Subject): Finding | undefined {
+  if (subject.toPlace === 0 || subject.pod.spec.nodeName) return undefined;
+  const { nodes, pools, selected, repelling } = findPlacement(subject);
+  // At admission a pool can be trusted to bring a node. A pod that still waits deserves the reason.
+  if (nodes.isEmpty || (pools.length > 0 && !subject.isStored) || !schedulableNow(nodes, repelling).isEmpty)
+    return undefined;
+  const open = schedulableNow(selected, repelling);
+  const [terms, claimName] =
+    [...volumeConstraints(subject)].find(([each]) => !open.without(subject.view.nodes.matching(each)).isEmpty) ?? [];
+  const [requirement] = terms?.flatMap(requirementsOf) ?? [];
+  if (!requirement || claimName === undefined) return undefined;
+  const { state, remedy = '', ...advice } = adviceForClosed(nodes, repelling, subject);
+  const names = Array.from(subject.view.nodes.each(nodes), ({ name }) => name);
+  return {
+    id: 'topology/node-unavailable',
+    text: `claim ${clip(claimName)} needs ${describeRequirement(requirement)}, where the pod has only ${named('node', names)}, which ${state}.`,
+    remedy: `${remedy} Or add a node there.`,
+    ...inClaims(subject, [claimName]),
+    ...advice,
+    alternative: {
+      when: 'that node has to stay closed',
+      steps: [look(`Add a node with ${describeRequirement(requirement)}.`, LOOK.nodes, {})],
+    },
+    restsOn: kindsBehindTargets(subject),
+  };
+}
+
+/** A StatefulSet that is scaled down keeps the claims of its last replicas, and their zone may be long gone. */
+function ifLeftOver(claimName: string, subject: Subject): Finding['alternative'] {
+  const backing = subject.isStored ? subject.volumes.find((each) => each.claimName === claimName) : undefined;
+  if (!backing?.claim || !backing.volume || !originOf(backing.claim, subject)) return undefined;
+  const when = 'the claim is only left from an earlier replica, and this one may start with an EMPTY volume';
+  return { when, steps: stepsToStartEmpty([backing], subject) };
 }

@@ -10,7 +10,9 @@ import { NAMESPACES } from './namespaces.js';
 import { NODE_POOLS } from './node-pools.js';
 import { CSI_NODES, NODES } from './nodes.js';
 import { FINISHED_PODS, PODS } from './pods.js';
+import { QUOTAS } from './quotas.js';
 import { CAPACITIES, CLASSES, CSI_DRIVERS } from './storage.js';
+import { VOLUME_SNAPSHOTS } from './volume-snapshots.js';
 import { VOLUMES } from './volumes.js';
 
 /** The kinds that make up the view, in the order of a snapshot. */
@@ -32,8 +34,12 @@ export const KINDS: readonly Kind[] = [
   ATTACHMENTS,
   PODS,
   FINISHED_PODS,
+  QUOTAS,
+  VOLUME_SNAPSHOTS,
   EVENTS,
 ];
+
+export const WATCHED_KINDS = KINDS.filter(({ isForCommands }) => !isForCommands);
 
 export function findKind(type: GroupKind): Kind | undefined {
   return KINDS.find((kind) => isSameType(kind, type));

@@ -1,20 +1,9 @@
 import { z } from 'zod';
-import { flag, resource, text, timeOf, timestamp } from '../../kube/index.js';
+import { driverMessage, flag, resource, text, timeOf, timestamp } from '../../kube/index.js';
 import { interned } from '../../util.js';
 import { defineKind } from '../kind.js';
 
-/** Azure's driver cuts its own messages a little below this. */
-const MAX_MESSAGE_LENGTH = 1024;
-
-const volumeError = z
-  .object({
-    message: z
-      .string()
-      .transform((message) => message.slice(0, MAX_MESSAGE_LENGTH))
-      .optional(),
-    time: timestamp,
-  })
-  .optional();
+const volumeError = z.object({ message: driverMessage, time: timestamp }).optional();
 
 export interface Attachment {
   name: string;

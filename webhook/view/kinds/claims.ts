@@ -1,11 +1,14 @@
 import { z } from 'zod';
-import { ownerReferences, text, type Labels, type Requirement } from '../../kube/fields.js';
-import { claimAnnotations, claimSpec, parseQuantity, resource, selectorRequirements } from '../../kube/index.js';
+import { ownerReferences, storage, text, texts, timeOf, timestamp } from '../../kube/fields.js';
+import type { Labels, Requirement } from '../../kube/fields.js';
+import { claimAnnotations, claimSpec, driverMessage, parseQuantity, selectorRequirements } from '../../kube/index.js';
+import { resource, typeOf, type GroupKind, type ObjectReference } from '../../kube/resource.js';
 import { interned, shared, withRareFields } from '../../util.js';
 import { defineKind } from '../kind.js';
 
 // Whoever writes a claim must not be able to make its record large.
 const MAX_ANNOTATIONS = 16;
+const MAX_FINALIZERS = 16;
 const MAX_VALUE_LENGTH = 64;
 const MAX_NAME_LENGTH = 253;
 const MAX_SELECTOR_LENGTH = 2048;
@@ -15,12 +18,42 @@ const claimSchema = z.object({
     name: z.string(),
     namespace: text,
     annotations: claimAnnotations,
+    uid: text,
+    creationTimestamp: timestamp,
     deletionTimestamp: text,
+    finalizers: texts,
     ownerReferences,
   }),
   spec: claimSpec,
-  status: z.object({ phase: text }).optional(),
+  status: z
+    .object({
+      phase: text,
+      capacity: storage,
+      allocatedResourceStatuses: z.object({ storage: text }).optional(),
+      conditions: z
+        .array(
+          z.object({ type: z.string(), status: z.string(), message: driverMessage, lastTransitionTime: timestamp }),
+        )
+        .optional(),
+    })
+    .optional(),
 });
+
+type ClaimObject = z.infer<typeof claimSchema>;
+
+/** What is known of a claim that is not simply bound at its full size. */
+export interface ClaimProgress {
+  uid?: string;
+  createdAt?: number;
+  isPending: boolean;
+  /** The size that it has, if that is less than it asks for. */
+  grantedBytes?: number;
+  /** Such as ControllerResizeInfeasible. */
+  resizeState?: string;
+  /** Those about a resize or another change of the volume that are true. */
+  conditions: { type: string; message?: string; since?: number }[];
+  finalizers: readonly string[];
+}
 
 export interface Claim {
   name: string;
@@ -40,17 +73,26 @@ export interface Claim {
   wants?: { labels: readonly Requirement[]; attributesClass: string };
   /** It is filled from a snapshot, another claim or a restore. */
   hasDataSource: boolean;
+  /** What it will be filled from, until it has a volume. */
+  source?: GroupKind & { name: string; namespace: string };
+  progress?: ClaimProgress;
+  /** It names a volume, and its status does not say what size it got. */
+  hasUnknownSize?: true;
+  /** The custom resource that owns it. */
+  operator?: ObjectReference;
   /** Only the `stowage.dev/` annotations. */
   annotations?: Labels;
   /** The UID of the pod that an ephemeral volume's claim was made for. */
   podUid?: string;
 }
 
-export function toClaim({ metadata, spec, status }: z.infer<typeof claimSchema>): Claim {
+export function toClaim(object: ClaimObject): Claim {
+  const { metadata, spec, status } = object;
   const own = Object.entries(metadata.annotations ?? {})
     .filter(([key]) => key.startsWith('stowage.dev/'))
     .slice(0, MAX_ANNOTATIONS)
     .map(([key, value]) => [key, interned(value.slice(0, MAX_VALUE_LENGTH))] as const);
+  const operator = metadata.ownerReferences?.find((each) => typeOf(each).group.includes('.'));
   const claim: Claim = {
     name: metadata.name,
     namespace: metadata.namespace ?? 'default',
@@ -67,10 +109,52 @@ export function toClaim({ metadata, spec, status }: z.infer<typeof claimSchema>)
     selectedNode: spec?.volumeName
       ? undefined
       : metadata.annotations?.['volume.kubernetes.io/selected-node']?.slice(0, MAX_NAME_LENGTH),
-    wants: spec?.volumeName ? undefined : wantsOf(spec),
+    wants: spec?.volumeName && status?.phase === 'Bound' ? undefined : wantsOf(spec),
+    source: spec?.volumeName ? undefined : sourceOf(object),
+    progress: progressOf(object),
+    hasUnknownSize: (claim.volumeName !== undefined && status?.capacity?.storage === undefined) || undefined,
+    operator: operator && shared({ apiVersion: operator.apiVersion, kind: operator.kind, name: operator.name }),
     annotations: own.length > 0 ? shared(Object.fromEntries(own)) : undefined,
     podUid: metadata.ownerReferences?.find(({ kind, controller }) => kind === 'Pod' && controller)?.uid,
   });
+}
+
+function sourceOf({ metadata, spec }: ClaimObject): Claim['source'] {
+  const {
+    apiGroup,
+    kind,
+    name,
+    namespace = metadata.namespace ?? 'default',
+  } = spec?.dataSourceRef ?? spec?.dataSource ?? {};
+  return kind && name ? { group: apiGroup ?? '', kind, name, namespace } : undefined;
+}
+
+function progressOf({ metadata, spec, status }: ClaimObject): ClaimProgress | undefined {
+  if (!status && !metadata.deletionTimestamp) return undefined;
+  const [asked = 0, granted] = [spec?.resources?.requests?.storage, status?.capacity?.storage];
+  const isShort = granted !== undefined && granted !== asked && parseQuantity(granted) < parseQuantity(asked);
+  const conditions =
+    status?.conditions?.filter((each) => each.status === 'True' && /Resiz|Modify/.test(each.type)) ?? [];
+  if (status?.phase === 'Bound' && !isShort && conditions.length === 0 && !metadata.deletionTimestamp) return undefined;
+  return {
+    uid: metadata.uid,
+    createdAt: timeOf(metadata.creationTimestamp),
+    isPending: status?.phase === 'Pending',
+    grantedBytes: isShort ? parseQuantity(granted) : undefined,
+    resizeState: status?.allocatedResourceStatuses?.storage,
+    conditions: conditions.map(({ type, message, lastTransitionTime }) => ({
+      type,
+      message,
+      since: timeOf(lastTransitionTime),
+    })),
+    finalizers: metadata.finalizers?.slice(0, MAX_FINALIZERS) ?? [],
+  };
+}
+
+/** Nearly all claims are simply bound, and a snapshot needs less of those. */
+function withoutUnreadMetadata(object: ClaimObject): ClaimObject {
+  const { uid, creationTimestamp, finalizers, ...metadata } = object.metadata;
+  return progressOf(object) ? object : { ...object, metadata };
 }
 
 /** A selector too long to keep counts as none, which can only let more volumes match. */
@@ -88,6 +172,7 @@ export const CLAIMS = defineKind({
   isUsableDuringRelist: true,
   verbs: ['get'],
   schema: claimSchema,
+  snapshotSchema: claimSchema.transform(withoutUnreadMetadata),
   record(object) {
     const claim = toClaim(object);
     const { name, namespace, accessModes } = claim;

@@ -29,7 +29,7 @@ const nodeSchema = z.object({
         .transform((all) => Object.fromEntries(Object.entries(all).filter(([n]) => n.startsWith(LEGACY_LIMIT_PREFIX))))
         .optional(),
       conditions: readyCondition,
-      nodeInfo: z.object({ kubeletVersion: text }).optional(),
+      nodeInfo: z.object({ kubeletVersion: text, osImage: text }).optional(),
     })
     .optional(),
 });
@@ -63,6 +63,8 @@ export interface Node {
   legacyLimits: Readonly<Record<string, number>>;
   /** The 34 of v1.34.3. */
   kubeletMinor?: number;
+  /** Its operating system always enforces SELinux on containers. */
+  enforcesSeLinux: boolean;
   attachedByController: boolean;
   /** The `namespace/name` of its Cluster, if Cluster API made it. */
   cluster?: string;
@@ -94,6 +96,9 @@ function toNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node {
     taints,
     legacyLimits: Object.fromEntries(legacyLimits),
     kubeletMinor: minor === undefined ? undefined : Number(minor),
+    enforcesSeLinux: /^(Red Hat Enterprise Linux CoreOS|CentOS Stream CoreOS|Bottlerocket)/.test(
+      status?.nodeInfo?.osImage ?? '',
+    ),
     attachedByController:
       metadata.annotations?.['volumes.kubernetes.io/controller-managed-attach-detach'] !== undefined,
     cluster: name && objectKey({ namespace, name }),

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { text, timeOf, timestamp, type Term } from '../../kube/fields.js';
-import { hasFinished, inTreeDisk, objectKey, requiredTerms, resource, type Disk } from '../../kube/index.js';
-import { claimNameOf, storedPodSchema, watchedPodSchema, workloadOf, type WatchedPod } from '../../kube/pod.js';
+import { hasFinished, inTreeDisk, objectKey, requiredTerms, resource, storedPodSchema } from '../../kube/index.js';
+import type { Disk } from '../../kube/index.js';
+import { claimNameOf, watchedPodSchema, workloadOf, type WatchedPod } from '../../kube/pod.js';
 import { interned, shared, withRareFields } from '../../util.js';
 import { defineKind, NO_SETTINGS, type ViewSettings } from '../kind.js';
 import { PATCHED } from '../patch-record.js';
@@ -91,8 +92,8 @@ export const PODS = defineKind({
   },
 });
 
-/** A pod that has ended and still exists, of which some rule keeps a fact. */
-export interface FinishedPod extends Pick<PodRecord, 'namespace' | 'claimNames' | 'facts'> {
+/** A pod that has ended and still exists. It keeps its claims from being deleted, and may have written to them. */
+export interface FinishedPod extends Pick<PodRecord, 'name' | 'namespace' | 'claimNames' | 'facts'> {
   finishedAt: number;
 }
 
@@ -112,13 +113,13 @@ export const FINISHED_PODS = defineKind({
   record(object, settings): FinishedPod | undefined {
     // An ephemeral volume ends with its pod.
     const spec = { ...object.spec, volumes: object.spec.volumes?.filter((each) => each.persistentVolumeClaim) };
-    const { namespace, nodeName, claimNames, facts, createdAt } = toPodRecord({ ...object, spec }, settings);
-    if (!hasFinished(object) || !nodeName || !facts) return undefined;
+    const { name, namespace, nodeName, claimNames, facts, createdAt } = toPodRecord({ ...object, spec }, settings);
+    if (!hasFinished(object) || !nodeName || claimNames.length === 0) return undefined;
     const { initContainerStatuses = [], containerStatuses = [] } = object.status ?? {};
     const ends = [...initContainerStatuses, ...containerStatuses].map(
       ({ state }) => timeOf(state?.terminated?.finishedAt) ?? 0,
     );
-    return { namespace, claimNames, facts, finishedAt: Math.max(createdAt ?? 0, ...ends) };
+    return { name, namespace, claimNames, facts, finishedAt: Math.max(createdAt ?? 0, ...ends) };
   },
   indexes: { claim: (pod: FinishedPod) => claimKeysOf(pod) },
 });

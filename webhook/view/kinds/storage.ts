@@ -11,6 +11,7 @@ const VIRT_DEFAULT = 'storageclass.kubevirt.io/is-default-virt-class';
 
 export const CLASS_PARAMETERS = 'StorageClass.parameters';
 export const CLASS_MAX_SHARES = 'StorageClass.parameters.maxshares';
+const CLASS_EXPANSION = 'StorageClass.allowVolumeExpansion';
 
 const storageClassSchema = z.object({
   metadata: z.object({
@@ -27,6 +28,7 @@ const storageClassSchema = z.object({
   provisioner: z.string(),
   parameters: caselessKeys(...DISK_TYPE_KEYS, 'use-allowed-disk-topology', 'maxshares'),
   volumeBindingMode: text,
+  allowVolumeExpansion: flag,
   allowedTopologies: z
     .array(z.object({ matchLabelExpressions: z.array(z.object({ key: z.string(), values: texts })).optional() }))
     .optional(),
@@ -39,6 +41,8 @@ export interface StorageClass {
   /** Those that Stowage reads, by their names in lower case. */
   parameters: Labels;
   waitsForConsumer: boolean;
+  /** Undefined if the snapshot does not say. */
+  canExpand?: boolean;
   allowedTopologies?: readonly Term[];
   isDefault: boolean;
   isDefaultForVirtualMachines: boolean;
@@ -59,6 +63,7 @@ function toStorageClass(object: z.infer<typeof storageClassSchema>, { lackedFiel
     driver: driverOfProvisioner(provisioner),
     parameters: object.parameters ?? {},
     waitsForConsumer: object.volumeBindingMode === 'WaitForFirstConsumer',
+    canExpand: object.allowVolumeExpansion ?? (lackedFields?.includes(CLASS_EXPANSION) ? undefined : false),
     allowedTopologies: terms.length > 0 ? terms : undefined,
     isDefault: Object.values(defaults).includes('true'),
     isDefaultForVirtualMachines: virtDefault === 'true',
@@ -82,7 +87,7 @@ export const CLASSES = defineKind({
   ...resource('storage.k8s.io', 'StorageClass', 'storageclasses'),
   isApplied: true,
   schema: storageClassSchema,
-  laterFields: [CLASS_PARAMETERS, CLASS_MAX_SHARES],
+  laterFields: [CLASS_PARAMETERS, CLASS_MAX_SHARES, CLASS_EXPANSION],
   record: toStorageClass,
   indexes: {
     role: ({ isDefault, isDefaultForVirtualMachines }) => [

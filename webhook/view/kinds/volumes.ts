@@ -3,7 +3,7 @@ import { caselessKeys, inTreeSources, labels, nodeSelector, ownKeysAnd, present,
 import { text, texts } from '../../kube/fields.js';
 import type { Labels, Term } from '../../kube/fields.js';
 import { inTreeDisk, migratedTerms, type Disk } from '../../kube/in-tree.js';
-import { objectKey, parseJsonAs, parseQuantity, resource, zoneTerms } from '../../kube/index.js';
+import { driverMessage, objectKey, parseJsonAs, parseQuantity, resource, zoneTerms } from '../../kube/index.js';
 import { isValidTerm, namesNodes, requirementsOf } from '../../kube/selectors.js';
 import { interned, shared, withRareFields } from '../../util.js';
 import { defineKind, type ViewSettings } from '../kind.js';
@@ -28,6 +28,11 @@ const volumeSchema = z.object({
     storageClassName: text,
     volumeAttributesClassName: text,
     volumeMode: text,
+    // The others may hold credentials.
+    mountOptions: z
+      .array(z.string())
+      .transform((all) => all.filter((each) => each.startsWith('context=')))
+      .optional(),
     nodeAffinity: z.object({ required: nodeSelector.optional() }).optional(),
     csi: z
       .object({
@@ -47,7 +52,7 @@ const volumeSchema = z.object({
     vsphereVolume: present,
     azureFile: present,
   }),
-  status: z.object({ phase: text }).optional(),
+  status: z.object({ phase: text, message: driverMessage }).optional(),
 });
 
 const TYPES = ['local', 'hostPath', 'iscsi', 'fc', 'rbd', 'flexVolume', 'vsphereVolume', 'azureFile'] as const;
@@ -78,6 +83,12 @@ export interface Volume {
   /** The `namespace/name` of the deleted claim that it still names. */
   releasedBy?: string;
   isTerminating?: true;
+  /** It could not be reclaimed after this claim was deleted. */
+  failure?: { claimKey?: string; message?: string };
+  /** What a new claim would have to match, once its claim is deleted. */
+  formerOffer?: Offer;
+  /** A mount option gives all its files one SELinux label. */
+  hasFixedLabel?: true;
   /** Present until a claim takes it. */
   offer?: Offer;
   /** The nodes that its zone labels allow. */
@@ -102,7 +113,7 @@ function toOffer({ metadata, spec }: z.infer<typeof volumeSchema>, { lackedField
 }
 
 function toVolume(object: z.infer<typeof volumeSchema>, settings: ViewSettings): Volume {
-  const { metadata, spec, status: { phase = 'Pending' } = {} } = object;
+  const { metadata, spec, status: { phase = 'Pending', message } = {} } = object;
   const isUnused = (phase === 'Pending' || phase === 'Available') && metadata.deletionTimestamp === undefined;
   const zones = zoneTerms(metadata.labels);
   const backing = spec.csi ? { ...spec.csi, id: spec.csi.volumeHandle } : inTreeDisk(spec);
@@ -130,6 +141,9 @@ function toVolume(object: z.infer<typeof volumeSchema>, settings: ViewSettings):
     diskType: interned(Object.values(spec.csi?.volumeAttributes ?? {})[0]),
     releasedBy: spec.claimRef && phase === 'Released' ? objectKey(spec.claimRef) : undefined,
     isTerminating: metadata.deletionTimestamp !== undefined || undefined,
+    failure: phase === 'Failed' ? { claimKey: spec.claimRef && objectKey(spec.claimRef), message } : undefined,
+    formerOffer: phase === 'Released' || phase === 'Failed' ? toOffer(object, settings) : undefined,
+    hasFixedLabel: (spec.mountOptions ?? []).length > 0 || undefined,
     migratedAffinity: migrated && shared([...(declared ?? []), ...migrated]),
     offer: isUnused ? toOffer(object, settings) : undefined,
     zones: zones && shared(zones),

@@ -1,0 +1,155 @@
+// Every command that Stowage prints. People paste these, so test/cluster/advice.test.ts runs each one as printed.
+import { typeOf, type ObjectReference } from '../../kube/index.js';
+
+const IN_NAMESPACE = 'kubectl -n <namespace>';
+/** With these flags `kubectl patch` changes nothing, and prints a changed copy. */
+const COPY = '--dry-run=client --type=merge -o yaml';
+const PODS_ON_NODE = 'kubectl get pods --all-namespaces --field-selector spec.nodeName=<node>';
+const POD_COLUMNS = 'NAMESPACE:.metadata.namespace,NAME:.metadata.name';
+const READY_COLUMN = 'READY:.status.containerStatuses[*].ready';
+const PATHS_COLUMN = 'PATHS:.spec.volumes[*].hostPath.path';
+const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
+
+/** These only read. */
+export const LOOK = {
+  pod: `${IN_NAMESPACE} describe pod <pod>`,
+  log: `${IN_NAMESPACE} logs <pod> -c <container> --tail=20`,
+  previousLog: `${IN_NAMESPACE} logs <pod> -c <container> --previous --tail=20`,
+  owner: `${IN_NAMESPACE} describe <owner>`,
+  claim: `${IN_NAMESPACE} describe pvc <claim>`,
+  claims: `${IN_NAMESPACE} get pvc`,
+  snapshot: `${IN_NAMESPACE} describe volumesnapshot <snapshot>`,
+  secrets: `${IN_NAMESPACE} get secrets`,
+  limitRanges: `${IN_NAMESPACE} describe limitranges`,
+  namespace: 'kubectl describe namespace <namespace>',
+  volume: 'kubectl describe pv <volume>',
+  volumes: 'kubectl get pv',
+  classes: 'kubectl get storageclass',
+  capacities: 'kubectl get csistoragecapacities -A -o wide',
+  apiGroup: 'kubectl api-resources --api-group <group>',
+  node: 'kubectl describe node <node>',
+  attachment: 'kubectl describe volumeattachment <attachment>',
+  podsOnNode: PODS_ON_NODE,
+  nodes: 'kubectl get nodes -L topology.kubernetes.io/zone,node.kubernetes.io/instance-type',
+  drivers: "kubectl get csinodes -o custom-columns='NODE:.metadata.name,DRIVERS:.spec.drivers[*].name'",
+  // No object leads from a driver to its pods. Every node plugin mounts this folder, and a controller has such a sidecar.
+  nodePlugins: `${PODS_ON_NODE} -o custom-columns='${POD_COLUMNS},${READY_COLUMN},${PATHS_COLUMN}' | grep -e ^NAMESPACE -e plugins_registry`,
+  controllers: `kubectl get pods --all-namespaces -o custom-columns='${POD_COLUMNS},PHASE:.status.phase,${READY_COLUMN},IMAGES:.spec.containers[*].image' | grep -e ^NAMESPACE -e <sidecar>`,
+  slots: 'stowage report',
+  explainNode: 'stowage explain node/<node>',
+  explainClaim: 'stowage explain pvc/<claim> -n <namespace>',
+} as const;
+
+/** These change something, save a copy to a file, or wait for a change. */
+export const CHANGE = {
+  editOwner: `${IN_NAMESPACE} edit <owner>`,
+  patchOwner: `${IN_NAMESPACE} patch <owner> --type=merge -p <patch>`,
+  retryOwner: `${IN_NAMESPACE} annotate <owner> retried-at="$(date +%s)" --overwrite`,
+  raiseQuota: `${IN_NAMESPACE} patch resourcequota <quota> --type=merge -p <patch>`,
+
+  deletePod: `${IN_NAMESPACE} delete pod <pod>`,
+  deleteHolders: `${IN_NAMESPACE} get pods -o go-template=<holders> | sort -u | xargs -r ${IN_NAMESPACE} delete pod`,
+  awaitHolder: `for second in $(seq 300); do ${IN_NAMESPACE} get pods -o go-template=<holders> | grep -q . && break; sleep 1; done`,
+  restartNodePlugin: `${PODS_ON_NODE} --no-headers -o custom-columns='${POD_COLUMNS},OWNER:.metadata.ownerReferences[0].kind,${PATHS_COLUMN}' | grep ' DaemonSet .*plugins_registry' | grep -e <folder> | awk '{ print $1, $2 }' | xargs -r -L 1 kubectl delete pod -n`,
+
+  editClaim: `${IN_NAMESPACE} edit pvc <claim>`,
+  growClaims: `${IN_NAMESPACE} patch pvc <claims> -p <patch>`,
+  awaitSize: `${IN_NAMESPACE} wait pvc <claims> --for=jsonpath='{.status.capacity.storage}'=<size> --timeout=10m`,
+  saveClaims: `${IN_NAMESPACE} patch pvc <claims> ${COPY} -p <patch> > <file>`,
+  deleteClaims: `${IN_NAMESPACE} delete pvc <claims> --wait=false`,
+  recreateClaims: `while ${IN_NAMESPACE} get pvc <claims> --ignore-not-found -o yaml | grep -q '^ *deletionTimestamp:'; do sleep 1; done; ${IN_NAMESPACE} create -f <file> || ${IN_NAMESPACE} get pvc <claims>`,
+  createClaim: `printf %s <manifest> | ${IN_NAMESPACE} create -f -`,
+  dropFinalizers: `${IN_NAMESPACE} wait pvc <claims> --for=delete --timeout=30s || ${IN_NAMESPACE} patch pvc <claims> -p <patch>`,
+
+  retain: `kubectl patch pv <volumes> -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'`,
+  patchVolumes: 'kubectl patch pv <volumes> -p <patch>',
+  editVolume: 'kubectl edit pv <volume>',
+  awaitRetained: `kubectl wait pv <volumes> --for=jsonpath='{.spec.persistentVolumeReclaimPolicy}'=Retain --timeout=10s`,
+  awaitPhase: `kubectl wait pv <volumes> --for=jsonpath='{.status.phase}'=<phase> --timeout=<timeout>`,
+  saveVolumes: `kubectl patch pv <volumes> ${COPY} -p <patch> > <file>`,
+  recreateVolumes: 'kubectl wait pv <volumes> --for=delete --timeout=10m && kubectl create -f <file>',
+
+  saveSets: `${IN_NAMESPACE} patch statefulset <sets> ${COPY} -p <patch> > <file>`,
+  saveGrownSet: `${IN_NAMESPACE} patch statefulset <sets> --dry-run=client --type=json -o yaml -p <patch> > <file>`,
+  orphanSets: `${IN_NAMESPACE} delete statefulset <sets> --cascade=orphan`,
+  recreateSets: `${IN_NAMESPACE} create -f <file>`,
+
+  cordon: 'kubectl cordon <node>',
+  uncordon: 'kubectl uncordon <node>',
+  deleteNode: 'kubectl delete node <node>',
+  markOutOfService: `kubectl taint node <node> ${OUT_OF_SERVICE}=nodeshutdown:NoExecute`,
+  returnToService: `kubectl wait node <node> --for=condition=Ready --timeout=24h && kubectl taint node <node> ${OUT_OF_SERVICE}-`,
+} as const;
+
+type LookTemplate = (typeof LOOK)[keyof typeof LOOK];
+export type CommandTemplate = LookTemplate | (typeof CHANGE)[keyof typeof CHANGE];
+
+/** Only `fill` makes one, so that no command can be printed that is not listed above. */
+export type Command = string & { readonly isFilled: true };
+
+/** One thing to do. A shell runs its command as printed, and a step that has to wait waits in its command. */
+export interface Step {
+  text: string;
+  command?: Command;
+  /** Its command changes the objects that it names, and so helps no other pod. */
+  changes?: true;
+}
+
+/** A word, the names of several objects, or a value to write as JSON. */
+type Value = string | readonly { name: string }[] | { json: object };
+type NamesIn<T> = T extends `${string}<${infer Name}>${infer Rest}` ? Name | NamesIn<Rest> : never;
+type ValuesFor<T> = Record<NamesIn<T>, Value> & Record<string, Value | undefined>;
+
+const PLACEHOLDER = /<(\w+)>/g;
+
+export function placeholdersIn(template: CommandTemplate): string[] {
+  return Array.from(template.matchAll(PLACEHOLDER), ([, name = '']) => name);
+}
+
+export function fill<T extends CommandTemplate>(template: T, values: ValuesFor<T>): Command {
+  return template.replace(PLACEHOLDER, (_, name: string) => asWords(values[name] ?? '')) as Command;
+}
+
+export function look<T extends LookTemplate>(text: string, template: T, values: ValuesFor<T>): Step {
+  return { text, command: fill(template, values) };
+}
+
+/** Each command runs only if those before it have succeeded. */
+export function change(text: string, ...commands: Command[]): Step {
+  return { text, command: commands.join(' && ') as Command, changes: true };
+}
+
+export function stepsOf(...steps: (Step | false | undefined)[]): Step[] {
+  return steps.filter((step) => step !== false && step !== undefined);
+}
+
+function asWords(value: Value): string {
+  if (typeof value === 'string') return shellWord(value);
+  return 'json' in value ? shellQuote(JSON.stringify(value.json)) : value.map(({ name }) => shellWord(name)).join(' ');
+}
+
+/** A name from a file can contain anything, and must not pass for a flag. */
+function shellWord(name: string): string {
+  return /^[a-z0-9][\w./-]*$/i.test(name) ? name : shellQuote(name.replace(/^-+/, ''));
+}
+
+function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** As kubectl takes it, such as `statefulset/db` or `tenant.minio.min.io/db`. */
+export function kubectlName(reference: ObjectReference): string {
+  const { group, kind } = typeOf(reference);
+  return `${kind.toLowerCase()}${group.includes('.') ? `.${group}` : ''}/${reference.name}`;
+}
+
+/** The file in which a step saves a copy of these objects. */
+export function fileFor(kind: string, namespace: string, [first]: readonly { name: string }[]): string {
+  return `${kind}-${`${namespace}-${first?.name ?? ''}`.replace(/[^\w.-]/g, '_').slice(0, 200)}.yaml`;
+}
+
+/** A Go template that prints the pods that have a node and one of the claims. A pod with no node holds nothing. */
+export function holdersTemplate(claims: readonly { name: string }[]): string {
+  const names = claims.map(({ name }) => JSON.stringify(name)).join(' ');
+  return `{{range $p := .items}}{{range .spec.volumes}}{{with .persistentVolumeClaim}}{{if and $p.spec.nodeName (eq .claimName ${names})}}{{println $p.metadata.name}}{{end}}{{end}}{{end}}{{end}}`;
+}

@@ -1,0 +1,62 @@
+// A file has one SELinux label, so pods that share a volume need the same level.
+import { objectKey } from '../../kube/index.js';
+import { byName } from '../../util.js';
+import { holdersOf, PODS } from '../../view/index.js';
+import { clip, describeClaim, eventsOfThisStart, inVolume, nameAll, type StoredSubject } from '../kit.js';
+import type { Finding, Settings } from './declarations.js';
+import { holdsLabels } from './selinux.js';
+import { WRITER, writersOf } from './writer.js';
+
+const SAME_LEVEL = 'Give all pods that use the claim the same securityContext.seLinuxOptions.level.';
+
+/** Where the label is a mount option, the kubelet refuses the second pod. */
+export function refusedLabel(subject: StoredSubject<Settings>): Finding | undefined {
+  const error = eventsOfThisStart(subject).find(({ message }) =>
+    message.includes('conflicting SELinux labels'),
+  )?.message;
+  const backing =
+    subject.volumes.find(({ volume }) => volume && error?.includes(`of volume ${volume.name}`)) ?? subject.volumes[0];
+  if (error === undefined || !backing) return undefined;
+  const others = holdersOf(subject.view, subject.namespace, backing.claimName ?? '').filter(
+    ({ name, nodeName }) => nodeName === subject.pod.spec.nodeName && name !== subject.pod.metadata?.name,
+  );
+  return {
+    id: 'ownership/selinux-conflict',
+    severity: 'cause',
+    text: `${describeClaim(backing)} is already mounted on its node with another SELinux label${others.length > 0 ? `, for ${nameAll('pod', others)}` : ''}.`,
+    error,
+    remedy: `${SAME_LEVEL} Or set seLinuxChangePolicy: Recursive in all of them.`,
+    clears: 'Only when the other pod ends.',
+    ...inVolume(subject, backing),
+  };
+}
+
+/** Otherwise the runtime relabels the files for each pod that starts, and the pods before it lose their access. */
+export function relabelledByAnother(subject: StoredSubject<Settings>): Finding | undefined {
+  const { pod, volumes, namespace, view } = subject;
+  const isEnforced = (nodeName = ''): boolean => view.nodes.get(nodeName)?.enforcesSeLinux === true;
+  const own =
+    pod.status?.phase === 'Running' && isEnforced(pod.spec.nodeName)
+      ? view.get(PODS, pod.metadata?.name ?? '', namespace)
+      : undefined;
+  const level = own && WRITER.of(own)?.level;
+  if (!own || level === undefined) return undefined;
+  for (const backing of volumes.filter((each) => holdsLabels(each) && !each.volume?.hasFixedLabel)) {
+    const writers = writersOf(objectKey({ namespace, name: backing.claimName }), view).sort(byName);
+    const last = writers
+      .filter(({ isRunning, nodeName, writer }) => isRunning && isEnforced(nodeName) && writer.level !== undefined)
+      .sort((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0))[0];
+    const theirs = last?.writer.level;
+    if (!last || (last.createdAt ?? 0) <= (own.createdAt ?? Infinity) || (level !== '' && theirs === level)) continue;
+    const describe = (each?: string): string => (each ? clip(each) : 'one that the runtime picked');
+    return {
+      id: 'ownership/selinux-conflict',
+      severity: 'cause',
+      certainty: 'likely',
+      text: `it has probably lost its access to ${describeClaim(backing)}. Pod ${clip(last.name)} started later, and the runtime gave every file that pod's SELinux level, ${describe(theirs)}, while this pod has ${level ? clip(level) : 'another'}.`,
+      remedy: SAME_LEVEL,
+      ...inVolume(subject, backing),
+    };
+  }
+  return undefined;
+}

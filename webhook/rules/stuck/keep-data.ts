@@ -1,0 +1,171 @@
+// The steps that keep the data of a claim or a volume that is being deleted.
+import { parseQuantity, parseWorkloadKey } from '../../kube/index.js';
+import { byName, groupBy } from '../../util.js';
+import { CLAIMS, followClaim, holdersOf, ownsItsVolume } from '../../view/index.js';
+import type { Backing, Bound, View, Volume } from '../../view/index.js';
+import { CHANGE, change, fileFor, fill, stepsOf, type Step } from '../advice/commands.js';
+import { AS_NEW_CLAIM, awaitPhase, clip, FORGET_OLD_CLAIM, isNotRetained, nameAll, originOf, reserve } from '../kit.js';
+import type { Context } from '../kit.js';
+import { podsHolding, stepsToRelease } from './claim-holders.js';
+
+/**
+ * The volumes are reserved before the claims go. A StatefulSet, an operator or a GitOps tool creates a claim again at
+ * once, and that claim would otherwise get a new, empty volume.
+ */
+export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
+  const { namespace, view } = context;
+  const bound = withClaimsOfSamePods(first, view);
+  const [claims, volumes] = [bound.map(({ claim }) => claim), bound.map(({ volume }) => volume)];
+  const [lasting, going] = [
+    volumes.filter((each) => !each.isTerminating),
+    volumes.filter((each) => each.isTerminating),
+  ];
+  const undeleted = claims.filter((each) => !each.isTerminating);
+  const unseen = volumesOfUnseenPods(bound, namespace, view).filter(isNotRetained);
+  const toRetain = [...volumes.filter(isNotRetained), ...unseen];
+  const sets = setsThatWouldMiss(bound, context);
+  const ofClaims = { namespace, claims, file: fileFor('pvc', namespace, claims) };
+  const ofVolumes = { volumes: going, file: fileFor('pv', namespace, claims) };
+  const ofSets = { namespace, sets, file: fileFor('sts', namespace, claims) };
+  const areRetained = fill(CHANGE.awaitRetained, { volumes: [...volumes, ...unseen] });
+  const areBound = awaitPhase(volumes, 'Bound', '10s');
+
+  return stepsOf(
+    toRetain.length > 0 &&
+      change(
+        `To keep the data, first set the reclaim policy of ${nameAll('volume', toRetain)} to Retain.`,
+        fill(CHANGE.retain, { volumes: toRetain }),
+      ),
+    change(
+      `Save ${nameAll('claim', claims)} to a file, with the volumeName that leads to the data.`,
+      fill(CHANGE.saveClaims, { ...ofClaims, patch: { json: { metadata: AS_NEW_CLAIM } } }),
+    ),
+    lasting.length > 0 &&
+      change(
+        `Reserve ${nameAll('volume', lasting)} for the next claim of the same name. The old claim then shows as Lost.`,
+        reserve(lasting),
+        awaitPhase(lasting, 'Available'),
+      ),
+    going.length > 0 &&
+      change(
+        `Save ${nameAll('volume', going)}, which someone has deleted. Under Retain the disk itself stays.`,
+        fill(CHANGE.saveVolumes, {
+          ...ofVolumes,
+          patch: { json: { metadata: AS_NEW_CLAIM, spec: { claimRef: FORGET_OLD_CLAIM } } },
+        }),
+      ),
+    going.length > 0 && {
+      text: 'Pause any StatefulSet, operator or GitOps tool that would create the claim again before its volume is back.',
+    },
+    sets.length > 0 &&
+      change(
+        `${going.length > 0 ? `${nameAll('StatefulSet', sets)} would create the claim too early` : `The claim template of ${nameAll('StatefulSet', sets)} may not fit the volume`}, and its claim would then not get the data. Pause any operator or GitOps tool that manages it, save it, and delete it without its pods.`,
+        fill(CHANGE.saveSets, { ...ofSets, patch: { json: { metadata: { finalizers: null } } } }),
+        fill(CHANGE.orphanSets, ofSets),
+      ),
+    undeleted.length > 0 &&
+      change(
+        `The volume can be created again only once its claim is gone, so delete ${nameAll('claim', undeleted)} too.`,
+        areRetained,
+        fill(CHANGE.deleteClaims, { namespace, claims: undeleted }),
+      ),
+    ...stepsToRelease(claims, view, areRetained),
+    going.length > 0 &&
+      change('Wait until the old volume is gone, and create it again.', fill(CHANGE.recreateVolumes, ofVolumes)),
+    change(
+      'Wait until the old claim is gone, and create it again. "AlreadyExists" is fine: its StatefulSet came first.',
+      fill(CHANGE.recreateClaims, ofClaims),
+    ),
+    change(
+      'Check that the new claim has the old volume. If this times out, stop the app: its data is still on the old volume.',
+      awaitPhase(volumes, 'Bound'),
+    ),
+    sets.length > 0 &&
+      change(
+        `Create ${nameAll('StatefulSet', sets)} again. It adopts its other pods, which keep running.`,
+        areBound,
+        fill(CHANGE.recreateSets, ofSets),
+      ),
+    ...stepsToRestorePolicy(volumes),
+  );
+}
+
+/** No claim can be created in a namespace that is being deleted, so only the volumes can be kept. */
+export function stepsToKeepVolumes(first: Bound[], view: View): Step[] {
+  const bound = withClaimsOfSamePods(first, view);
+  const [claims, volumes] = [bound.map(({ claim }) => claim), bound.map(({ volume }) => volume)];
+  return stepsOf(
+    volumes.some(isNotRetained) &&
+      change(
+        `To keep the data, first set the reclaim policy of ${nameAll('volume', volumes)} to Retain. It then outlives the namespace as a Released volume.`,
+        fill(CHANGE.retain, { volumes }),
+      ),
+    ...stepsToRelease(claims, view, fill(CHANGE.awaitRetained, { volumes })),
+  );
+}
+
+/** Whether it is being deleted, has a volume of its own, and was meant to outlive its pod. */
+export function isAtRisk(backing: Backing): backing is Bound {
+  return ownsItsVolume(backing) && backing.claim.isTerminating && backing.claim.podUid === undefined;
+}
+
+/** Deleting a pod releases all its claims, so they have to be saved together. */
+function withClaimsOfSamePods(first: Bound[], view: View): Bound[] {
+  const found = new Map(first.map((each) => [each.claim.name, each]));
+  for (const { claim } of found.values()) {
+    for (const name of podsHolding(claim, view).flatMap(({ claimNames }) => claimNames)) {
+      const other = found.has(name) ? undefined : view.get(CLAIMS, name, claim.namespace);
+      const backing = other && followClaim(view, other);
+      if (backing && isAtRisk(backing)) found.set(name, backing);
+    }
+  }
+  return [...found.values()].sort((a, b) => byName(a.claim, b.claim));
+}
+
+/** A pod that the view lacks may hold one of these and a claim that the steps save. */
+function volumesOfUnseenPods(saved: Bound[], namespace: string, view: View): Volume[] {
+  return [...view.where(CLAIMS, 'namespace', namespace)]
+    .filter((claim) => claim.isTerminating && !saved.some((each) => each.claim.name === claim.name))
+    .filter((claim) => podsHolding(claim, view).length === 0)
+    .map((claim) => followClaim(view, claim))
+    .filter(isAtRisk)
+    .map(({ volume }) => volume)
+    .sort(byName);
+}
+
+/** A StatefulSet makes its claim from its template at once, and that gets the old volume only if it is there and fits. */
+function setsThatWouldMiss(bound: Bound[], context: Context<object>): { name: string }[] {
+  const names = bound.flatMap(({ claim, volume }) =>
+    holdersOf(context.view, claim.namespace, claim.name).flatMap((pod) => {
+      const { kind, name, group } = parseWorkloadKey(pod.workload);
+      if (kind !== 'StatefulSet' || group !== undefined || !claim.name.endsWith(`-${pod.name}`)) return [];
+      const { spec } = originOf(claim, context)?.template ?? {};
+      const fits =
+        spec &&
+        !volume.isTerminating &&
+        parseQuantity(spec.resources?.requests?.storage ?? 0) <= volume.bytes &&
+        (spec.accessModes ?? []).every((mode) => volume.accessModes.includes(mode)) &&
+        (spec.volumeMode === 'Block') === volume.isBlock &&
+        // The volume's own attributes class is not known here.
+        !spec.volumeAttributesClassName;
+      return fits ? [] : name;
+    }),
+  );
+  return [...new Set(names)].sort().map((name) => ({ name }));
+}
+
+/** Only while a volume is bound: under Delete, one that is Released would be erased. */
+function stepsToRestorePolicy(volumes: Volume[]): Step[] {
+  return groupBy(volumes.filter(isNotRetained), ({ reclaimPolicy }) => reclaimPolicy).flatMap((group) => {
+    const [{ reclaimPolicy }] = group;
+    if (reclaimPolicy === undefined) return [];
+    return change(
+      `Put the reclaim policy back to ${clip(reclaimPolicy)}.`,
+      awaitPhase(group, 'Bound', '10s'),
+      fill(CHANGE.patchVolumes, {
+        volumes: group,
+        patch: { json: { spec: { persistentVolumeReclaimPolicy: reclaimPolicy } } },
+      }),
+    );
+  });
+}

@@ -1,0 +1,52 @@
+// The files that describe a cluster: one file, or a folder such as a support bundle.
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { KINDS } from '../../view/index.js';
+import { ADAPTERS } from '../../workloads/index.js';
+import { SNAPSHOT_HEADER } from '../snapshot.js';
+import { parseEntries, type Entry } from './objects.js';
+import { InputError, nameOf, readText, unreadable, type SizeLimit } from './text.js';
+
+/** Just under the longest string that Node can hold. */
+const CLUSTER_LIMIT: SizeLimit = { mebibytes: 500, remedy: 'Use `stowage snapshot`, which keeps far fewer fields.' };
+const MAX_FILES = 100_000;
+const ARCHIVE = /\.(tgz|gz|tar|zip)$/i;
+/** A bundle also has logs, reports and other kinds. A fault in one of those must not stop the command. */
+const HOLDS_KNOWN_KIND = new RegExp(
+  `kind"?: ?"?(${[...KINDS, ...ADAPTERS, SNAPSHOT_HEADER].map(({ kind }) => kind).join('|')}|List)(List)?\\b`,
+);
+
+/** Throws an InputError. */
+export async function readDump(path: string): Promise<Entry[]> {
+  if (ARCHIVE.test(path)) throw new InputError({ file: path }, 'is an archive. Extract it, and pass its folder.');
+  const info = await stat(path).catch(() => undefined);
+  if (!info?.isDirectory())
+    return parseEntries(await readText(path, CLUSTER_LIMIT), nameOf(path), { keepsOutdated: true });
+
+  const entries: Entry[][] = [];
+  let bytes = 0;
+  for (const file of await dataFilesIn(path)) {
+    const text = await readText(file, CLUSTER_LIMIT);
+    if (!HOLDS_KNOWN_KIND.test(text)) continue;
+    if ((bytes += text.length) > CLUSTER_LIMIT.mebibytes * 2 ** 20)
+      throw new InputError(
+        { file: path },
+        `holds more than the limit of ${CLUSTER_LIMIT.mebibytes} MiB. ${CLUSTER_LIMIT.remedy}`,
+      );
+    entries.push(parseEntries(text, file, { keepsOutdated: true }).filter(({ object }) => object));
+  }
+  return entries.flat();
+}
+
+/** Links are not followed: a bundle links to its own logs, and a link may lead anywhere. */
+async function dataFilesIn(folder: string): Promise<string[]> {
+  const found = await readdir(folder, { recursive: true, withFileTypes: true }).catch((error: unknown) => {
+    throw unreadable(folder, error);
+  });
+  if (found.length > MAX_FILES)
+    throw new InputError({ file: folder }, `has more than the limit of ${MAX_FILES} files.`);
+  return found
+    .filter((each) => each.isFile() && /\.(ya?ml|json)$/i.test(each.name))
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .sort();
+}
