@@ -135,7 +135,7 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, persistentvolumes, persistentvolumeclaims, pods, events, replicationcontrollers, podtemplates]
+    resources: [namespaces, nodes, persistentvolumes, persistentvolumeclaims, pods, events, resourcequotas, replicationcontrollers, podtemplates]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
@@ -153,6 +153,9 @@ rules:
     verbs: [list]
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
+    verbs: [list]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
     verbs: [list]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]

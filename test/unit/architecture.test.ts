@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { DEFINITIONS, RULES } from '../../webhook/rules/index.js';
-import { KINDS } from '../../webhook/view/index.js';
+import { KINDS, WATCHED_KINDS } from '../../webhook/view/index.js';
 import { ADAPTERS, INTERMEDIATE_OWNERS, TEMPLATE_HOLDERS } from '../../webhook/workloads/index.js';
 import { parseObjects } from '../support/manifests.js';
 import { repository } from '../support/run.js';
@@ -67,7 +67,7 @@ describe('the shipped manifests follow the registries', () => {
       'verbs',
     );
     const needed = [
-      ...KINDS.flatMap((kind) => each(['list', 'watch', ...(kind.verbs ?? [])], kind)),
+      ...WATCHED_KINDS.flatMap((kind) => each(['list', 'watch', ...(kind.verbs ?? [])], kind)),
       ...[...INTERMEDIATE_OWNERS, ...TEMPLATE_HOLDERS].flatMap((kind) => each(['get'], kind)),
       'create /pods/eviction',
       'list /resourcequotas',

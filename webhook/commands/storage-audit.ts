@@ -25,7 +25,8 @@ export type ReleasedVolume = Sized & { claim: string; reclaimPolicy?: string };
 export interface StorageAudit {
   brokenStorage: BrokenStorage[];
   releasedVolumes: ReleasedVolume[];
-  unusedClaims: (Sized & { className?: string; reclaimPolicy?: string })[];
+  /** Absent if some pods or workloads could not be read. */
+  unusedClaims?: (Sized & { className?: string; reclaimPolicy?: string })[];
   /** A StatefulSet keeps these for when it is scaled up again. */
   scaledDownClaims: Sized[];
   /** The one that new claims get comes first. */
@@ -89,14 +90,16 @@ export function auditStorage(
         reclaimPolicy,
       }))
       .sort(largestFirst),
-    unusedClaims: idle
-      .filter((claim) => use(claim) === 'unused')
-      .map((claim) => ({
-        ...sizeOf(claim),
-        className: claim.className,
-        reclaimPolicy: followClaim(view, claim).volume?.reclaimPolicy,
-      }))
-      .sort(largestFirst),
+    unusedClaims: !seesAllUsers
+      ? undefined
+      : idle
+          .filter((claim) => use(claim) === 'unused')
+          .map((claim) => ({
+            ...sizeOf(claim),
+            className: claim.className,
+            reclaimPolicy: followClaim(view, claim).volume?.reclaimPolicy,
+          }))
+          .sort(largestFirst),
     scaledDownClaims: idle
       .filter((claim) => use(claim) === 'scaled down')
       .map(sizeOf)

@@ -41,6 +41,8 @@ function describeAccount(account: Account, subject: ObjectReference): Line[] {
     checked,
   } = account;
   const who = pods[0] === undefined ? `${object.kind} ${objectKey(object)}` : `Pod ${pods[0]}`;
+  // The text of such a cause says what state the claim or the volume is in.
+  const isStorage = pods.length === 0 && object.kind.startsWith('PersistentVolume');
   const others = pods.slice(1).map((pod) => pod.slice(pod.indexOf('/') + 1));
   const result =
     !checked || notChecked
@@ -50,7 +52,7 @@ function describeAccount(account: Account, subject: ObjectReference): Line[] {
         : ' Stowage found no storage cause.';
   return [
     cause
-      ? { text: `${who} ${state}: ${cause.text} [${cause.id}]`, style: 'red' }
+      ? { text: `${who}${isStorage ? '' : ` ${state}`}: ${cause.text} [${cause.id}]`, style: 'red' }
       : { text: `${who} ${state}.${result}${otherwise ? ` ${otherwise}` : ''}`, style: 'bold' },
     ...(notChecked ? [describeFailure(notChecked)] : []),
     ...evidence.map((line) => `  ${line}`),

@@ -3,11 +3,11 @@ import { formatBytes } from '../kube/index.js';
 import { clip, count, someOf, type Section } from '../rules/index.js';
 
 export function storageSections(audit: StorageAudit): Section[] {
-  const { brokenStorage, releasedVolumes, unusedClaims, scaledDownClaims, defaultClasses } = audit;
+  const { brokenStorage, releasedVolumes, unusedClaims = [], scaledDownClaims, defaultClasses } = audit;
   const total = (all: Sized[]): string => formatBytes(all.reduce((sum, { bytes }) => sum + bytes, 0));
   const broken = brokenStorage.map(
     ({ kind, name, size, state, cause }) =>
-      `${kind} ${name} (${size}) ${state}${cause ? `: ${cause.text} [${cause.id}]` : '.'}`,
+      `${kind === 'PersistentVolume' ? 'pv' : 'pvc'} ${name} (${size})${cause ? `: ${cause.text} [${cause.id}]` : ` ${state}.`}`,
   );
   const [newest = ''] = defaultClasses;
   const defaults = `The StorageClasses ${someOf(defaultClasses, 5)} are all marked as the default. A claim that names no class gets the newest, ${clip(newest)}.`;
@@ -33,6 +33,7 @@ export function storageSections(audit: StorageAudit): Section[] {
     },
     {
       title: 'Idle storage',
+      isOptional: audit.unusedClaims ? undefined : true,
       blocks: [
         {
           header: ['RELEASED VOLUME', 'SIZE', 'DATA OF CLAIM'],

@@ -7,7 +7,7 @@ metadata:
     {{- include "stowage.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, persistentvolumes, persistentvolumeclaims, pods, events, replicationcontrollers, podtemplates]
+    resources: [namespaces, nodes, persistentvolumes, persistentvolumeclaims, pods, events, resourcequotas, replicationcontrollers, podtemplates]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
@@ -25,6 +25,9 @@ rules:
     verbs: [list]
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
+    verbs: [list]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
     verbs: [list]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]

@@ -66,8 +66,8 @@ export class PodExplainer {
 
   private answerKey({ pod, verdict: { cause, findings } }: JudgedPod): unknown {
     // A step that changes something helps only the objects that it names.
-    if (cause)
-      return [causeKey(cause, pod, this.view), cause.steps.flatMap(({ changes, command }) => (changes ? command : []))];
+    const repairs = cause?.steps.flatMap(({ changes, command }) => (changes ? command : [])) ?? [];
+    if (cause) return repairs.length > 0 ? [cause.id, repairs] : causeKey(cause, pod, this.view);
     const text = `${conditionOfPod(pod, this.view.now()).state} ${otherReason(pod) ?? ''}`;
     return [causeKey({ id: '', text }, pod, this.view), findings.map(({ id }) => id)];
   }

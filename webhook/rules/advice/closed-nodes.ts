@@ -38,6 +38,11 @@ export function adviceForClosed(
     );
   const state = `${is} cordoned${onlyCordoned.size < nodes.size ? ' or closed otherwise' : ''}`;
   const uncordon = change(`When that work is done, uncordon node ${clip(node)}.`, fill(CHANGE.uncordon, { node }));
-  const { steps } = advise(state, 'Find out why the node was cordoned.', onlyCordoned, uncordon);
+  const { steps } = advise(
+    state,
+    'Find out why the node was cordoned, as for an upgrade or a repair.',
+    onlyCordoned,
+    uncordon,
+  );
   return { state, remedy: 'Uncordon the node when the work on it is done.', steps, awaitedNodes };
 }

@@ -59,7 +59,7 @@ export const CHANGE = {
   deleteClaims: `${IN_NAMESPACE} delete pvc <claims> --wait=false`,
   recreateClaims: `while ${IN_NAMESPACE} get pvc <claims> --ignore-not-found -o yaml | grep -q '^ *deletionTimestamp:'; do sleep 1; done; ${IN_NAMESPACE} create -f <file> || ${IN_NAMESPACE} get pvc <claims>`,
   createClaim: `printf %s <manifest> | ${IN_NAMESPACE} create -f -`,
-  dropFinalizers: `${IN_NAMESPACE} wait pvc <claims> --for=delete --timeout=30s || ${IN_NAMESPACE} patch pvc <claims> -p <patch>`,
+  dropFinalizers: `(${IN_NAMESPACE} wait pvc <claims> --for=delete --timeout=30s || ${IN_NAMESPACE} patch pvc <claims> -p <patch>)`,
 
   retain: `kubectl patch pv <volumes> -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'`,
   patchVolumes: 'kubectl patch pv <volumes> -p <patch>',
@@ -114,7 +114,7 @@ export function look<T extends LookTemplate>(text: string, template: T, values: 
   return { text, command: fill(template, values) };
 }
 
-/** Each command runs only if those before it have succeeded. */
+/** Each command runs only if those before it have succeeded, so one that has `||` and follows another needs brackets. */
 export function change(text: string, ...commands: Command[]): Step {
   return { text, command: commands.join(' && ') as Command, changes: true };
 }

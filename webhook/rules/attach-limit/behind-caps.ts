@@ -96,7 +96,8 @@ export function heldByCap(subject: StoredSubject<Settings>): Finding | undefined
       evidence: { node: node.name },
       awaitedNodes: [node.name],
     };
-    const finding = { id: 'attach-limit/behind-cap', ...where } as const;
+    const ifTied = isTiedToNode(subject) && { clears: 'When a slot comes free on that node, or the cap is lifted.' };
+    const finding = { id: 'attach-limit/behind-cap', ...where, ...ifTied } as const;
     if (outdatedCap !== undefined)
       return {
         ...finding,

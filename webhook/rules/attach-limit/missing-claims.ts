@@ -1,5 +1,5 @@
 import { spend } from '../../budget.js';
-import { objectKey } from '../../kube/index.js';
+import { objectKey, schedulerMessage } from '../../kube/index.js';
 import { getOwn } from '../../util.js';
 import { CLASSES, findDefaultClass, isMissing, VOLUMES } from '../../view/index.js';
 import { releasedVolumesOf, stepsToClaimAgain } from '../advice/rebind.js';
@@ -36,6 +36,7 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
     text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist, and so ${names.size === 1 ? 'was' : 'were'} not checked.`,
     remedy: `The pod will wait until ${names.size === 1 ? 'it is' : 'they are'} created.${describeReleased(names, subject)}`,
     ...(subject.isStored && { steps: stepsToCreate(names, subject) }),
+    ...(schedulerMisses(names, subject) && { missing: [] }),
     ...inClaims(subject, [...names]),
   };
 }
@@ -51,6 +52,12 @@ function describeReleased(claimNames: Set<string>, { view, namespace }: Subject)
     volumes.map(({ name }) => name),
   );
   return ` The old data may be on the Released ${released}. A new claim is empty unless its volumeName names the old volume.`;
+}
+
+/** A file with no claims proves nothing, but the scheduler's word does. */
+function schedulerMisses(claimNames: Set<string>, { pod, isStored }: Subject): boolean {
+  const message = isStored ? schedulerMessage(pod) : undefined;
+  return [...claimNames].every((name) => message?.includes(`persistentvolumeclaim "${name}" not found`));
 }
 
 function stepsToCreate(claimNames: Set<string>, { view, namespace }: Subject): Step[] {

@@ -45,6 +45,7 @@ export function attachRefused(subject: Stuck): Finding | undefined {
       remedy,
       steps: stepsOf(...steps, !refusal && reserve),
       certainty: refusal ? 'known' : 'likely',
+      ...(!refusal && { clears: 'Only if that node gets a free slot.' }),
       ...rest,
       ...inObject(ATTACHMENTS, attachment, ['status', 'attachError']),
       evidence: { claims: [claimName], node: nodeName, attachment: attachment.name },

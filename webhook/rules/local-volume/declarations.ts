@@ -45,7 +45,7 @@ export const FINDINGS = {
     hides: NO_NODE,
     clears: 'Yes, once the node takes pods again.',
     command: LOOK.nodes,
-    risk: 'Find out why the node was closed before you open it.',
+    risk: 'A node that is opened too early gets pods while it is being drained or repaired.',
   }),
   'local-volume/never-provisioned': define.warning('nodeName bypasses the scheduler, which a claim waits for', {
     placed: true,

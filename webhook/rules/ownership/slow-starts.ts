@@ -1,7 +1,8 @@
 // What the kubelet's Events say of walks that were, or still are, slow.
-import { objectKey, SLOW_RELABEL, type Pod } from '../../kube/index.js';
+import { objectKey, SLOW_RELABEL } from '../../kube/index.js';
 import { EVENTS, eventsAboutPod, SLOW_WALK } from '../../view/index.js';
-import { annotationField, clip, eventsOfThisStart, isSilentlySettingUp, RANK, type StoredSubject } from '../kit.js';
+import { annotationField, change, CHANGE, clip, fill, kubectlName, RANK, type StoredSubject } from '../kit.js';
+import { eventsOfThisStart, isSilentlySettingUp } from '../starting.js';
 import { OWNERSHIP, RECORD, SECURITY_FIELD, type Finding, type Settings, type Subject } from './declarations.js';
 import { walkedVolumeOf } from './slow-walks.js';
 import { describeHuge, slowWalkOf, walkedVolumes } from './walked.js';
@@ -35,7 +36,7 @@ export function walkInProgress(subject: StoredSubject<Settings>): Finding | unde
     return {
       id: 'ownership/relabelling',
       text: 'the container runtime is giving every file of its volumes an SELinux label.',
-      remedy: 'Let it finish. For later starts, see "SELinux" in docs/ownership.md.',
+      ...afterItFinishes('see "SELinux" in docs/ownership.md', subject),
       field: SECURITY_FIELD,
     };
   }
@@ -48,15 +49,27 @@ export function walkInProgress(subject: StoredSubject<Settings>): Finding | unde
   return {
     id: 'ownership/walking',
     text: `the kubelet is giving every file of ${claimName ? `claim ${clip(claimName)}` : 'a volume'} to group ${fsGroup}${files ? `, and has done ${files}` : ''}.`,
-    remedy: remedyForWalk(pod),
+    ...adviceForWalk(subject),
     field: SECURITY_FIELD,
     evidence: { claims: claimName === undefined ? [] : [claimName] },
   };
 }
 
-function remedyForWalk({ spec }: Pod): string {
-  const hasPolicy = spec.securityContext?.fsGroupChangePolicy === 'OnRootMismatch';
-  return `Let it finish. For later starts, ${hasPolicy ? USE_ASYNC : 'set fsGroupChangePolicy to OnRootMismatch'}.`;
+/** A change of the template replaces the pod, and the walk would begin again. */
+function afterItFinishes(later: string, { owner, namespace }: Subject): Pick<Finding, 'remedy' | 'steps'> {
+  const text = `Only then, for later starts, ${later}.`;
+  return {
+    remedy: `Let it finish. For later starts, ${later}.`,
+    steps: [
+      { text: 'Let it finish.' },
+      owner ? change(text, fill(CHANGE.editOwner, { namespace, owner: kubectlName(owner) })) : { text },
+    ],
+  };
+}
+
+function adviceForWalk(subject: Subject): Pick<Finding, 'remedy' | 'steps'> {
+  const hasPolicy = subject.pod.spec.securityContext?.fsGroupChangePolicy === 'OnRootMismatch';
+  return afterItFinishes(hasPolicy ? USE_ASYNC : 'set fsGroupChangePolicy to OnRootMismatch', subject);
 }
 
 /** A kubelet before 1.33 leaves no Event while it walks. */
@@ -70,7 +83,7 @@ function silentWalk(subject: StoredSubject<Settings>): Finding | undefined {
     certainty: 'likely',
     rank: RANK.provisionerSilent,
     text: `the kubelet is probably giving every file of ${describeHuge(walked, subject)} to group ${pod.spec.securityContext?.fsGroup ?? '?'}. Before 1.${REPORTS_WALKS_FROM} it does not report that.`,
-    remedy: remedyForWalk(pod),
+    ...adviceForWalk(subject),
     field: SECURITY_FIELD,
     evidence: { claims: walked.map(({ claimName = '' }) => claimName) },
   };

@@ -187,7 +187,21 @@ export const KNOWN_ERRORS: readonly KnownError[] = [
   },
   {
     stages: ['mount'],
-    pattern: /^path "[^"]*" does not exist|hostPath type check failed|special device \S+ does not exist/,
+    pattern: /special device \S+ does not exist/,
+    meaning: (site) => ({
+      cause: `the device or the folder that holds its data is missing on ${nodeOf(site)}`,
+      steps: [
+        aboutVolume(
+          `Check on ${nodeOf(site)} that the disk is attached. If the node or its disk was replaced, restore a backup.`,
+          site,
+        ),
+      ],
+      risk: 'A claim that is only created again gets an empty volume.',
+    }),
+  },
+  {
+    stages: ['mount'],
+    pattern: /^path "[^"]*" does not exist|hostPath type check failed/,
     meaning: (site) => ({
       cause: `the kubelet of ${nodeOf(site)} does not see that path`,
       steps: [

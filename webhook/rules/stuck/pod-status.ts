@@ -5,6 +5,8 @@ import { schedulerAgrees } from './blocking.js';
 
 const BLAMES_VOLUMES = /volume|PersistentVolumeClaim|free storage|CSI driver/i;
 
+const BLAMES_CLAIM = /unbound immediate|persistentvolumeclaim "|binding volumes/;
+
 export const POD_STATUS: Check = {
   findings: {
     'stuck/rejected': define.cause('The kubelet gave up on a pod whose node was full', {
@@ -32,7 +34,14 @@ export const POD_STATUS: Check = {
     const message = schedulerMessage(pod);
     if (message === undefined || !schedulerAgrees(BLAMES_VOLUMES, message)) return undefined;
     const text = `the scheduler says ${quoteMessage(message)}.`;
-    const remedy = 'Compare the nodes with the volumes below, and open or add one that suits them.';
-    return { id: 'stuck/scheduler', text, remedy, field: ['status', 'conditions'] };
+    const finding = { id: 'stuck/scheduler', text, field: ['status', 'conditions'] };
+    if (!BLAMES_CLAIM.test(message))
+      return { ...finding, remedy: "Compare the nodes with the pod's volumes, and open or add one that suits them." };
+    return {
+      ...finding,
+      remedy: 'No node can help. Find out why its claims are not bound.',
+      command: LOOK.claims,
+      clears: 'Only when its claims are bound.',
+    };
   },
 };

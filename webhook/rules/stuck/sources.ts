@@ -60,6 +60,7 @@ function waitsForSnapshot(
     text: `${from}, which ${error === undefined ? 'is not ready' : `has failed: ${quoteMessage(error)}`}.`,
     error,
     remedy,
+    ...(error !== undefined && { clears: 'Only if that error is a passing one.' }),
     steps: stepsOf(
       error === undefined && look(remedy, LOOK.controllers, { sidecar: 'snapshot' }),
       look(error === undefined ? "Read the snapshot's Events." : remedy, LOOK.snapshot, { namespace, snapshot: name }),

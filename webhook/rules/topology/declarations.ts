@@ -26,7 +26,7 @@ export const FINDINGS = {
     hides: NO_TARGET,
     clears: 'Yes, once one of them takes pods again, or a node is added there.',
     command: LOOK.nodes,
-    risk: 'Find out why the node was closed before you open it.',
+    risk: 'A node that is opened too early gets pods while it is being drained or repaired.',
   }),
   'topology/no-driver': define.warning("A node that the pod can land on lacks its volume's driver", {
     unplaced: /volume|driver|binding/i,

@@ -105,6 +105,6 @@ export function checkOpenNodes(subject: Subject): Finding | undefined {
 function ifLeftOver(claimName: string, subject: Subject): Finding['alternative'] {
   const backing = subject.isStored ? subject.volumes.find((each) => each.claimName === claimName) : undefined;
   if (!backing?.claim || !backing.volume || !originOf(backing.claim, subject)) return undefined;
-  const when = 'the claim is only left from an earlier replica, and this one may start with an EMPTY volume';
+  const when = 'the claim is left from an earlier replica, and this one may start with an EMPTY volume';
   return { when, steps: stepsToStartEmpty([backing], subject) };
 }

@@ -1,6 +1,7 @@
 // The files that describe a cluster: one file, or a folder such as a support bundle.
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { typeOf } from '../../kube/index.js';
 import { KINDS } from '../../view/index.js';
 import { ADAPTERS } from '../../workloads/index.js';
 import { SNAPSHOT_HEADER } from '../snapshot.js';
@@ -11,10 +12,9 @@ import { InputError, nameOf, readText, unreadable, type SizeLimit } from './text
 const CLUSTER_LIMIT: SizeLimit = { mebibytes: 500, remedy: 'Use `stowage snapshot`, which keeps far fewer fields.' };
 const MAX_FILES = 100_000;
 const ARCHIVE = /\.(tgz|gz|tar|zip)$/i;
+const KNOWN_TYPES = [...KINDS, ...ADAPTERS, typeOf(SNAPSHOT_HEADER)];
 /** A bundle also has logs, reports and other kinds. A fault in one of those must not stop the command. */
-const HOLDS_KNOWN_KIND = new RegExp(
-  `kind"?: ?"?(${[...KINDS, ...ADAPTERS, SNAPSHOT_HEADER].map(({ kind }) => kind).join('|')}|List)(List)?\\b`,
-);
+const HOLDS_KNOWN_KIND = new RegExp(`kind"?: ?"?(${KNOWN_TYPES.map(({ kind }) => kind).join('|')}|List)(List)?\\b`);
 
 /** Throws an InputError. */
 export async function readDump(path: string): Promise<Entry[]> {
@@ -33,7 +33,13 @@ export async function readDump(path: string): Promise<Entry[]> {
         { file: path },
         `holds more than the limit of ${CLUSTER_LIMIT.mebibytes} MiB. ${CLUSTER_LIMIT.remedy}`,
       );
-    entries.push(parseEntries(text, file, { keepsOutdated: true }).filter(({ object }) => object));
+    try {
+      entries.push(parseEntries(text, file, { keepsOutdated: true }).filter(({ object }) => object));
+    } catch (error) {
+      // A bundle's redaction breaks the YAML of custom resources, and some are named like a built-in kind.
+      const { group } = typeOf({ apiVersion: /apiVersion"?: ?"?([\w./-]+)/.exec(text)?.[1], kind: '' });
+      if (KNOWN_TYPES.some((each) => each.group === group)) throw error;
+    }
   }
   return entries.flat();
 }
