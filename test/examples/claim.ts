@@ -15,6 +15,7 @@ export const CLAIM = {
       freeVolume('disk-1', { storageClassName: 'local', size: '100Gi' }),
     ],
   ),
+  'claim/cannot-bind': admitted(db(), [twoNodes, gp3, freeVolume('disk-1'), claim('data', { volumeName: 'disk-1' })]),
   'claim/access-mode': admitted(db(), [twoNodes, gp3, claim('data', { accessModes: ['ReadWriteMany'] })]),
   'claim/no-capacity': admitted(db(), [
     nodeTaking('a', null, { driver: TOPOLVM }),

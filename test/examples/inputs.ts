@@ -23,6 +23,39 @@ export const unplaced = (object, message) =>
   withStatus(object, { phase: 'Pending', conditions: [{ type: 'PodScheduled', status: 'False', message }] });
 export const startingOnA = waitingFor('ContainerCreating', db({ nodeName: 'a', ...OF_STATEFUL_SET }));
 
+/** Its container keeps exiting, with this termination message if there is one. */
+export const crashing = (object, message?) =>
+  withStatus(object, {
+    phase: 'Running',
+    conditions: [{ type: 'Ready', status: 'False' }],
+    containerStatuses: [
+      {
+        name: 'app',
+        restartCount: 5,
+        state: { waiting: { reason: 'CrashLoopBackOff' } },
+        lastState: {
+          terminated: { exitCode: 1, reason: 'Error', message, startedAt: secondsAgo(31), finishedAt: secondsAgo(30) },
+        },
+      },
+    ],
+  });
+
+/** A claim that asks for 20Gi and has 10Gi. */
+export function growing(status?, options?) {
+  const [volume, itsClaim] = boundClaim('data', { size: '10Gi', storageClassName: 'gp3', ...options });
+  const larger = withSpec(itsClaim, { resources: { requests: { storage: '20Gi' } } });
+  return [volume, withStatus(larger, { phase: 'Bound', capacity: { storage: '10Gi' }, ...status })];
+}
+
+export const volumeSnapshot = (name, status) => ({
+  apiVersion: 'snapshot.storage.k8s.io/v1',
+  kind: 'VolumeSnapshot',
+  metadata: { name, namespace: 'default' },
+  spec: { source: { persistentVolumeClaimName: 'data' } },
+  status,
+});
+export const fromSnapshot = (name) => ({ apiGroup: 'snapshot.storage.k8s.io', kind: 'VolumeSnapshot', name });
+
 export const dataOn = (nodeName, status = { attached: true }) =>
   withStatus(attachment('csi-1f3a', nodeName, 'pv-data'), status);
 

@@ -18,6 +18,10 @@ export const LOCAL_VOLUME = {
   ]),
   'local-volume/node-gone': admitted(db(), [twoNodes, localTo('c')]),
   'local-volume/node-unavailable': admitted(db(), [node('a', { unschedulable: true }), localTo('a')]),
+  'local-volume/no-affinity': admitted(db(), [
+    twoNodes,
+    boundClaim('data', { source: { hostPath: { path: '/data' } } }),
+  ]),
   'local-volume/never-provisioned': admitted(db({ nodeName: 'a' }), [
     twoNodes,
     storageClass('local-path', 'rancher.io/local-path'),

@@ -1,5 +1,5 @@
-import { boundClaim, eventOn, namespace, pod, slowWalk } from '../support/objects.js';
-import { data, dataOn, db, recent, running, twoNodes, waitingFor } from './inputs.js';
+import { boundClaim, csiDriver, EBS, eventOn, namespace, pod, slowWalk } from '../support/objects.js';
+import { crashing, data, dataOn, db, recent, running, startingOnA, twoNodes, waitingFor } from './inputs.js';
 import { admitted, explained } from './ways.js';
 
 const huge = [twoNodes, boundClaim('data', { size: '500Gi' })];
@@ -40,6 +40,17 @@ export const OWNERSHIP = {
     huge,
     dataOn('a'),
     recent(eventOn(relabelling, 'Failed', 'Currently at stage container volume configuration')),
+  ]),
+  'ownership/not-writable': explained(
+    crashing(db({ nodeName: 'a', securityContext: { runAsUser: 999 } }), 'mkdir /mnt/v0/db: permission denied'),
+    [twoNodes, data, csiDriver(EBS, { fsGroupPolicy: 'File' })],
+  ),
+  'ownership/selinux-conflict': explained(startingOnA, [
+    twoNodes,
+    data,
+    dataOn('a'),
+    neighbour(SELINUX),
+    recent(eventOn(startingOnA, 'FailedMount', 'conflicting SELinux labels of volume pv-data: "s0:c1" and "s0:c2"')),
   ]),
   'ownership/bad-annotation': admitted(inGroup({}, asking('yes')), huge),
 };

@@ -1,4 +1,4 @@
-import { HOSTNAME, pod, workload } from '../support/objects.js';
+import { boundClaim, HOSTNAME, pod, workload } from '../support/objects.js';
 import { data, db, running, twoNodes } from './inputs.js';
 import { admitted } from './ways.js';
 
@@ -12,6 +12,12 @@ export const SHARING = {
     twoNodes,
     data,
     running(db({ nodeName: 'a' })),
+  ]),
+  'sharing/same-handle': admitted(db({ claims: ['data', 'logs'] }), [
+    twoNodes,
+    ['data', 'logs'].map((name) =>
+      boundClaim(name, { source: { csi: { driver: 'efs.csi.aws.com', volumeHandle: 'fs-1' } } }),
+    ),
   ]),
   'sharing/listed-twice': admitted(pod('mail', { volumes: ['config', 'spool'].map(volumeOfData) }), [twoNodes, data]),
 };

@@ -1,13 +1,47 @@
-import { byHostname, claim, eventOn, localClaim, node } from '../support/objects.js';
+import { byHostname, claim, eventOn, localClaim, node, workload } from '../support/objects.js';
 import { data, dataOn, db, gp3, m5, recent, running, secondsAgo, startingOnA, twoNodes, unplaced } from './inputs.js';
-import { withMetadata, withSpec, withStatus } from './inputs.js';
-import { explained } from './ways.js';
+import { crashing, fromSnapshot, growing, volumeSnapshot, withMetadata, withSpec, withStatus } from './inputs.js';
+import { explained, explainedStorage, explainedWorkload } from './ways.js';
 
 const [volume, itsClaim] = data;
 const reclaimedBy = (persistentVolumeReclaimPolicy) => withSpec(volume, { persistentVolumeReclaimPolicy });
 const readinessOfB = (status) => [m5('a'), withStatus(node('b'), { conditions: [{ type: 'Ready', status }] })];
 const unbound = claim('data', { storageClassName: 'gp3', annotations: { 'volume.kubernetes.io/selected-node': 'a' } });
 const starting = (...objects) => explained(startingOnA, [twoNodes, data, objects]);
+const failing = (message) => explained(crashing(db({ nodeName: 'a' }), message), [twoNodes, data]);
+
+const set = workload('StatefulSet', 'db', { templates: { data: { size: '100Gi' } } });
+const refused = (reason, ...objects) =>
+  explainedWorkload(set, [
+    twoNodes,
+    objects,
+    gp3,
+    recent(eventOn(set, 'FailedCreate', `persistentvolumeclaims "data-db-0" is forbidden: ${reason}`)),
+  ]);
+const quota = {
+  apiVersion: 'v1',
+  kind: 'ResourceQuota',
+  metadata: { name: 'storage', namespace: 'default' },
+  spec: { hard: { 'requests.storage': '150Gi' } },
+  status: { hard: { 'requests.storage': '150Gi' }, used: { 'requests.storage': '100Gi' } },
+};
+
+const inFolder = [{ name: 'app', volumeMounts: [{ name: 'v0', mountPath: '/data', subPath: 'db/files' }] }];
+const lackingFolder = withStatus(db({ nodeName: 'a', containers: inFolder }), {
+  phase: 'Pending',
+  containerStatuses: [
+    {
+      name: 'app',
+      state: {
+        waiting: {
+          reason: 'CreateContainerConfigError',
+          message: 'failed to prepare subPath for volumeMount "v0" of container "app"',
+        },
+      },
+    },
+  ],
+});
+const resizing = (type, message?) => ({ conditions: [{ type, status: 'True', message }] });
 
 export const STUCK = {
   'stuck/claim-deleted': explained(running(db({ nodeName: 'a' })), [
@@ -15,6 +49,37 @@ export const STUCK = {
     reclaimedBy('Delete'),
     withMetadata(itsClaim, { deletionTimestamp: secondsAgo(300) }),
   ]),
+  'stuck/volume-deleted': explainedStorage([
+    withMetadata(reclaimedBy('Delete'), { deletionTimestamp: secondsAgo(300) }),
+    itsClaim,
+  ]),
+  'stuck/volume-not-erased': explainedStorage([
+    withStatus(reclaimedBy('Delete'), { phase: 'Failed', message: 'the disk has snapshots' }),
+  ]),
+  'stuck/quota': refused(
+    'exceeded quota: storage, requested: requests.storage=100Gi, used: requests.storage=100Gi, limited: requests.storage=150Gi',
+    quota,
+  ),
+  'stuck/claim-refused': refused('maximum storage usage per PersistentVolumeClaim is 50Gi, but request is 100Gi'),
+  'stuck/subpath': explained(lackingFolder, [twoNodes, data]),
+  'stuck/not-mounted': explained(withMetadata(startingOnA, { creationTimestamp: secondsAgo(600) }), [
+    twoNodes,
+    data,
+    dataOn('a'),
+  ]),
+  'stuck/waits-for-source': explained(db(), [
+    twoNodes,
+    gp3,
+    withSpec(unbound, { dataSourceRef: fromSnapshot('nightly') }),
+    volumeSnapshot('nightly', { readyToUse: false }),
+  ]),
+  'stuck/volume-full': failing('write /mnt/v0/wal: no space left on device'),
+  'stuck/io-error': failing('read /mnt/v0/index: input/output error'),
+  'stuck/resize-failed': explainedStorage(
+    growing(resizing('ControllerResizeError', 'api error VolumeModificationRateExceeded')),
+  ),
+  'stuck/resize-waits-for-pod': explainedStorage(growing(resizing('FileSystemResizePending'))),
+  'stuck/not-resized': explainedStorage(growing()),
   'stuck/claim-lost': explained(db(), [twoNodes, itsClaim]),
   'stuck/volume-released': explained(db(), [
     twoNodes,

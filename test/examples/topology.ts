@@ -14,6 +14,11 @@ export const TOPOLOGY = {
     claimIn('logs', 'us-east-1b'),
   ]),
   'topology/no-node': admitted(db(), [twoZones, claimIn('data', 'us-east-1c')]),
+  'topology/node-unavailable': admitted(db(), [
+    twoZones,
+    m5('c', { labels: { [ZONE]: 'us-east-1c' }, unschedulable: true }),
+    claimIn('data', 'us-east-1c'),
+  ]),
   'topology/no-driver': admitted(db(), [
     m5('a'),
     [node('b'), csiNode('b', {})].map((each) => withMetadata(each, { creationTimestamp: secondsAgo(3600) })),

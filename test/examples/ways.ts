@@ -8,6 +8,7 @@ import { createLearner, planMoves } from '../../webhook/rules/index.js';
 import { createApp } from '../../webhook/server/app.js';
 import { AcceptedPaths } from '../../webhook/server/paths.js';
 import { ATTACHMENTS, NODES } from '../../webhook/view/index.js';
+import { findAdapter } from '../../webhook/workloads/index.js';
 import { laggingSource } from '../support/lagging.js';
 import { binding, namespace } from '../support/objects.js';
 import { applyPatch, asJson, fill, idsOf, reviewOf, viewOf } from '../support/webhook.js';
@@ -52,6 +53,25 @@ export const explained = (pod, cluster, options?) =>
   example(pod, cluster, async () => {
     const subject = { type: 'stored pod', isStored: true, object: referenceTo(pod), pod: asJson(pod) };
     const { cause } = await engineOver([cluster, pod], options).judge(subject);
+    return cause ? [cause] : [];
+  });
+
+/** The same for a claim or a volume, which is the last of the objects. */
+export function explainedStorage(objects, cluster = []) {
+  const object = flat(objects).at(-1);
+  return example(object, [cluster, objects], async () => {
+    const type = object.kind === 'PersistentVolume' ? 'volume' : 'claim';
+    const { cause } = await engineOver([cluster, objects]).judge({ type, isStored: true, object: referenceTo(object) });
+    return cause ? [cause] : [];
+  });
+}
+
+/** The same for a workload whose one pod is missing. */
+export const explainedWorkload = (manifest, cluster) =>
+  example(manifest, cluster, async () => {
+    const [object, adapter] = [referenceTo(manifest), findAdapter(typeOf(manifest), parseConfig())];
+    const subject = { type: 'workload', isStored: true, object, adapter, manifest: asJson(manifest), missingPods: 1 };
+    const { cause } = await engineOver(cluster).judge(subject);
     return cause ? [cause] : [];
   });
 

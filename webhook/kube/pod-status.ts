@@ -1,6 +1,6 @@
 import { timeOf } from './fields.js';
 import type { Pod, WatchedPod } from './pod.js';
-import type { ContainerStatus, StoredPod, Termination } from './stored-pod.js';
+import { isReady, statusesOf, type StoredPod, type Termination } from './stored-pod.js';
 
 /** The kubelet forgets a container's crashes once it has run for so long. */
 const RECOVERED_MS = 10 * 60_000;
@@ -36,17 +36,6 @@ export function hasItsVolumes(pod: StoredPod): boolean {
 
 export function isWaitingToStart(pod: StoredPod): boolean {
   return !hasItsVolumes(pod) && pod.metadata?.deletionTimestamp === undefined;
-}
-
-export function statusesOf({ status }: StoredPod): ContainerStatus[] {
-  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-}
-
-/** Undefined for a running pod whose status does not say, as in a snapshot from 0.2.0. */
-export function isReady({ status }: StoredPod): boolean | undefined {
-  if (status?.phase !== 'Running') return false;
-  const ready = status.conditions?.find(({ type }) => type === 'Ready');
-  return ready && ready.status === 'True';
 }
 
 export interface Crash extends Termination {

@@ -1,7 +1,6 @@
 // A pod that exists, with what its status says of why it does not run.
 import { z } from 'zod';
 import { integer, present, text, timestamp } from './fields.js';
-import { isReady, statusesOf } from './pod-status.js';
 import { allContainers, claimNameOf, podMetadata, podSchema, type Pod, type VolumeMount } from './pod.js';
 
 /** The C library's words for the errors that a volume can cause. */
@@ -61,6 +60,17 @@ export type ContainerStatus = z.infer<typeof containerStatus>;
 export type Termination = NonNullable<z.infer<typeof terminated>>;
 
 export const storedPodSchema = wholePod.transform((pod): StoredPod => ({ ...pod, status: keptStatus(pod) }));
+
+export function statusesOf({ status }: StoredPod): ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+/** Undefined for a running pod whose status does not say, as in a snapshot from 0.2.0. */
+export function isReady({ status }: StoredPod): boolean | undefined {
+  if (status?.phase !== 'Running') return false;
+  const ready = status.conditions?.find(({ type }) => type === 'Ready');
+  return ready && ready.status === 'True';
+}
 
 function keptStatus(pod: StoredPod): StoredPod['status'] {
   const { status } = pod;

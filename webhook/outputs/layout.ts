@@ -6,7 +6,7 @@ export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export type Line = string | { text: string; style: Style };
 
 /** The most rows of a list, so that a large cluster's report is as long as a small one's. */
-const MAX_ROWS = 10;
+const MAX_ROWS = 7;
 const MAX_ROWS_OF_LONG_TABLE = 20;
 const BAR_WIDTH = 20;
 

@@ -71,7 +71,7 @@ describe.each(ALL_RULES.map((rule) => [rule.name, rule]))('when every hook of %s
     expect(text).toContain('Pod default/lost: not checked: internal error (injected).');
     expect(text.includes('[attach-limit/missing-claims]')).toBe(name !== 'attach-limit');
     expect(text.includes('Attach slots, fullest first')).toBe(name !== 'attach-limit');
-    expect(text.includes('Local volumes whose node is gone')).toBe(name !== 'local-volume');
+    expect(/local volumes whose node is gone/i.test(text)).toBe(name !== 'local-volume');
     expect(text.includes('Left out of this report')).toBe(['attach-limit', 'local-volume', 'stuck'].includes(name));
   });
 

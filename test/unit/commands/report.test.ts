@@ -38,7 +38,7 @@ it('draws the slots, fullest first, with the source of each limit', async () => 
   const lines = textOf(
     await audit([others, pods], { limits: [{ driver: EBS, nodeSelector: { old: 'yes' }, max: 1 }] }),
   );
-  expect(lines.slice(5, 22)).toEqual([
+  expect(lines.slice(2, 19)).toEqual([
     'Attach slots, fullest first',
     '  ebs.csi.aws.com: 9 used and 99 free on 4 nodes (1 over the limit, 1 full)',
     '  x.io: 1 used on 1 node (1 with no known limit)',

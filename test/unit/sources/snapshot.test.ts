@@ -47,6 +47,38 @@ it('leaves out environment values, commands, volume attributes and Secret refere
   expect(text).toContain('rbd: {}');
 });
 
+it("keeps the gist of a volume's errors, and none of what else a status or an Event can quote", () => {
+  const log = 'token PRIVATE\nopen /mnt/v0/wal as PRIVATE: no space left on device';
+  const failing = (name, message) => ({
+    ...pod(name, { claims: ['data'], nodeName: 'a' }),
+    status: {
+      phase: 'Running',
+      message: 'PRIVATE',
+      conditions: [{ type: 'Ready', status: 'False', message: 'PRIVATE' }],
+      containerStatuses: [
+        {
+          name: 'app',
+          image: 'PRIVATE',
+          state: { waiting: { reason: 'CrashLoopBackOff', message: 'PRIVATE' } },
+          lastState: { terminated: { exitCode: 1, message } },
+        },
+      ],
+    },
+  });
+  const app = failing('app', log);
+  const mount = 'mount -o user=bob,password=PRIVATE //smb/share via https://bob:PRIVATE@host?sig=PRIVATE: denied';
+  const text = snapshotOf([
+    [app, failing('other', 'login PRIVATE failed'), failing('elsewhere', '/run/PRIVATE: Permission denied')],
+    make.eventOn(app, 'Unhealthy', 'Liveness probe failed: PRIVATE'),
+    make.eventOn(app, 'Failed', 'Error: secret "PRIVATE" not found'),
+    make.eventOn(app, 'FailedMount', `MountVolume.SetUp failed for volume "pv-data" : ${mount}`),
+    { ...make.attachment('x', 'a', 'pv'), status: { attached: false, attachError: { message: mount } } },
+  ]);
+  expect(text).not.toContain('PRIVATE');
+  for (const kept of ['/mnt/v0/wal: No space left on device', 'reason: Unhealthy', 'password=***'])
+    expect(text).toContain(kept);
+});
+
 it('takes a time that is not set, which the API server writes as null', () => {
   const ready = { ...node('a'), status: { conditions: [{ type: 'Ready', status: 'True', lastTransitionTime: null }] } };
   const failing = { ...make.attachment('x', 'a', 'pv'), status: { detachError: { message: 'no', time: null } } };
@@ -60,7 +92,8 @@ it('keeps only the pods and workloads that a verdict can depend on', () => {
     [
       pod('kept', { claims: ['x'] }),
       pod('no-volumes'),
-      { ...pod('done', { claims: ['x'] }), status: { phase: 'Failed' } },
+      { ...pod('holds-a-claim', { claims: ['x'] }), status: { phase: 'Failed' } },
+      { ...pod('done'), status: { phase: 'Failed' } },
     ],
     [
       workload('StatefulSet', 'kept', { namespace: 'shop', templates: { data: {} } }),
@@ -69,6 +102,7 @@ it('keeps only the pods and workloads that a verdict can depend on', () => {
     ],
   ]);
   expect(readBack(text).map(({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`)).toEqual([
+    'Pod default/holds-a-claim',
     'Pod default/kept',
     'StatefulSet shop/kept',
   ]);

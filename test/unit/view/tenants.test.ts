@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { Engine, parseConfig } from '../../../webhook/engine/index.js';
 import { formatFinding } from '../../../webhook/outputs/messages.js';
 import { Inventory } from '../../../webhook/sources/index.js';
-import { CLAIMS, KINDS, PODS, Shares, WritableView } from '../../../webhook/view/index.js';
+import { CLAIMS, PODS, Shares, WATCHED_KINDS, WritableView } from '../../../webhook/view/index.js';
 import { autoscalerLease, autoscalerStatus, clusterApiGroup, ofClusterApi } from '../../support/autoscalers.js';
 import { openShiftMachineSet, statusConfigMap } from '../../support/autoscalers.js';
 import { boundClaim, byHostname, capacity, claim, claimTemplates, EBS, ephemerals } from '../../support/objects.js';
@@ -96,7 +96,7 @@ const BY_KIND = {
 const inTeamA = (object) => ({ ...object, metadata: { ...object.metadata, namespace: 'team-a' } });
 
 test("no objects in one namespace change another's denials, patches or messages, but for one fixed warning", async () => {
-  const watched = KINDS.filter(({ isNamespaced }) => isNamespaced).map(({ group, kind }) => `${group} ${kind}`);
+  const watched = WATCHED_KINDS.filter(({ isNamespaced }) => isNamespaced).map(({ group, kind }) => `${group} ${kind}`);
   expect(Object.keys(BY_KIND).sort()).toEqual([...new Set(watched)].sort());
   const [control, lifted] = [await verdicts([]), await verdicts([autoscalerLease('team-a')])];
   const changed = lifted.filter((each, index) => JSON.stringify(each) !== JSON.stringify(control[index]));

@@ -1,8 +1,7 @@
 // The evidence for an explanation, one line for each fact.
 import { Scope, type Engine } from '../../engine/index.js';
 import { formatBytes, isGated, isNodeScopedKey, referenceOf, requirementsOf, timeOf } from '../../kube/index.js';
-import type { StoredPod } from '../../kube/index.js';
-import { crashesOf, schedulerMessage, statusesOf } from '../../kube/pod-status.js';
+import { crashesOf, schedulerMessage, statusesOf, type StoredPod } from '../../kube/index.js';
 import { attachmentsOf, releasedVolumesOf, RULES } from '../../rules/index.js';
 import { age, clip, count, nameAll, quoteMessage, shorten, someOf } from '../../rules/wording.js';
 import { CLAIMS, NODES, ownsItsVolume, VOLUMES, whyUnavailable } from '../../view/index.js';

@@ -33,8 +33,8 @@ export function checkMissingClaims(subject: Subject): Finding | undefined {
   }
   return {
     id: 'attach-limit/missing-claims',
-    text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist, and so ${names.size === 1 ? 'was' : 'were'} not checked.`,
-    remedy: `The pod will wait until ${names.size === 1 ? 'it is' : 'they are'} created.${describeReleased(names, subject)}`,
+    text: `${named('claim', names)} ${names.size === 1 ? 'does' : 'do'} not exist.`,
+    remedy: `${names.size === 1 ? 'It was' : 'They were'} not checked, and the pod will wait until ${names.size === 1 ? 'it is' : 'they are'} created.${describeReleased(names, subject)}`,
     ...(subject.isStored && { steps: stepsToCreate(names, subject) }),
     ...(schedulerMisses(names, subject) && { missing: [] }),
     ...inClaims(subject, [...names]),

@@ -12,7 +12,6 @@ const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
 export const DOWN_NODE: Check = {
   findings: {
-    // Ranks first: one local volume keeps the pod on that node, even if its other volumes can move.
     'stuck/local-node-unreachable': define.cause('A local volume is on a node that does not answer', {
       rank: RANK.localNodeDown,
       clears: 'Only if the node comes back.',
@@ -44,7 +43,11 @@ export const DOWN_NODE: Check = {
     const { nodeName = '' } = pod.spec;
     if (hasFinished(pod) || !isUnreachable(nodeName, view)) return undefined;
     const held = volumes.map((each): Held => ({ ...each, nodeName, attachment: attachmentOn(nodeName, each, view) }));
-    return held.map((each) => onlyOnUnreachableNode(each, view) ?? onUnreachableNode(each, view));
+    const local = held.map((each) => onlyOnUnreachableNode(each, view)).find(Boolean);
+    if (!local) return held.map((each) => onUnreachableNode(each, view));
+    // One local volume keeps the pod on that node, so it is the answer for the pod's other claims too.
+    const claims = new Set([...(local.evidence?.claims ?? []), ...volumes.flatMap(({ claimName }) => claimName ?? [])]);
+    return { ...local, evidence: { ...local.evidence, claims: [...claims] } };
   },
   waitingPod({ pod: { spec }, volumes, view }) {
     const held = volumes.flatMap((each) =>

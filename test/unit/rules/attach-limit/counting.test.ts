@@ -103,7 +103,7 @@ describe('missing claims', () => {
     const result = await webhookOver([nodeTaking('a', 25), classes]).admit(pod('p', { claims: ['later'] }));
     expect(result).toMatchObject({ allowed: true, patch: [] });
     expect(result.warnings).toEqual([
-      'attach-limit: claim later does not exist, and so was not checked. The pod will wait until it is created. [attach-limit/missing-claims]',
+      'attach-limit: claim later does not exist. It was not checked, and the pod will wait until it is created. [attach-limit/missing-claims]',
     ]);
   });
 

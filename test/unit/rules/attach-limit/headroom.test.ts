@@ -26,7 +26,7 @@ describe('a declared limit of 3, and four nodes', () => {
     const { allowed, warnings } = await webhook.admit(needing(1));
     expect(allowed).toBe(true);
     expect(warnings).toEqual([
-      'attach-limit: needs 1 cinder.csi.openstack.org volume, but no node has room now: 1 full (limit 3, declared in `limits`), 1 cordoned, 2 outside its selector. It will wait for a free slot or a new node. [attach-limit/no-room]',
+      'attach-limit: needs 1 cinder.csi.openstack.org volume, but no node has room now: 1 full (limit 3, declared in `limits`), 1 cordoned, 2 outside its selector. Add a node, or free a slot. [attach-limit/no-room]',
     ]);
   });
 

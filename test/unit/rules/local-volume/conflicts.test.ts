@@ -122,7 +122,7 @@ describe('passing states only warn', () => {
   });
 
   test.each([
-    [node('a', { unschedulable: true }), 'which is cordoned. The pod will wait for it.'],
+    [node('a', { unschedulable: true }), 'which is cordoned. Uncordon the node when'],
     [{ ...node('a'), status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }, 'which is not ready.'],
     [node('a', { taints: [{ key: 'db', effect: 'NoSchedule' }] }), 'which has a taint that the pod does not tolerate.'],
   ])('the node takes no pods now (%#)', async (unavailable, state) => {

@@ -64,12 +64,18 @@ describe('which volumes are pinned to', () => {
       }),
       undefined,
     ],
-    ['not hostPath with no affinity', boundClaim('data', { source: { hostPath: { path: '/x' } } }), undefined],
   ])('%s', async (_, objects, terms) => {
     const { object, warnings } = await admit(objects);
     expect(termsOf(object)).toEqual(terms);
     expect(object.spec.nodeName).toBeUndefined();
     expect(warnings).toEqual([]);
+  });
+
+  test('not hostPath with no affinity, which gets a warning unless several nodes share it', async () => {
+    const source = { hostPath: { path: '/x' } };
+    const { object, warnings } = await admit(boundClaim('data', { source }));
+    expect([termsOf(object), warnings]).toEqual([undefined, [expect.stringContaining('[local-volume/no-affinity]')]]);
+    expect((await admit(boundClaim('data', { source, accessModes: ['ReadWriteMany'] }))).warnings).toEqual([]);
   });
 
   test.each([['{oops'], [JSON.stringify(requiring(term(isIn(HOSTNAME))).nodeAffinity)]])(

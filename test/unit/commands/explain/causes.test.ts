@@ -3,25 +3,34 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { explainTarget } from '../../../webhook/commands/explain/index.js';
-import { formatExplanation } from '../../../webhook/outputs/explain.js';
-import { painter } from '../../../webhook/outputs/terminal.js';
-import { DEFINITIONS } from '../../../webhook/rules/index.js';
-import { EBS_IS_FULL } from '../../support/attach-errors.js';
-import { attachment, boundClaim, byHostname, claim, createdAgo, ephemerals, eventOn } from '../../support/objects.js';
-import { csiDriver, EBS, localClaim, node, nodeTaking, pod, slowWalk, times, workload } from '../../support/objects.js';
-import { custom, tenant, tenantPool } from '../../support/operators.js';
-import { webhookOver } from '../../support/webhook.js';
-import { fileOf, folderOf, SMALL_CLUSTER } from '../../support/commands.js';
-
-/** Another app's objects show that the file has all claims, volumes and pods. */
-const whole = [SMALL_CLUSTER, boundClaim('theirs', { namespace: 'other' }), pod('theirs', { namespace: 'other' })];
-const explain = (target, ...objects) => explainTarget(target, { cluster: fileOf([whole, objects]) });
-const causesOf = async (...args) => (await explain(...args)).accounts.map(({ cause }) => cause?.id);
-async function textOf(...args) {
-  const { basis, ...explanation } = await explain(...args);
-  return formatExplanation(explanation, basis, painter(false)).join('\n');
-}
+import { explainTarget } from '../../../../webhook/commands/explain/index.js';
+import { DEFINITIONS } from '../../../../webhook/rules/index.js';
+import { findingOf } from '../../../examples/index.js';
+import { EBS_IS_FULL } from '../../../support/attach-errors.js';
+import {
+  attachment,
+  boundClaim,
+  byHostname,
+  claim,
+  createdAgo,
+  ephemerals,
+  eventOn,
+} from '../../../support/objects.js';
+import {
+  csiDriver,
+  EBS,
+  localClaim,
+  node,
+  nodeTaking,
+  pod,
+  slowWalk,
+  times,
+  workload,
+} from '../../../support/objects.js';
+import { causesOf, explain, textOf, WHOLE_CLUSTER } from '../../../support/explain.js';
+import { custom, tenant, tenantPool } from '../../../support/operators.js';
+import { webhookOver } from '../../../support/webhook.js';
+import { fileOf, folderOf, SMALL_CLUSTER } from '../../../support/commands.js';
 
 const withStatus = (object, status) => ({ ...object, status });
 const waitingFor = (reason) => ({ phase: 'Pending', containerStatuses: [{ state: { waiting: { reason } } }] });
@@ -144,13 +153,21 @@ test.each(CASES)('names %s, with all the parts of an answer', async (id, objects
   expect(text).not.toMatch(/\{\w+\}(?!\})/);
 });
 
-test('each cause that shows afterwards has a case here, and a row on the troubleshooting page', () => {
+test('each cause that shows afterwards has a row on the troubleshooting page', () => {
   const page = readFileSync('docs/troubleshooting.md', 'utf8');
-  const afterwards = [...DEFINITIONS.keys()].filter((id) => id.startsWith('stuck/'));
-  expect(afterwards.length).toBeGreaterThan(10);
-  expect(CASES.map(([id]) => id)).toEqual(expect.arrayContaining(afterwards));
+  const afterwards = [...DEFINITIONS].flatMap(([id, { severity }]) => (severity === 'cause' ? id : []));
+  expect(afterwards.length).toBeGreaterThan(20);
   expect(afterwards.filter((id) => !page.includes(`\`${id}\``))).toEqual([]);
 });
+
+test.each([...DEFINITIONS.keys()].filter((id) => id.startsWith('stuck/')))(
+  'the example of %s has all the parts of an answer',
+  async (id) => {
+    const { clears, risk, steps } = await findingOf(id);
+    expect([clears, risk, steps[0].text]).toEqual(times(3, () => expect.stringMatching(/^[A-Z].*[.:]$/)));
+    expect(steps.some(({ command }) => command)).toBe(true);
+  },
+);
 
 test('every denial of every rule has advice', () => {
   const denials = [...DEFINITIONS].filter(([, { severity }]) => severity === 'denial');
@@ -182,12 +199,12 @@ test.each([
     ],
   ],
 ])('does not blame storage for %s', async (_, objects) => {
-  expect(await textOf('pod/app', objects)).toContain('Storage does not hold it back.');
+  expect(await textOf('pod/app', objects)).toContain('Stowage found no storage cause.');
 });
 
 test('a missing claim leads to the volume that it left, and only its own', async () => {
   const released = withStatus(data[0], { phase: 'Released' });
-  const advice = 'Released PersistentVolume pv-data. A new claim is empty unless its volumeName names';
+  const advice = 'To get the data back, reserve volume pv-data for a new claim data.';
   expect(await textOf('pod/app', released, pod('app', { claims: ['data'] }))).toContain(advice);
   expect(await textOf('pod/app', released, pod('app', { claims: ['other'] }))).not.toContain('pv-data');
 });
@@ -274,7 +291,7 @@ test('a ReadWriteMany claim on a healthy and an unreachable node is not stuck, h
 });
 
 test('names a cause with every rule off, and `stuck` has no mode', async () => {
-  const [cluster, skipping] = [fileOf([whole, data[1], waiting]), { rules: { stuck: 'off' } }];
+  const [cluster, skipping] = [fileOf([WHOLE_CLUSTER, data[1], waiting]), { rules: { stuck: 'off' } }];
   const { accounts } = await explainTarget('pod/app', { cluster, config: fileOf('mode: off') });
   expect(accounts[0].cause).toMatchObject({ id: 'stuck/claim-lost', certainty: 'known' });
   await expect(explainTarget('pod/app', { cluster, config: fileOf(JSON.stringify(skipping)) })).rejects.toThrow(

@@ -1,0 +1,59 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { explainTarget } from '../../../webhook/commands/explain/index.js';
+import { fileOf, folderOf, SMALL_CLUSTER } from '../../support/commands.js';
+import { claim, node, pod, storageClass, workload } from '../../support/objects.js';
+
+/** As the API server answers: the items have no kind of their own. */
+const listOf = (...objects) =>
+  JSON.stringify({
+    apiVersion: objects[0].apiVersion,
+    kind: `${objects[0].kind}List`,
+    items: objects.map(({ metadata, ...rest }) => ({ ...rest, metadata, apiVersion: undefined, kind: undefined })),
+  });
+const typo = claim('data', { storageClassName: 'typo' });
+const bundle = {
+  'cluster-resources/nodes.json': listOf(node('a')),
+  'cluster-resources/storage-classes.json': listOf(storageClass('gp3')),
+  'cluster-resources/pvcs/default.json': listOf(typo),
+  'cluster-resources/pods/default.json': listOf(pod('app', { claims: ['data'] })),
+  'cluster-resources/pods/logs/default/app/app.log': 'kind: Pod\n{{{',
+  'cluster-resources/custom-resources/nodes.longhorn.io/a.yaml':
+    'apiVersion: longhorn.io/v1\nkind: Node\nip: ***HIDDEN***: [',
+  'analysis.json': '[{"name": "disk"}]',
+  'version.yaml': 'apiVersion: troubleshoot.sh/v1beta2\nkind: SupportBundle',
+};
+
+async function explainFrom(cluster) {
+  const warnings = [];
+  const { accounts } = await explainTarget('pod/app', { cluster, warn: (text) => warnings.push(text) });
+  return { id: accounts[0].cause?.id, warnings };
+}
+
+test('a support bundle is read, without its logs, its reports and what its links lead to', async () => {
+  const folder = folderOf(bundle);
+  symlinkSync(fileOf([storageClass('typo')]), join(folder, 'link.yaml'));
+  expect((await explainFrom(folder)).id).toBe('claim/no-class');
+});
+
+test('a broken list of a kind that is read is an error that names the file', async () => {
+  const folder = folderOf({
+    ...bundle,
+    'cluster-resources/pvs.json': '{"apiVersion":"v1","kind":"PersistentVolumeList","items":[',
+  });
+  await expect(explainFrom(folder)).rejects.toThrow('pvs.json');
+});
+
+test('an archive and a folder with no objects say what to do', async () => {
+  await expect(explainFrom(fileOf('', 'bundle.tar.gz'))).rejects.toThrow('Extract it');
+  await expect(explainFrom(folderOf({ 'a.json': '{}' }))).rejects.toThrow('holds no Kubernetes object');
+});
+
+test('an object of a removed API version is passed over with a note', async () => {
+  const old = { ...workload('CronJob', 'backup'), apiVersion: 'batch/v1beta1' };
+  expect(await explainFrom(fileOf([SMALL_CLUSTER, old, typo, pod('app', { claims: ['data'] })]))).toEqual({
+    id: 'claim/no-class',
+    warnings: [expect.stringContaining('1 CronJob in batch/v1beta1')],
+  });
+});
