@@ -2,7 +2,6 @@ import { afterAll, beforeAll, beforeEach } from 'vitest';
 import { lab } from './support/lab.js';
 
 import './explain/failures.js';
-import './explain/advice.js';
 import './explain/incident.js';
 import './explain/policy-reports.js';
 

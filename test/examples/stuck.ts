@@ -50,7 +50,7 @@ export const STUCK = {
     withMetadata(itsClaim, { deletionTimestamp: secondsAgo(300) }),
   ]),
   'stuck/volume-deleted': explainedStorage([
-    withMetadata(reclaimedBy('Delete'), { deletionTimestamp: secondsAgo(300) }),
+    withStatus(withMetadata(reclaimedBy('Delete'), { deletionTimestamp: secondsAgo(300) }), { phase: 'Bound' }),
     itsClaim,
   ]),
   'stuck/volume-not-erased': explainedStorage([

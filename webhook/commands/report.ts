@@ -4,7 +4,8 @@ import { hasFinished, objectKey, referenceOf, typeOf, type ObjectReference, type
 import { findingOfError, RULES, staleView, type Section } from '../rules/index.js';
 import { Inventory, isRelevant, type Basis, type Source, type Trimmed } from '../sources/index.js';
 import { byName, compareText, groupBy } from '../util.js';
-import { hasVolumes, isUnknown, NODES, PODS, toPodRecord, VOLUMES, type Kind, type PodRecord } from '../view/index.js';
+import { hasVolumes, isUnknown, KINDS, NODES, PODS, toPodRecord, VOLUMES } from '../view/index.js';
+import type { Doubt, Kind, PodRecord, View } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, findAdapter, ownerOf } from '../workloads/index.js';
 import { causeKey, causeOf, messageOfFinding, type Cause, type Message } from './explain/account.js';
 import { Explainer } from './explain/explainer.js';
@@ -76,16 +77,9 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
     pods: [],
     warnings: [],
     ofNodesAndVolumes: [],
-    notChecked: seesAllUsers
-      ? []
-      : [
-          findingOfError(
-            staleView({
-              reason: 'claims that nothing uses, since some pods or workloads could not be read',
-              remedy: 'Use a whole snapshot, or the rights of the reader role.',
-            }),
-          ),
-        ],
+    notChecked: [...lackedKinds(view), ...(seesAllUsers ? [] : [USERS_UNSEEN])].map((doubt) =>
+      findingOfError(staleView(doubt)),
+    ),
   };
   await auditPods(audit, engine, inventory, explainer.pods);
   await auditWorkloads(audit, engine, inventory);
@@ -96,6 +90,16 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
     .sort((a, b) => compareText(objectKey(a.object), objectKey(b.object)));
   audit.notChecked = groupBy(audit.notChecked, ({ text }) => text).map(([first]) => messageOfFinding(first));
   return audit;
+}
+
+const USERS_UNSEEN = {
+  reason: 'claims that nothing uses, since some pods or workloads could not be read',
+  remedy: 'Use a whole snapshot, or the rights of the reader role.',
+};
+
+/** Without the kinds that few files have, and that no section lists. */
+function lackedKinds(view: View): Doubt[] {
+  return KINDS.flatMap((kind) => (!kind.isAdvisory && view.doubtAbout([kind])) || []);
 }
 
 async function auditPods(audit: Audit, engine: Engine, inventory: Inventory, explainer: PodExplainer): Promise<void> {

@@ -1,6 +1,7 @@
 import jsonPatch from 'fast-json-patch';
-import { attachLimit, capCsiNode, DEFINITIONS, type Check, type CsiNodeWrite, type Found } from '../rules/index.js';
-import { backingsOf, CLAIMS, followClaim, VOLUMES, type PodRecord, type View } from '../view/index.js';
+import { attachLimit, capCsiNode, DEFINITIONS, staleView } from '../rules/index.js';
+import type { Check, CsiNodeWrite, Found } from '../rules/index.js';
+import { backingsOf, CLAIMS, followClaim, PODS, VOLUMES, type PodRecord, type View } from '../view/index.js';
 import { modeOf } from './modes.js';
 import { withCommand } from './next-step.js';
 import type { Draft } from './pod-review.js';
@@ -58,6 +59,8 @@ function runRules(subject: Subject, scope: Scope): Draft {
 function diagnoseWorkload(subject: Subject & WorkloadWrite, scope: Scope): Draft {
   const { object, hasPods, missingPods = 0 } = subject;
   scope.holdsBack = (each) => isDenial(each) || each.severity === 'cause' || (!hasPods && each.unplaced === true);
+  const doubt = missingPods > 0 ? scope.context.view.doubtAbout([PODS], object.namespace) : undefined;
+  if (doubt) scope.fail(staleView(doubt));
   const observed = scope.run(scope.rules(), (check) => check.storedWorkload?.(object, missingPods, scope.context));
   const draft = judgeWorkloads(subject, scope);
   return { ...draft, findings: [...observed.map((each) => ({ ...each, isDiagnosis: true })), ...draft.findings] };

@@ -51,3 +51,8 @@ export function differencesBetween(claim: Claim, volume: Volume, className = cla
   ];
   return differences.filter((each) => each !== false && each !== undefined);
 }
+
+/** Whether the claim gets the volume once the volume's claimRef names it. */
+export function bindsIfReserved(claim: Claim, volume: Volume): boolean {
+  return differencesBetween(claim, volume).every((each) => each.bindsIfReserved);
+}

@@ -104,7 +104,7 @@ const MAX_QUOTE_LENGTH = 400;
 export function quoteMessage(message: string): string {
   let line = message.replace(/^rpc error: code = \w+ desc = /, '');
   if (line.length > MAX_QUOTE_LENGTH)
-    line = line.replace(/^Mounting (command|arguments):.*$/gm, '').replace(/\/var\/lib\/\S{40,}(?=\/)/g, '...');
+    line = line.replace(/^Mounting (command|arguments):.*\n/gm, '').replace(/\/var\/lib\/\S{40,}(?=\/)/g, '...');
   // A double quote of its own would end the quotation early.
   return `"${withoutMiddle(line.replace(/\s+/g, ' ').trim().replaceAll('"', "'"), MAX_QUOTE_LENGTH)}"`;
 }

@@ -1,4 +1,5 @@
-import type { KubeObject } from '../kube/index.js';
+import { objectKey, type KubeObject } from '../kube/index.js';
+import { bindsIfReserved } from '../rules/index.js';
 import { getOwn, isMap } from '../util.js';
 import { CLAIMS, CSI_DRIVERS, VOLUMES, type Kind, type WritableView } from '../view/index.js';
 import { withoutDroppedFields } from './applied-fields.js';
@@ -30,8 +31,8 @@ export function asUpdateOf(stored: KubeObject, workload: KubeObject): KubeObject
 
 /** Applies manifests to the cluster view, as `kubectl apply` and then the volume controller would. */
 export class Applier {
-  /** By claim, the volume whose `claimRef` names it. */
-  private readonly reservedVolumes = new Map<string, string | undefined>();
+  /** The claims that a volume's `claimRef` names. */
+  private readonly reserving: { namespace: string; name: string }[] = [];
 
   /** `stored` holds the cluster's objects that the manifests name, by `keyOf`. */
   constructor(
@@ -51,17 +52,23 @@ export class Applier {
     this.stored.set(key, applied);
 
     const { namespace, name } = mapAt(mapAt(object, 'spec'), 'claimRef');
-    if (kind === VOLUMES && typeof namespace === 'string' && typeof name === 'string') {
-      this.reservedVolumes.set(keyOf({ apiVersion: 'v1', kind: CLAIMS.kind, namespace, name }), identity.name);
-    }
+    if (kind === VOLUMES && typeof namespace === 'string' && typeof name === 'string')
+      this.reserving.push({ namespace, name });
   }
 
-  /** Binds each unbound claim to its reserved volume. Call this last, since their manifests may come in any order. */
+  /**
+   * Binds each unbound claim to the reserved volume that suits it. Of several, the controller may pick any, so none is
+   * bound. Call this last, since the manifests may come in any order.
+   */
   bindReserved(): void {
-    for (const [key, volumeName] of this.reservedVolumes) {
-      const claim = this.stored.get(key);
-      if (!claim || mapAt(claim, 'spec').volumeName) continue;
-      this.view.table(CLAIMS).put(mergeFields(claim, { spec: { volumeName } }));
+    for (const reference of this.reserving) {
+      const stored = this.stored.get(keyOf({ apiVersion: 'v1', kind: CLAIMS.kind, ...reference }));
+      const claim = this.view.get(CLAIMS, objectKey(reference));
+      if (!stored || !claim || claim.volumeName !== undefined) continue;
+      const [volume, other] = [...this.view.where(VOLUMES, 'keptFor', objectKey(claim))].filter((each) =>
+        bindsIfReserved(claim, each),
+      );
+      if (volume && !other) this.view.table(CLAIMS).put(mergeFields(stored, { spec: { volumeName: volume.name } }));
     }
   }
 }

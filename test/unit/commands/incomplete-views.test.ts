@@ -18,7 +18,7 @@ import {
   ephemerals,
   namespace,
 } from '../../support/objects.js';
-import { node, nodeTaking, pod, storageClass } from '../../support/objects.js';
+import { node, nodeTaking, pod, storageClass, workload } from '../../support/objects.js';
 import { run } from '../../support/run.js';
 import { STOWAGE } from '../../support/stowage.js';
 
@@ -144,6 +144,30 @@ describe('a file that lacks a whole kind', () => {
       [false, false],
       [true, true],
     ]);
+  });
+
+  test('promises no detach if it has no nodes, since the other node may be down', async () => {
+    const starting = pod('app', { claims: ['data'], nodeName: 'a' });
+    const { ids, notChecked } = await said(gp3, volume, data, csiNode, starting, attachment('va', 'b', 'pv-data'));
+    expect([ids.includes('stuck/attached-elsewhere'), notChecked.text]).toEqual([
+      false,
+      expect.stringContaining('no nodes'),
+    ]);
+  });
+
+  test('says so in the report, of a workload and of a pod, if it has no pods', async () => {
+    const set = workload('StatefulSet', 'db', { pod: { claims: ['data'] } });
+    const cluster = fileOf([old, csiNode, gp3, volume, data, set, attachment('va', 'a', 'pv-data')]);
+    expect((await withSource({ cluster }, auditSource)).notChecked[0].text).toContain('has no pods');
+    expect((await explainTarget('sts/db', { cluster })).accounts[0].notChecked.text).toContain('has no pods');
+    await expect(explainTarget('pod/db-0', { cluster })).rejects.toThrow('cannot see Pod default/db-0');
+  });
+
+  test('denies nothing by its pools alone if it has CSINodes and no nodes', async () => {
+    const config = fileOf(JSON.stringify({ pools: [{ name: 'small', limits: { [EBS]: 1 } }] }));
+    const manifest = fileOf([pod('app', { volumes: ephemerals(2, { storageClassName: 'gp3' }) })]);
+    const [{ status }] = (await runCheck([manifest], { cluster: fileOf([csiNode, gp3]), config })).results;
+    expect(status).toBe('error');
   });
 
   test('calls no node gone if it has no nodes', async () => {

@@ -60,7 +60,7 @@ describe('a pod is denied only if the large node is no target', () => {
     const zonal = boundClaim('data', { terms: [term(isIn('topology.ebs.csi.aws.com/zone', 'a'))] });
     const labelled = nodeTaking('small', 2, { labels: { 'topology.ebs.csi.aws.com/zone': 'a' } });
     expect((await admit([labelled, large(), zonal], { claims: ['data'] })).warnings).toEqual([
-      'attach-limit: needs 6 ebs.csi.aws.com volumes, but no node has room now: 1 too small, 1 node out of reach of claim data (topology.ebs.csi.aws.com/zone=a). It will wait for a free slot or a new node. [attach-limit/no-room]',
+      'attach-limit: needs 6 ebs.csi.aws.com volumes, but no node has room now: 1 too small, 1 node out of reach of claim data (topology.ebs.csi.aws.com/zone=a). It will wait for one of those nodes, or a new one that suits it. [attach-limit/no-room]',
     ]);
   });
 

@@ -1,7 +1,7 @@
 // test/cluster/cli-parity.test.ts compares the common cases with kubectl. These need files that it does not write.
 import { describe, expect, it } from 'vitest';
 import { Snapshot } from '../../../webhook/sources/index.js';
-import { claim, ephemerals, INSTANCE_TYPE, isIn, namespace, nodePool, pod } from '../../support/objects.js';
+import { claim, ephemerals, HOSTNAME, INSTANCE_TYPE, isIn, namespace, nodePool, pod } from '../../support/objects.js';
 import { boundClaim, byHostname, localClaim, workload } from '../../support/objects.js';
 import { asJson } from '../../support/webhook.js';
 import { check, folderOf, lastOf } from '../../support/commands.js';
@@ -36,6 +36,20 @@ describe('a taint that the manifest of a pool leaves out', () => {
     snapshot.add(asJson(stored));
     expect(await verdictOf([pool(), large], [stored])).toBe(verdict);
     expect(await verdictOf([pool(), large], JSON.parse(snapshot.lines().join('')).items)).toBe(verdict);
+  });
+});
+
+describe('a new volume whose claimRef names a claim', () => {
+  const reserved = (volumeName, nodeName, size) => localClaim('data', [byHostname(nodeName)], { volumeName, size })[0];
+  const rest = [claim('data', { size: '5Gi' }), pod('app', { claims: ['data'], nodeSelector: { [HOSTNAME]: 'b' } })];
+
+  it.each([
+    ['binds it', [reserved('one', 'a', '5Gi')], DENIED],
+    ['does not if it is too small', [reserved('one', 'a', '1Gi')], ADMITTED],
+    ['does not beside another', [reserved('one', 'a', '5Gi'), reserved('two', 'b', '5Gi')], ADMITTED],
+    ['does not beside another that comes first', [reserved('two', 'b', '5Gi'), reserved('one', 'a', '5Gi')], ADMITTED],
+  ])('%s', async (_, volumes, verdict) => {
+    expect(await verdictOf([volumes, rest])).toBe(verdict);
   });
 });
 

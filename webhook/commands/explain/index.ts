@@ -2,7 +2,7 @@ import { Engine } from '../../engine/index.js';
 import { objectKey, referenceOf, type Resource } from '../../kube/index.js';
 import { quote } from '../../rules/index.js';
 import { Inventory, withSource, type Basis, type SourceOptions } from '../../sources/index.js';
-import { CLAIMS, NAMESPACES, NODES, PODS, VOLUMES } from '../../view/index.js';
+import { CLAIMS, findKind, NAMESPACES, NODES, PODS, VOLUMES } from '../../view/index.js';
 import { allAdapters, type WorkloadSettings } from '../../workloads/index.js';
 import type { Explanation } from './account.js';
 import { Explainer } from './explainer.js';
@@ -54,7 +54,10 @@ export async function explainTarget(target: string, options: ExplainOptions): Pr
       subject,
     );
     if (explanation) return { ...explanation, basis };
-    const hint = live ? '' : ' A snapshot keeps only the workloads and the pods that have volumes.';
+    const watched = findKind(type);
+    const doubt = watched && view.doubtAbout([watched], namespace);
+    if (doubt) throw new Error(`cannot see ${type.kind} ${objectKey(subject)}: ${doubt.reason}.`);
+    const hint = basis.takenAt ? ' A snapshot keeps only the workloads and the pods that have volumes.' : '';
     throw new Error(`found no ${type.kind} ${objectKey(subject)}.${hint}`);
   });
 }

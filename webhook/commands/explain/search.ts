@@ -3,7 +3,7 @@ import { crashesOf, hasItsVolumes, isReady, isStorageVolume, referenceOf } from 
 import type { ObjectReference, StoredPod } from '../../kube/index.js';
 import { age, kubectlName, look, LOOK, stepToReadLog, type Step } from '../../rules/index.js';
 import { groupBy } from '../../util.js';
-import { isUnknown, NODES, VOLUME_SNAPSHOTS, VOLUMES } from '../../view/index.js';
+import { ATTACHMENTS, CSI_DRIVERS, isUnknown, NODES, VOLUME_SNAPSHOTS, VOLUMES } from '../../view/index.js';
 import type { Backing, Claim, View, Volume } from '../../view/index.js';
 import { EVENTS, eventsAbout, eventsAboutClaim, eventsAboutPod, eventsAboutWorkload } from '../../view/kinds/events.js';
 import { PULLING } from '../../view/kinds/events.js';
@@ -40,8 +40,13 @@ export function searchOfPod(pod: StoredPod, volumes: readonly Backing[], view: V
         'its attachments and its node',
         hasItsVolumes(pod) ? "its containers' termination messages" : 'errors of attaching and mounting',
       ];
+  const needsAttachments =
+    pod.spec.nodeName &&
+    volumes.some(({ disk }) => disk && view.get(CSI_DRIVERS, disk.driver)?.attachRequired !== false);
+  const [hasAttachments] = view.all(ATTACHMENTS);
   const unseen = [
     ...(isReady(pod) === undefined ? ['whether it is ready, which its status here does not say'] : []),
+    ...(needsAttachments && !hasAttachments ? ['VolumeAttachments, of which it found none at all'] : []),
     ...(hasStorage && hasItsVolumes(pod) ? [INSIDE_VOLUMES] : []),
     ...(hasStorage && !hasItsVolumes(pod)
       ? [pod.spec.nodeName ? "the kubelet's and the driver's logs" : 'CPU and memory, which it does not weigh']

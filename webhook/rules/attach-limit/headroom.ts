@@ -39,7 +39,7 @@ export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
     text: `needs ${needs}, but no node has room now: ${[...full, ...countByCause(fit, subject)].join(', ')}.`,
     remedy:
       leftoverRemedy(headroom, subject.view) ??
-      (limit ? remedyForFull(subject) : 'Open one of those nodes, or add one.'),
+      (limit ? remedyForFull(subject) : 'It will wait for one of those nodes, or a new one that suits it.'),
     field: VOLUMES_FIELD,
     // Nodes that are only closed are no lack of slots.
     ...(!limit && { unplaced: false }),

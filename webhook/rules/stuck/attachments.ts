@@ -1,6 +1,6 @@
 // What attachments and their Events show of a volume that is not reaching its pod's node.
 import { byName } from '../../util.js';
-import { ATTACHMENTS, holdersOf, type Backing } from '../../view/index.js';
+import { ATTACHMENTS, holdersOf, NODES, type Backing } from '../../view/index.js';
 import { clip, define, inClaims, inObject, LOOK, look, RANK } from '../kit.js';
 import type { Check, Finding, StoredSubject } from '../kit.js';
 import { explainError } from './driver-errors.js';
@@ -15,6 +15,8 @@ export const ATTACHING: Check = {
   findings: {
     'stuck/attached-elsewhere': define.cause('A volume is still attached to another node', {
       rank: RANK.attachedElsewhere,
+      // That node may be down, and then nothing clears by itself.
+      missing: [NODES],
       clears: 'Yes, once no pod there uses it and it is detached.',
       command: LOOK.claim,
       risk: 'Stopping a pod that uses it interrupts whatever that serves.',

@@ -6,7 +6,7 @@ import { change, CHANGE, fill, LOOK, look, stepsOf, type Step } from '../advice/
 import { awaitPhase, releasedVolumesOf, reserve, stepsToClaimAgain } from '../advice/rebind.js';
 import { define, inObject, RANK, type Finding } from '../finding.js';
 import { clip, differencesBetween, nameAll, NEVER, NO_PROVISIONER, quoteMessage, REPLACES_CLAIM } from '../kit.js';
-import type { Check, Context } from '../kit.js';
+import { bindsIfReserved, type Check, type Context } from '../kit.js';
 
 export const BROKEN_CLAIM: Check = {
   findings: {
@@ -103,7 +103,7 @@ function besideReleased({ claim, storageClass }: Backing & { claim: Claim }, vie
     return { ...finding, remedy, command: LOOK.volumes };
   }
   // A volume that is reserved for a claim binds whatever its class and its labels.
-  const [difference] = differencesBetween(claim, volume).filter(({ bindsIfReserved }) => !bindsIfReserved);
+  const [difference] = differencesBetween(claim, volume).filter((each) => !each.bindsIfReserved);
   if (difference) {
     const remedy = `That volume does not fit the claim: ${difference.text}. Delete claim ${name}, which has no data, and create it again to match. \`stowage explain pv/${clip(volume.name)}\` prints the steps.`;
     return { ...finding, remedy };
@@ -172,9 +172,7 @@ function stepsToRecover(volume: Volume, claimKey: string, view: View): Step[] {
   const canTakeIt =
     successor &&
     !successor.isTerminating &&
-    (successor.volumeName === undefined
-      ? differencesBetween(successor, volume).every(({ bindsIfReserved }) => bindsIfReserved)
-      : successor.volumeName === volume.name);
+    (successor.volumeName === undefined ? bindsIfReserved(successor, volume) : successor.volumeName === volume.name);
   if (canTakeIt) {
     const text = `To give the data to the new claim ${clip(name)}, remove the old claim's UID from the volume's claimRef.`;
     return [change(text, reserve([volume]), awaitPhase([volume], 'Bound'))];

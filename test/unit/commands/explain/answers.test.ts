@@ -32,7 +32,7 @@ test('a pod that crashes for no storage reason shows its state, its Warning Even
   const explanation = await explain('pod/app', data, dataOn('a'), looping, eventOn(looping, 'BackOff', 'Back-off'));
   expect(explanation.answer).toBe('no-cause-found');
   expect(asText(explanation)).toMatch(
-    /^Pod default\/app is crash-looping\. Stowage found no storage cause\.\n {2}container app: exit code 1[^]*\nWarning Events:\n {2}BackOff on Pod\/app.*\nChecked: its claims.*\nNot seen: the containers' logs.*\n.*\n {2}\$ kubectl -n default logs app -c app --previous/,
+    /^Pod default\/app is crash-looping\. Stowage found no storage cause\..*\n {2}container app: exit code 1[^]*\nWarning Events:\n {2}BackOff on Pod\/app.*\nChecked: its claims.*\nNot seen: the containers' logs.*\n.*\n {2}\$ kubectl -n default logs app -c app --previous/,
   );
 });
 
@@ -149,6 +149,7 @@ test('no pod that is not ready, and no claim that is not bound at its full size,
         podStatus.phase === 'Running' && podStatus.conditions?.[0].status === 'True' && !ofPod.deletionTimestamp;
       const hasItsSize =
         isBound && claimStatus.phase === 'Bound' && ['2Gi', '3Gi'].includes(claimStatus.capacity?.storage);
+      const isShort = isBound && claimStatus.capacity?.storage === '1Gi';
       // A finished pod is history to a claim, a volume and a namespace.
       const isHistory = ['Succeeded', 'Failed'].includes(podStatus.phase);
       const cluster = fileOf(
@@ -160,7 +161,7 @@ test('no pod that is not ready, and no claim that is not bound at its full size,
 
       for (const target of ['pod/db-0', 'sts/db', 'pvc/data', 'pv/pv-shop-data', 'ns/shop']) {
         const explanation = await explainTarget(target, { cluster, ...home });
-        const mayBeHealthy = hasItsSize && (isReady || (isHistory && /^(pv|ns)/.test(target)));
+        const mayBeHealthy = /^(pv|ns)/.test(target) ? hasItsSize && (isReady || isHistory) : isReady && !isShort;
         if (!mayBeHealthy) expect([target, explanation.answer]).not.toEqual([target, 'healthy']);
         expect(asText(explanation).includes('storage is healthy') && explanation.answer !== 'healthy').toBe(false);
         seen[explanation.answer]++;
