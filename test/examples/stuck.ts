@@ -117,6 +117,14 @@ export const STUCK = {
     twoNodes,
     data,
   ]),
+  'stuck/evicted': explained(
+    withStatus(startingOnA, {
+      phase: 'Failed',
+      reason: 'Evicted',
+      message: 'Usage of EmptyDir volume "tmp" exceeds the limit "1Gi"',
+    }),
+    [twoNodes, data],
+  ),
   'stuck/scheduler': explained(unplaced(db(), '0/2 nodes are available: 2 node(s) had no available volume zone.'), [
     twoNodes,
     data,

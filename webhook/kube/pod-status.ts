@@ -60,3 +60,8 @@ export function timeOnNode({ metadata, status }: StoredPod, now: number): number
   const scheduled = status?.conditions?.find(({ type, status }) => type === 'PodScheduled' && status === 'True');
   return now - (timeOf(scheduled?.lastTransitionTime) ?? timeOf(metadata?.creationTimestamp) ?? now);
 }
+
+/** The kubelet's reason, if it evicted the pod for its use of the node's disk. A stored pod keeps no other message. */
+export function diskEviction({ status }: StoredPod): string | undefined {
+  return status?.reason === 'Evicted' ? status.message : undefined;
+}

@@ -27,6 +27,10 @@ export const SUBPATH_ERROR = /^failed to (prepare|create) subPath/;
 /** A slow relabel has no reason of its own. These are the container runtimes' words for it. */
 export const SLOW_RELABEL = /at stage container volume configuration|relabel failed|OCI options: relabel/;
 
+/** The first sentence of the kubelet's reason, where it evicts a pod for using too much of the node's disk. */
+const OUT_OF_DISK =
+  /^(Usage of EmptyDir volume|Pod ephemeral local storage|Container \S+ exceeded its local ephemeral|The node was low on resource: (ephemeral-storage|inodes)).*?(?=\.?$|\. )/;
+
 const terminated = z
   .object({ exitCode: integer, reason: text, message: text, startedAt: timestamp, finishedAt: timestamp })
   .optional();
@@ -46,6 +50,7 @@ const wholePod = podSchema.extend({
     .object({
       phase: text,
       reason: text,
+      message: text,
       conditions: z
         .array(z.object({ type: z.string(), status: z.string(), message: text, lastTransitionTime: timestamp }))
         .optional(),
@@ -85,7 +90,8 @@ function keptStatus(pod: StoredPod): StoredPod['status'] {
   const [initContainerStatuses, containerStatuses] = [status.initContainerStatuses, status.containerStatuses].map(
     (statuses) => statuses?.map((each) => withoutSecrets(each, pod)),
   );
-  return { ...status, conditions, initContainerStatuses, containerStatuses };
+  const message = status.reason === 'Evicted' ? OUT_OF_DISK.exec(status.message ?? '')?.[0] : undefined;
+  return { ...status, message, conditions, initContainerStatuses, containerStatuses };
 }
 
 /** A container's messages can quote its log, its command or its environment. Only what is about a volume is kept. */

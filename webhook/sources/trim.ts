@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseConfig, selectedLabels, type Coverage } from '../engine/index.js';
-import { controllerOf, isStorageVolume, isWaitingToStart, text, type Labels, type StoredPod } from '../kube/index.js';
+import { controllerOf, diskEviction, isStorageVolume, isWaitingToStart, text } from '../kube/index.js';
+import type { Labels, StoredPod } from '../kube/index.js';
 import { isSameType, objectKey, typeOf, type KubeObject } from '../kube/resource.js';
 import { hasTooManyValues, readShape, ShapeError } from '../kube/shape.js';
 import { isMap } from '../util.js';
@@ -59,6 +60,7 @@ export function isRelevant(object: Trimmed, config: TrimSettings): boolean {
 /** A pod with only inline volumes counts while they may fail to mount. Many pods have a hostPath, and few wait for it. */
 export function hasStorage(pod: StoredPod): boolean {
   const isMounting = pod.spec.nodeName !== undefined && isWaitingToStart(pod);
+  if (diskEviction(pod) !== undefined) return true;
   return hasVolumes(toPodRecord(pod)) || (isMounting && (pod.spec.volumes ?? []).some(isStorageVolume));
 }
 

@@ -2,6 +2,7 @@ import { claimNameOf, inTreeDisk, objectKey } from '../kube/index.js';
 import type { ClaimTemplate, Disk, Pod, PodVolume } from '../kube/index.js';
 import type { Records } from './kind.js';
 import { CLAIMS, toClaim, type Claim } from './kinds/claims.js';
+import { NAMESPACES } from './kinds/namespaces.js';
 import type { PodRecord } from './kinds/pods.js';
 import { CLASSES, findDefaultClass, type StorageClass } from './kinds/storage.js';
 import { VOLUMES, type Volume } from './kinds/volumes.js';
@@ -104,6 +105,11 @@ export function disksByDriver(backings: Iterable<Backing>): Map<string, Set<stri
     if (disk && !byDriver.get(disk.driver)?.add(disk.id)) byDriver.set(disk.driver, new Set([disk.id]));
   }
   return byDriver;
+}
+
+/** From 1.33 a namespace that is being deleted leaves its claims untouched until its pods are gone. */
+export function isBeingDeleted({ isTerminating, namespace }: Claim, view: Records): boolean {
+  return isTerminating || view.get(NAMESPACES, namespace)?.deletionTimestamp !== undefined;
 }
 
 export type Bound = Backing & { claim: Claim; volume: Volume };

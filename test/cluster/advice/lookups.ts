@@ -17,7 +17,7 @@ import {
 import { eventually } from '../../support/stowage.js';
 import { attaching, startAttacher } from '../support/attacher.js';
 import { lab } from '../support/lab.js';
-import { adviceOn, follow, paste, report, setReady, withData } from './support.js';
+import { adviceOn, disks, follow, paste, report, setReady, withData } from './support.js';
 
 const app = pod('app', { claims: ['data'] });
 const placed = pod('app', { claims: ['data'], nodeName: 'a' });
@@ -55,7 +55,7 @@ test.each([
       ],
       [claim('data', { storageClassName: 'thin', size: '20Gi' }), app],
     ],
-    /room .*thin +5Gi/,
+    /^thin +5Gi .*hostname:a/m,
   ],
   [
     'topology/no-driver',
@@ -95,7 +95,7 @@ test.each([
   [
     undefined,
     'sts/db',
-    [workload('StatefulSet', 'db', { templates: { data: {} }, pod: { serviceAccountName: 'gone' } })],
+    [disks, workload('StatefulSet', 'db', { templates: { data: {} }, pod: { serviceAccountName: 'gone' } })],
     /serviceaccount "gone" not found/,
   ],
 ])('%s, for %s', async (id, target, objects, shown) => {
@@ -158,8 +158,8 @@ test('a snapshot that is not ready leads to that snapshot', async () => {
 });
 
 test('a claim that a pod on a dead node holds leads to that node', async () => {
-  const data = withData('data');
-  await lab.given([nodeTaking('a', 25), data, placed]);
+  const data = withData('data', 'Delete', { volumeName: randomUUID() });
+  await lab.given([attaching(nodeTaking('a', 25)), data, placed]);
   await setReady(node('a'), 'Unknown');
   await lab.api.remove(data[1]);
 

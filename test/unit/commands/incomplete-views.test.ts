@@ -164,7 +164,7 @@ describe('a file that lacks a whole kind', () => {
   });
 
   test('denies nothing by its pools alone if it has CSINodes and no nodes', async () => {
-    const config = fileOf(JSON.stringify({ pools: [{ name: 'small', limits: { [EBS]: 1 } }] }));
+    const config = fileOf(JSON.stringify({ pools: [{ name: 'small', labels: {}, limits: { [EBS]: 1 } }] }));
     const manifest = fileOf([pod('app', { volumes: ephemerals(2, { storageClassName: 'gp3' }) })]);
     const [{ status }] = (await runCheck([manifest], { cluster: fileOf([csiNode, gp3]), config })).results;
     expect(status).toBe('error');

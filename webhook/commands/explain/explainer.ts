@@ -12,7 +12,7 @@ import { claimKeysOf, PODS, toPodRecord } from '../../view/kinds/pods.js';
 import { findAdapter, readWorkloads, type Adapter } from '../../workloads/index.js';
 import { accountOf, explanationOf, needsSearch, type Account, type Explanation } from './account.js';
 import { describeLeftovers, describeNode, describeNodeState, describeVolumes } from './evidence.js';
-import { conditionOfClaim, conditionOfPod, conditionOfVolume, isSound } from './health.js';
+import { conditionOfClaim, conditionOfPod, conditionOfVolume, isSound, wasJustEvicted } from './health.js';
 import { PodExplainer, type JudgedPod } from './pods.js';
 import { searchOfClaim, searchOfNamespace, searchOfNode, searchOfVolume, searchOfWorkload } from './search.js';
 
@@ -120,12 +120,12 @@ export class Explainer {
   private async ofWorkload(subject: ObjectReference): Promise<Account[] | undefined> {
     const owned = await this.ownedBy(subject, this.podsIn(subject.namespace));
     if (owned.length === 0 && !this.inventory.get(subject)) return undefined;
-    const unfinished = owned.filter((pod) => !hasFinished(pod));
+    const current = owned.filter((pod) => this.isCurrent(pod));
     // A pod that has failed is history, unless nothing has run since.
     const latest = owned
       .toSorted((a, b) => compareText(a.metadata?.creationTimestamp ?? '', b.metadata?.creationTimestamp ?? ''))
       .slice(-1);
-    const judged = await this.pods.judgeAll(unfinished.length > 0 ? unfinished : latest);
+    const judged = await this.pods.judgeAll(current.length > 0 ? current : latest);
     const accounts = this.withClaims(judged);
 
     const children = await this.ownedBy(subject, this.workloadsIn(subject.namespace));
@@ -193,10 +193,10 @@ export class Explainer {
     );
     if (!node && attachments.length === 0 && judged.length === 0) return undefined;
 
-    // A pod's cause says more than the node's, and `report` lists the node's limits.
+    // A pod's cause about this node says more than the node's own, and `report` lists the node's limits.
     const { cause, findings } = judge({ type: 'node', isStored: true, object }, view, this.engine.settings);
     const verdict = {
-      cause: judged.some((each) => each.verdict.cause) ? undefined : cause,
+      cause: judged.some((each) => each.verdict.cause?.evidence?.node === name) ? undefined : cause,
       findings: findings.filter(isUnchecked),
     };
     const trouble = describeNodeState(name, view);
@@ -216,7 +216,7 @@ export class Explainer {
   private async ofNamespace(object: ObjectReference): Promise<Account[] | undefined> {
     const [{ view }, { name }] = [this, object];
     const [stored, claims] = [view.get(NAMESPACES, name), [...view.where(CLAIMS, 'namespace', name)].sort(byName)];
-    const pods = this.podsIn(name).filter((pod) => !hasFinished(pod) && hasStorage(pod));
+    const pods = this.podsIn(name).filter((pod) => this.isCurrent(pod) && hasStorage(pod));
     if (!stored && claims.length + pods.length === 0) return undefined;
     const isWell = (pod: StoredPod): boolean =>
       conditionOfPod(pod, view.now()).health === 'healthy' && !this.pods.mayBeStuck(pod);
@@ -262,6 +262,10 @@ export class Explainer {
     const owned: T[] = [];
     for (const each of objects) if ((await this.pods.ownersOf(each)).some(isOwner)) owned.push(each);
     return owned;
+  }
+
+  private isCurrent(pod: StoredPod): boolean {
+    return !hasFinished(pod) || wasJustEvicted(pod, this.view.now());
   }
 
   private podsIn(namespace = 'default'): StoredPod[] {

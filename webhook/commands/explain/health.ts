@@ -1,8 +1,10 @@
 // When an object may be called healthy. Whatever cannot be seen counts against that.
-import { crashesOf, isReady, statusesOf, timeOf, type StoredPod } from '../../kube/index.js';
+import { crashesOf, diskEviction, isReady, statusesOf, timeOf, type StoredPod } from '../../kube/index.js';
 import { age, clip, named } from '../../rules/index.js';
-import { CLAIMS, followClaim, isUnknown, ownsItsVolume, VOLUMES } from '../../view/index.js';
+import { CLAIMS, followClaim, isBeingDeleted, isUnknown, ownsItsVolume, VOLUMES } from '../../view/index.js';
 import type { Claim, View, Volume } from '../../view/index.js';
+
+const RECENT_EVICTION_MS = 60 * 60_000;
 
 export type Answer = 'healthy' | 'cause' | 'no-cause-found';
 
@@ -33,6 +35,13 @@ export function conditionOfPod(pod: StoredPod, now: number): Condition {
   return ready ? { state: 'is running and ready', health: 'healthy' } : { state: 'is not ready', health: 'unwell' };
 }
 
+/** A controller replaces an evicted pod at once, so a loop of evictions looks healthy but for the pods that it leaves. */
+export function wasJustEvicted(pod: StoredPod, now: number): boolean {
+  const ends = statusesOf(pod).map(({ state }) => timeOf(state?.terminated?.finishedAt) ?? 0);
+  const evictedAt = Math.max(timeOf(pod.metadata?.creationTimestamp) ?? 0, ...ends);
+  return diskEviction(pod) !== undefined && now - evictedAt < RECENT_EVICTION_MS;
+}
+
 function restartsOf(container: string | undefined, pod: StoredPod): number {
   return statusesOf(pod).find(({ name }) => name === container)?.restartCount ?? 0;
 }
@@ -42,7 +51,7 @@ export function conditionOfClaim(claim: Claim, view: View): Condition {
   const { volume, storageClass } = backing;
   const { isPending, grantedBytes, conditions = [] } = claim.progress ?? {};
   const unwell = (state: string): Condition => ({ state, health: 'unwell' });
-  if (claim.isTerminating) return unwell('is being deleted');
+  if (isBeingDeleted(claim, view)) return unwell('is being deleted');
   if (claim.isLost) return unwell('is Lost');
   if (claim.volumeName === undefined) {
     const isWaiting = storageClass?.waitsForConsumer && claim.selectedNode === undefined;

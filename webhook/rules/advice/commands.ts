@@ -25,7 +25,8 @@ export const LOOK = {
   volume: 'kubectl describe pv <volume>',
   volumes: 'kubectl get pv',
   classes: 'kubectl get storageclass',
-  capacities: 'kubectl get csistoragecapacities -A -o wide',
+  capacities:
+    'kubectl get csistoragecapacities --all-namespaces -o custom-columns=CLASS:.storageClassName,CAPACITY:.capacity,LARGEST:.maximumVolumeSize,WHERE:.nodeTopology.matchLabels',
   apiGroup: 'kubectl api-resources --api-group <group>',
   node: 'kubectl describe node <node>',
   attachment: 'kubectl describe volumeattachment <attachment>',

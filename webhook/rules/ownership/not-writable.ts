@@ -3,7 +3,7 @@ import { allContainers, AZURE_DISK, CINDER, EBS, GCE_PD, isMultiNode, timeOf } f
 import type { Container, Crash, FileError, Pod } from '../../kube/index.js';
 import type { ResolvedVolume } from '../../view/index.js';
 import { clip, describeClaim, inVolume, look, LOOK, REPLACES_PODS, stepsOf, stepsToChangePod } from '../kit.js';
-import type { Step, StoredSubject } from '../kit.js';
+import { change, CHANGE, fill, stepToReplacePod, type Step, type StoredSubject } from '../kit.js';
 import { crashesOnClaims, describeCrash, stepToReadLog, type ClaimCrash } from '../starting.js';
 import { OWNERSHIP, SECURITY_FIELD, type Finding, type Settings } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
@@ -30,6 +30,10 @@ const ROOT_OWNED_DISKS = [
 export function cannotWrite(subject: StoredSubject<Settings>): Finding[] {
   return crashesOnClaims(subject).flatMap((crash) => {
     const [first] = crash.mounts;
+    const { backing: locked } =
+      crash.mounts.find((each) => each.backing.volume?.isReadOnly && !each.mount.readOnly) ?? {};
+    if (locked && (crash.error ? crash.error === 'Read-only file system' : failsAtStart(crash)))
+      return volumeIsReadOnly(crash, locked, subject);
     if (crash.error === 'Read-only file system' && crash.path !== undefined && first)
       return mountedReadOnly(crash, first, subject) ?? [];
     if (crash.error ? !DENIED.includes(crash.error) : !failsAtStart(crash)) return [];
@@ -166,6 +170,26 @@ function mountedReadOnly(
     text: `${describeCrash(crash)}, because the pod mounts ${describeClaim(backing)} read-only.`,
     remedy: `Remove readOnly from the volume ${clip(mount.name)} and its mount, or let the app write elsewhere.`,
     risk: REPLACES_PODS,
+    ...inVolume(subject, backing),
+  };
+}
+
+function volumeIsReadOnly(crash: ClaimCrash, backing: ResolvedVolume, subject: StoredSubject<Settings>): Finding {
+  const [volume, isCertain] = [backing.volume?.name ?? '', crash.path !== undefined];
+  const remedy =
+    "If the app is meant to write there, remove ro from the volume's mountOptions. For csi.readOnly, which is immutable, create the volume again.";
+  return {
+    id: 'ownership/not-writable',
+    severity: 'cause',
+    certainty: isCertain ? 'known' : 'likely',
+    text: `${describeCrash(crash)}, ${isCertain ? '' : 'probably '}because PersistentVolume ${clip(volume)} has ${describeClaim(backing)} mounted read-only.`,
+    remedy,
+    steps: stepsOf(
+      !isCertain && stepToReadLog('Go on only if the log says "Read-only file system".', crash, subject),
+      change(remedy, fill(CHANGE.editVolume, { volume })),
+      stepToReplacePod('so that the volume is mounted afresh', subject),
+    ),
+    risk: 'Someone may have made the volume read-only to protect its data.',
     ...inVolume(subject, backing),
   };
 }

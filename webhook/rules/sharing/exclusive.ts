@@ -67,10 +67,21 @@ function findOneNodeVolume(shared: ResolvedVolume[], subject: Subject): Resolved
         ({ volume }) => volume && isLocal(volume, view.nodes) && view.nodes.matching(volume.affinity ?? []).size === 1,
       )
     );
+  const left = attached.find((each) => isLeftOnAnotherNode(each, subject));
+  if (left) return left;
   if (attached.length === 0 || followsOtherPods(subject) || shared.some((each) => mayBecomeLocal(each, view)))
     return undefined;
   const { nodes, pools } = findPlacement(subject);
   return fitsSeveral(nodes, subject) || (nodes.isEmpty && pools.length > 0) ? attached[0] : undefined;
+}
+
+/** Whether the workload's present pod has the volume on a node that its new template rules out. */
+function isLeftOnAnotherNode({ claimName = '' }: ResolvedVolume, subject: Subject): boolean {
+  const { view, namespace, workload } = subject;
+  return holdersOf(view, namespace, claimName).some(({ nodeName = '', ...holder }) => {
+    const node = holder.workload === workload && !holder.isTerminating ? view.nodes.get(nodeName) : undefined;
+    return node !== undefined && !findPlacement(subject).selected.has(node.bit);
+  });
 }
 
 /** The scheduler skips a node whose CSINode count is below the pod's own volumes. */

@@ -95,8 +95,8 @@ function brokenMount(crash: ClaimCrash, subject: StoredSubject): Finding | undef
   const { mount, backing } = first;
   // Without a path, only these two are sure to be about a mount.
   if (path === undefined && !/Stale|Transport/.test(error)) return undefined;
-  if (error === 'Read-only file system' && (mount.readOnly ?? backing.entry.persistentVolumeClaim?.readOnly))
-    return undefined;
+  const isReadOnly = mount.readOnly || backing.entry.persistentVolumeClaim?.readOnly || backing.volume?.isReadOnly;
+  if (error === 'Read-only file system' && isReadOnly) return undefined;
   const remedy = 'Check the storage behind the volume, and then replace the pod.';
   return {
     id: 'stuck/io-error',

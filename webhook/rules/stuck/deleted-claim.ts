@@ -28,7 +28,7 @@ export const DELETED_CLAIM: Check = {
   storedPod(subject) {
     const isWaiting = isWaitingToStart(subject.pod);
     return deletedClaim(
-      subject.volumes.filter((each) => !each.isPlanned && (isWaiting || isAtRisk(each))),
+      subject.volumes.filter((each) => !each.isPlanned && (isWaiting || isAtRisk(each, subject.view))),
       subject,
     );
   },
@@ -37,12 +37,19 @@ export const DELETED_CLAIM: Check = {
 
 /** `backings` are those of one pod, or one claim's. */
 function deletedClaim(backings: readonly Backing[], context: Context<object>): Finding | undefined {
-  const [{ view, namespace }, bound] = [context, backings.filter(isAtRisk)];
+  const { view, namespace } = context;
+  const bound = backings.filter((each) => isAtRisk(each, view));
   const { claim, volume } = bound[0] ?? backings.find((each) => each.claim?.isTerminating) ?? {};
   if (!claim) return undefined;
   const isNamespaceGoing = view.get(NAMESPACES, namespace)?.deletionTimestamp !== undefined;
   const text = `claim ${clip(claim.name)} is being deleted${isNamespaceGoing ? ' with its namespace' : ', so no new pod may use it'}.${describeHolders(claim, view)}`;
-  const where = { ...inObject(CLAIMS, claim, ['metadata', 'deletionTimestamp']), evidence: { claims: [claim.name] } };
+  const deleted = claim.isTerminating
+    ? { kind: CLAIMS, object: claim }
+    : { kind: NAMESPACES, object: { name: namespace } };
+  const where = {
+    ...inObject(deleted.kind, deleted.object, ['metadata', 'deletionTimestamp']),
+    evidence: { claims: [claim.name] },
+  };
   const finding = { id: 'stuck/claim-deleted', text, ...where };
   if (claim.podUid !== undefined) {
     const remedy = "It belongs to a pod's ephemeral volume. Delete that pod: its replacement gets a new, empty volume.";
@@ -63,7 +70,7 @@ function deletedClaim(backings: readonly Backing[], context: Context<object>): F
     ...finding,
     text: `${text}${fate}`,
     remedy: `${isNamespaceGoing ? '' : 'A claim that is only created again gets an empty volume. '}To keep the data, follow the steps that \`stowage explain\` prints before you stop any pod.`,
-    steps: isNamespaceGoing ? stepsToKeepVolumes(bound, view) : stepsToKeep(bound, context),
+    steps: isNamespaceGoing ? stepsToKeepVolumes(bound, context) : stepsToKeep(bound, context),
     alternative:
       isNamespaceGoing && !isErased
         ? undefined

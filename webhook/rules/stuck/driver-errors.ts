@@ -266,6 +266,20 @@ export const KNOWN_ERRORS: readonly KnownError[] = [
     }),
   },
   {
+    stages: ['provision', 'attach'],
+    pattern: /InvalidKMSKey\.|CustomerKeyHasBeenRevoked/,
+    meaning: (site) => ({
+      cause: 'its encryption key is disabled or missing, or the driver may not use it',
+      steps: [
+        aboutClaim(
+          "Check the key in the class's kmsKeyId: it has to be enabled, and its policy has to allow the driver's role.",
+          site,
+        ),
+      ],
+      risk: 'If a key is deleted, the data of every volume that it encrypts is lost.',
+    }),
+  },
+  {
     stages: ['provision'],
     pattern: /configuration error, no node was specified/,
     meaning: (site) =>

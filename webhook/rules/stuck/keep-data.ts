@@ -1,7 +1,7 @@
 // The steps that keep the data of a claim or a volume that is being deleted.
 import { parseQuantity, parseWorkloadKey } from '../../kube/index.js';
 import { byName, groupBy } from '../../util.js';
-import { CLAIMS, followClaim, holdersOf, ownsItsVolume } from '../../view/index.js';
+import { CLAIMS, followClaim, holdersOf, isBeingDeleted, ownsItsVolume } from '../../view/index.js';
 import type { Backing, Bound, View, Volume } from '../../view/index.js';
 import { CHANGE, change, fileFor, fill, stepsOf, type Step } from '../advice/commands.js';
 import { AS_NEW_CLAIM, awaitPhase, clip, FORGET_OLD_CLAIM, isNotRetained, nameAll, originOf, reserve } from '../kit.js';
@@ -90,23 +90,30 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
   );
 }
 
-/** No claim can be created in a namespace that is being deleted, so only the volumes can be kept. */
-export function stepsToKeepVolumes(first: Bound[], view: View): Step[] {
-  const bound = withClaimsOfSamePods(first, view);
-  const [claims, volumes] = [bound.map(({ claim }) => claim), bound.map(({ volume }) => volume)];
+/**
+ * No claim can be created in a namespace that is being deleted, so only the volumes can be kept. The namespace's other
+ * claims may be waiting for the same pods, so their volumes are retained too.
+ */
+export function stepsToKeepVolumes(first: Bound[], { view, namespace }: Context<object>): Step[] {
+  const claims = withClaimsOfSamePods(first, view).map(({ claim }) => claim);
+  const volumes = Array.from(view.where(CLAIMS, 'namespace', namespace), (claim) => followClaim(view, claim))
+    .filter((each) => isAtRisk(each, view))
+    .map(({ volume }) => volume)
+    .sort(byName);
+  const toRetain = volumes.filter(isNotRetained);
   return stepsOf(
-    volumes.some(isNotRetained) &&
+    toRetain.length > 0 &&
       change(
-        `To keep the data, first set the reclaim policy of ${nameAll('volume', volumes)} to Retain. It then outlives the namespace as a Released volume.`,
-        fill(CHANGE.retain, { volumes }),
+        `To keep the namespace's data, first set the reclaim policy of ${nameAll('volume', toRetain)} to Retain. Such a volume outlives the namespace as Released.`,
+        fill(CHANGE.retain, { volumes: toRetain }),
       ),
     ...stepsToRelease(claims, view, fill(CHANGE.awaitRetained, { volumes })),
   );
 }
 
 /** Whether it is being deleted, has a volume of its own, and was meant to outlive its pod. */
-export function isAtRisk(backing: Backing): backing is Bound {
-  return ownsItsVolume(backing) && backing.claim.isTerminating && backing.claim.podUid === undefined;
+export function isAtRisk(backing: Backing, view: View): backing is Bound {
+  return ownsItsVolume(backing) && backing.claim.podUid === undefined && isBeingDeleted(backing.claim, view);
 }
 
 /** Deleting a pod releases all its claims, so they have to be saved together. */
@@ -116,7 +123,7 @@ function withClaimsOfSamePods(first: Bound[], view: View): Bound[] {
     for (const name of podsHolding(claim, view).flatMap(({ claimNames }) => claimNames)) {
       const other = found.has(name) ? undefined : view.get(CLAIMS, name, claim.namespace);
       const backing = other && followClaim(view, other);
-      if (backing && isAtRisk(backing)) found.set(name, backing);
+      if (backing && isAtRisk(backing, view)) found.set(name, backing);
     }
   }
   return [...found.values()].sort((a, b) => byName(a.claim, b.claim));
@@ -128,7 +135,7 @@ function volumesOfUnseenPods(saved: Bound[], namespace: string, view: View): Vol
     .filter((claim) => claim.isTerminating && !saved.some((each) => each.claim.name === claim.name))
     .filter((claim) => podsHolding(claim, view).length === 0)
     .map((claim) => followClaim(view, claim))
-    .filter(isAtRisk)
+    .filter((each) => isAtRisk(each, view))
     .map(({ volume }) => volume)
     .sort(byName);
 }

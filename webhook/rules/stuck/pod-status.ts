@@ -1,5 +1,5 @@
 // Causes that the kubelet or the scheduler has written into the pod's status.
-import { schedulerMessage } from '../../kube/index.js';
+import { diskEviction, schedulerMessage } from '../../kube/index.js';
 import { CHANGE, clip, define, LOOK, NEVER, NO_RISK, quoteMessage, RANK, type Check } from '../kit.js';
 import { schedulerAgrees } from './blocking.js';
 
@@ -15,6 +15,12 @@ export const POD_STATUS: Check = {
       command: CHANGE.deletePod,
       risk: 'None: the pod has failed for good, and its controller has replaced it if it has one.',
     }),
+    'stuck/evicted': define.cause("The kubelet evicted a pod for its use of the node's disk", {
+      rank: RANK.podFailed,
+      clears: 'No. Its replacement is evicted too if it writes as much.',
+      command: LOOK.pod,
+      risk: "What the pod kept on the node's disk is gone. A higher limit leaves less of that disk to other pods.",
+    }),
     'stuck/scheduler': define.cause('The scheduler finds no node for its volumes', {
       rank: RANK.schedulerSays,
       certainty: 'likely',
@@ -23,7 +29,16 @@ export const POD_STATUS: Check = {
       risk: NO_RISK,
     }),
   },
-  storedPod({ pod: { status, spec } }) {
+  storedPod({ pod }) {
+    const [{ status, spec }, eviction] = [pod, diskEviction(pod)];
+    if (eviction !== undefined) {
+      const limit = eviction.startsWith('The node')
+        ? 'Free room on the node, or request ephemeral-storage for the pod'
+        : `Raise ${eviction.startsWith('Usage') ? "the emptyDir's sizeLimit" : 'the limit on ephemeral-storage'}`;
+      const text = `the kubelet of node ${clip(spec.nodeName ?? '')} evicted it: ${quoteMessage(eviction)}.`;
+      const remedy = `${limit}. Or let the app write less, or write to a claim.`;
+      return { id: 'stuck/evicted', text, remedy, field: ['status', 'reason'] };
+    }
     if (status?.reason !== 'VolumeAttachmentLimitExceeded') return undefined;
     const text = `node ${clip(spec.nodeName ?? '')} could attach no more volumes, so its kubelet failed the pod.`;
     const remedy =

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { caselessKeys, inTreeSources, labels, nodeSelector, ownKeysAnd, present, storage } from '../../kube/fields.js';
-import { text, texts } from '../../kube/fields.js';
+import { flag, text, texts } from '../../kube/fields.js';
 import type { Labels, Term } from '../../kube/fields.js';
 import { inTreeDisk, migratedTerms, type Disk } from '../../kube/in-tree.js';
 import { driverMessage, objectKey, parseJsonAs, parseQuantity, resource, zoneTerms } from '../../kube/index.js';
@@ -31,7 +31,7 @@ const volumeSchema = z.object({
     // The others may hold credentials.
     mountOptions: z
       .array(z.string())
-      .transform((all) => all.filter((each) => each.startsWith('context=')))
+      .transform((all) => all.filter((each) => /^(context=|ro$)/.test(each)))
       .optional(),
     nodeAffinity: z.object({ required: nodeSelector.optional() }).optional(),
     csi: z
@@ -39,6 +39,7 @@ const volumeSchema = z.object({
         driver: z.string(),
         volumeHandle: z.string(),
         fsType: text,
+        readOnly: flag,
         volumeAttributes: caselessKeys(...DISK_TYPE_KEYS),
       })
       .optional(),
@@ -91,6 +92,8 @@ export interface Volume {
   hasFixedLabel?: true;
   /** Present until a claim takes it. */
   offer?: Offer;
+  /** It is mounted read-only, whatever a pod asks for. */
+  isReadOnly?: boolean;
   /** The nodes that its zone labels allow. */
   zones?: readonly Term[];
   affinity?: readonly Term[];
@@ -143,7 +146,8 @@ function toVolume(object: z.infer<typeof volumeSchema>, settings: ViewSettings):
     isTerminating: metadata.deletionTimestamp !== undefined || undefined,
     failure: phase === 'Failed' ? { claimKey: spec.claimRef && objectKey(spec.claimRef), message } : undefined,
     formerOffer: phase === 'Released' || phase === 'Failed' ? toOffer(object, settings) : undefined,
-    hasFixedLabel: (spec.mountOptions ?? []).length > 0 || undefined,
+    hasFixedLabel: spec.mountOptions?.some((each) => each !== 'ro') || undefined,
+    isReadOnly: spec.mountOptions?.includes('ro') || spec.csi?.readOnly || undefined,
     migratedAffinity: migrated && shared([...(declared ?? []), ...migrated]),
     offer: isUnused ? toOffer(object, settings) : undefined,
     zones: zones && shared(zones),

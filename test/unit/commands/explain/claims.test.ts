@@ -74,6 +74,12 @@ describe('a claim that is being deleted', () => {
   });
 });
 
+test('a namespace that still waits for its pods has all its volumes retained first', async () => {
+  const objects = [boundClaim('data'), boundClaim('idle'), withMetadata(running, DELETED)];
+  const { id, command } = await causeOf('ns/default', objects, withMetadata(namespace('default'), DELETED));
+  expect([id, command]).toEqual(['stuck/claim-deleted', expect.stringContaining('pv pv-data pv-idle -p')]);
+});
+
 describe('a resize', () => {
   const stage = (type, minutes, message?) => ({
     conditions: [{ type, status: 'True', message, lastTransitionTime: minutesAgo(minutes) }],

@@ -1,8 +1,8 @@
 // Pods that have their volumes, and fail on them. test/node/advice.test.ts has the same on a real kubelet.
 import { describe, expect, test } from 'vitest';
-import { crashing, withMetadata } from '../../../examples/inputs.js';
+import { crashing, withMetadata, withSpec, withStatus } from '../../../examples/inputs.js';
 import { causeOf } from '../../../support/explain.js';
-import { boundClaim, EBS, pod, storageClass } from '../../../support/objects.js';
+import { boundClaim, createdAgo, EBS, pod, storageClass } from '../../../support/objects.js';
 import { postgres } from '../../../support/operators.js';
 
 const data = boundClaim('data');
@@ -43,6 +43,35 @@ test('fsGroup is not advised for a volume that the kubelet applies none to', asy
     expect.stringContaining('applies no fsGroup'),
     expect.not.stringContaining('fsGroup'),
   ]);
+});
+
+test.each([['/mnt/v0/a: Read-only file system'], [undefined]])(
+  'a volume with the option ro explains %j',
+  async (message) => {
+    const { id, text } = await causeOf(
+      'pod/app',
+      withSpec(data[0], { mountOptions: ['ro'] }),
+      data[1],
+      crashing(app(), message),
+    );
+    expect([id, text]).toEqual([
+      'ownership/not-writable',
+      expect.stringContaining('pv-data has claim data mounted read-only'),
+    ]);
+  },
+);
+
+test.each([
+  ['Usage of EmptyDir volume "tmp" exceeds the limit "10Mi". ', 5, 'stuck/evicted'],
+  ['The node was low on resource: ephemeral-storage. Threshold quantity: 1Gi, available: 0.', 5, 'stuck/evicted'],
+  ['Usage of EmptyDir volume "tmp" exceeds the limit "10Mi". ', 600, undefined],
+  ['The node was low on resource: memory. ', 5, undefined],
+])('a workload whose pod was evicted with %j %d minutes ago has the cause %s', async (message, minutes, id) => {
+  const options = { nodeName: 'a', controller: { kind: 'DaemonSet', name: 'web' } };
+  const evicted = withStatus(createdAgo(pod('old', options), minutes), { phase: 'Failed', reason: 'Evicted', message });
+  const replacement = withStatus(pod('new', { ...options, claims: ['data'] }), { phase: 'Running' });
+  for (const target of ['ds/web', 'ns/default'])
+    expect((await causeOf(target, data, evicted, replacement))?.id).toBe(id);
 });
 
 describe('a full volume', () => {

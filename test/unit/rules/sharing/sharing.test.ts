@@ -88,6 +88,15 @@ describe('sharing/rollout', () => {
     expect(await idsFor(once, deployment(replicas, strategy))).toEqual(warns ? ['sharing/rollout'] : []);
   });
 
+  test.each([
+    ['a', []],
+    ['b', ['sharing/rollout']],
+  ])('an update that selects node %s, while the old pod is on a', async (name, ids) => {
+    const controller = { kind: 'ReplicaSet', name: 'web-1' };
+    const old = pod('web-1-x', { claims: ['data'], nodeName: 'a', controller, labels: { 'pod-template-hash': '1' } });
+    expect(await idsFor([once, old], deployment(1, undefined, { nodeSelector: { [HOSTNAME]: name } }))).toEqual(ids);
+  });
+
   test.each(['StatefulSet', 'ReplicaSet', 'Job'])('a %s never surges', async (kind) => {
     expect(await idsFor(oncePod, workload(kind, 'web', { pod: { claims: ['data'] } }))).toEqual([]);
   });

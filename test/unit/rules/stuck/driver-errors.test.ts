@@ -56,6 +56,7 @@ const ERRORS = [
     rpc('Internal', "api error InvalidVolume.NotFound: The volume 'vol-1' does not exist."),
     'no disk of that ID',
   ],
+  ['provision', rpc('Internal', 'api error InvalidKMSKey.InvalidState'), 'encryption key'],
   ['provision', 'configuration error, no node was specified', 'binds before any node is chosen'],
   [
     'provision',
