@@ -133,10 +133,11 @@ test('explain and report name the cause of each of eleven stuck pods, and clear 
     ]);
   });
   expect(new Set(requests.map(({ method }) => method))).toEqual(new Set(['GET']));
+  // Only a claim that is in trouble leads to all the pods of its namespace.
   const podLists = requests
     .filter(({ path }) => path.endsWith('/pods'))
-    .map(({ query }) => query.fieldSelector.split('=')[0]);
-  expect(new Set(podLists)).toEqual(new Set(['metadata.name', 'spec.nodeName']));
+    .map(({ path, query }) => query.fieldSelector?.split('=')[0] ?? path);
+  expect(new Set(podLists)).toEqual(new Set(['metadata.name', 'spec.nodeName', '/api/v1/namespaces/default/pods']));
 
   for (const target of ['pvc/failed-detach', 'node/b'])
     expect(await stowage('explain', target, ...live)).toMatchObject({

@@ -15,7 +15,8 @@ const QUOTED_REASONS = new RegExp(
   'Volume|Mount|Attach|Provision|Resize|Snapshot|Binding|Claim|^Storage|' +
     '^(FailedScheduling|FailedCreatePodSandBox|NetworkNotReady|NodeNotReady|MissingClusterDNS|Evicted)$',
 );
-const QUOTED_MESSAGES = /^Back-off restarting|exceeded quota|persistentvolumeclaims? "|\.stowage\.dev" denied/i;
+const QUOTED_MESSAGES =
+  /^Back-off restarting|exceeded quota|error looking up service account|persistentvolumeclaims? "|\.stowage\.dev" denied/i;
 
 /** A Warning Event, or one that says that an image is being pulled. */
 export interface ObjectEvent {
