@@ -18,6 +18,8 @@ export const FILE_ERRORS = [
 export type FileError = (typeof FILE_ERRORS)[number];
 
 const FILE_ERROR = new RegExp(FILE_ERRORS.join('|'), 'i');
+/** These calls say "No space left on device" when a table of the kernel is full. */
+const OTHER_LIMIT = /inotify|fsnotify|\bwatch(er|ers|es|ing)?\b|semget|shmget/i;
 const ABSOLUTE_PATH = /(?<=^|[\s'"`‘“(=])\/[\w@%+=~./-]*/g;
 const MAX_PATH_LENGTH = 200;
 /** Stands for a termination message that is about something else. */
@@ -117,7 +119,7 @@ function reduceMessage(message: string, containerName: string | undefined, pod: 
 
 /** The last file error in a termination message, and the absolute paths on its line. */
 export function fileErrorIn(message: string): { error: FileError; paths: string[] } | undefined {
-  const line = message.split('\n').findLast((each) => FILE_ERROR.test(each)) ?? '';
+  const line = message.split('\n').findLast((each) => FILE_ERROR.test(each) && !OTHER_LIMIT.test(each)) ?? '';
   const error = FILE_ERRORS.find((each) => line.toLowerCase().includes(each.toLowerCase()));
   return error && { error, paths: line.match(ABSOLUTE_PATH) ?? [] };
 }

@@ -13,14 +13,14 @@ import { findUnknownKinds, markUnseen } from './unknown-kinds.js';
 export interface ClusterFile {
   /** Only a snapshot of version 2 has one. */
   header?: Header;
-  /** The kinds of which it has objects that cannot be read. */
-  outdatedKinds: string[];
+  /** The kinds that it leaves out, or of which it has objects that cannot be read. */
+  lackedKinds: string[];
   /** Can be called once. An incomplete view would give wrong verdicts, so any fault in the file is an error. */
   load: (settings: ViewSettings, warn?: Warn, visit?: Visitor) => WritableView;
 }
 
 export async function readClusterFile(file: string): Promise<ClusterFile> {
-  const entries = await readDump(file);
+  const { entries, unexportedKinds } = await readDump(file);
   const outdated = groupBy(
     entries.flatMap(({ object, isOutdated }) => (isOutdated && object ? object : [])),
     typeOf,
@@ -56,7 +56,7 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
     }
     return view;
   }
-  return { header, outdatedKinds: outdated.map(({ kind }) => kind), load };
+  return { header, lackedKinds: [...unexportedKinds, ...outdated.map(({ kind }) => kind)], load };
 }
 
 function findHeader(entries: Entry[]): Header | undefined {

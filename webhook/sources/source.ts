@@ -105,11 +105,11 @@ export async function withSource<T>(options: SourceOptions, use: (source: Source
 }
 
 async function openFile(file: string, { config: configFile, warn }: SourceOptions): Promise<Source> {
-  const { header, outdatedKinds, load } = await readClusterFile(file);
+  const { header, lackedKinds, load } = await readClusterFile(file);
   const webhook = header && (header.webhook ?? 'the snapshot has none');
   const { config, origin } = await chooseConfig(configFile, () => Promise.resolve(webhook), warn);
   const basis = { cluster: header?.cluster, takenAt: header?.takenAt, config: origin };
-  const lacksWorkloads = (): boolean => includesWorkloads([...(header?.unread ?? []), ...outdatedKinds], config);
+  const lacksWorkloads = (): boolean => includesWorkloads([...(header?.unread ?? []), ...lackedKinds], config);
   return {
     config,
     basis,

@@ -58,6 +58,43 @@ describe('the steps for a claim that is being deleted leave the pod on its old v
   });
 });
 
+test('two claims and their volumes all come back, under a pod template with a nodeName', async () => {
+  const both = ['one', 'two'].map((name) => withData(name));
+  const spec = { claims: ['one', 'two'], nodeName: 'a', ...QUICK };
+  await lab.given([
+    nodeTaking('a', 25),
+    disks,
+    both,
+    workload('Deployment', 'web', { strategy: { type: 'Recreate' }, pod: spec }),
+  ]);
+  await placedPodOf('web');
+  for (const each of both.flat()) await lab.api.remove(each);
+
+  await follow('deploy/web', DELETED);
+
+  for (const each of both) await expectOnOldVolume(each);
+});
+
+test('a step that is pasted twice loses no saved copy, and a claim that it leaves Lost is repaired', async () => {
+  const data = withData('data-big-0');
+  await lab.given([
+    nodeTaking('a', 25),
+    disks,
+    data,
+    workload('StatefulSet', 'big', { templates: { data: { size: '9Ti' } }, pod: QUICK }),
+  ]);
+  const old = await placedPodOf('big');
+  await lab.api.remove(data[1]);
+  const { commands } = await adviceOn('pvc/data-big-0', DELETED);
+
+  for (const command of commands) await paste([command]).then(() => attempt(command));
+  await attempt(commands.find((each) => each.includes('claimRef')));
+  await follow('pvc/data-big-0', 'stuck/claim-lost');
+
+  await placedPodOf('big', old);
+  await expectOnOldVolume(data);
+});
+
 test('a finalizer is removed, and no step lets go of the claim if the first one was skipped', async () => {
   const [data, holder] = [withData('data'), pod('holder', { claims: ['data'], nodeName: 'a', ...QUICK })];
   data[1].metadata.finalizers = ['example.com/backup'];
@@ -115,15 +152,19 @@ describe('a Released volume goes', () => {
     await expectOnOldVolume([data[0], created]);
   });
 
-  test('back to the pod whose claim is missing', async () => {
-    await release(emptyVolumes);
-    const app = await lab.api.create(pod('app', { claims: ['data'] }));
+  test.each([false, true])(
+    'back to the pod whose claim is missing, also once it is reserved: %s',
+    async (isReserved) => {
+      await release(emptyVolumes);
+      if (isReserved) await lab.api.patch(data[0], { spec: { claimRef: { uid: null } } });
+      const app = await lab.api.create(pod('app', { claims: ['data'] }));
 
-    await follow('pod/app', 'attach-limit/missing-claims');
+      await follow('pod/app', 'attach-limit/missing-claims');
 
-    expect(await lab.api.nodeOf(app)).toBe('a');
-    await expectOnOldVolume(data);
-  });
+      expect(await lab.api.nodeOf(app)).toBe('a');
+      await expectOnOldVolume(data);
+    },
+  );
 
   test('to a claim beside the one that has got another volume', async () => {
     await release();

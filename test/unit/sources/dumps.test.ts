@@ -2,8 +2,10 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { explainTarget } from '../../../webhook/commands/explain/index.js';
+import { auditSource } from '../../../webhook/commands/report.js';
+import { withSource } from '../../../webhook/sources/index.js';
 import { fileOf, folderOf, SMALL_CLUSTER } from '../../support/commands.js';
-import { claim, node, pod, storageClass, workload } from '../../support/objects.js';
+import { boundClaim, claim, namespace, node, pod, storageClass, workload } from '../../support/objects.js';
 
 /** As the API server answers: the items have no kind of their own. */
 const listOf = (...objects) =>
@@ -35,6 +37,14 @@ test('a support bundle is read, without its logs, its reports and what its links
   const folder = folderOf(bundle);
   symlinkSync(fileOf([storageClass('typo')]), join(folder, 'link.yaml'));
   expect((await explainFrom(folder)).id).toBe('claim/no-class');
+});
+
+test('a folder without StatefulSets, Jobs or CronJobs calls no claim unused and no namespace healthy', async () => {
+  const files = { 'nodes.json': listOf(node('a')), 'storage.yaml': [namespace('default'), boundClaim('idle')] };
+  const unusedIn = async (cluster) => (await withSource({ cluster }, auditSource)).storage.unusedClaims;
+  const whole = folderOf({ ...files, 'cronjobs.json': '{"apiVersion":"batch/v1","kind":"CronJobList","items":[]}' });
+  expect([await unusedIn(folderOf(files)), (await unusedIn(whole)).length]).toEqual([undefined, 1]);
+  expect((await explainTarget('ns/default', { cluster: folderOf(files) })).accounts.at(-1).health).toBe('unclear');
 });
 
 test('a broken list of a kind that is read is an error that names the file', async () => {

@@ -66,7 +66,8 @@ it("keeps the gist of a volume's errors, and none of what else a status or an Ev
     },
   });
   const app = failing('app', log);
-  const mount = 'mount -o user=bob,password=PRIVATE //smb/share via https://bob:PRIVATE@host?sig=PRIVATE: denied';
+  const mount =
+    'mount -o user=bob,password=PRIVATE //smb/share via https://bob:PRIVATE@host?sig=PRIVATE redis://:PRIVATE@host {"secretAccessKey":"PRIVATE"} map[password:PRIVATE] Authorization: Basic PRIVATE --s3-secret-access-key PRIVATE auth.password -v PRIVATE username=bob%PRIVATE';
   const text = snapshotOf([
     [app, failing('other', 'login PRIVATE failed'), failing('elsewhere', '/run/PRIVATE: Permission denied')],
     make.eventOn(app, 'Unhealthy', 'Liveness probe failed: PRIVATE'),

@@ -23,6 +23,7 @@ export class Explainer {
   constructor(
     private readonly engine: Engine,
     private readonly inventory: Inventory,
+    private readonly lacksWorkloads = false,
   ) {
     this.view = engine.cluster.view;
     this.pods = new PodExplainer(engine, inventory);
@@ -168,14 +169,16 @@ export class Explainer {
       wanted && missingPods > 0 && present > 0
         ? `has ${present} of its ${wanted} pods`
         : `has ${present > 0 ? spelled(present, 'pod') : 'no pod'}`;
+    // Without the object, nothing says how many pods it should have. A snapshot leaves out what a controller made.
+    const isUnseen = !manifest && (this.lacksWorkloads || object.kind === 'StatefulSet');
     const isFailing =
       wanted === undefined ? missingPods > 0 && eventsAboutWorkload(this.view, object).length > 0 : missingPods > 0;
     const account = accountOf(
-      { state, health: isFailing ? 'unwell' : present > 0 ? 'healthy' : 'idle' },
+      { state, health: isFailing ? 'unwell' : present === 0 ? 'idle' : isUnseen ? 'unclear' : 'healthy' },
       { ...verdict, cause, findings },
       [],
     );
-    return { ...account, object, ...(needsSearch(account) && searchOfWorkload(object, this.view)) };
+    return { ...account, object, ...(needsSearch(account) && searchOfWorkload(object, this.view, !isUnseen)) };
   }
 
   private async ofNode(object: ObjectReference): Promise<Account[] | undefined> {
@@ -226,11 +229,14 @@ export class Explainer {
       .filter((claim) => !blamed.has(claim.name) && conditionOfClaim(claim, view).health !== 'healthy')
       .map((claim) => this.accountOfClaim(claim));
     const isGoing = stored?.deletionTimestamp !== undefined;
-    for (const each of isGoing ? [] : await this.failingWorkloads(this.workloadsIn(name))) others.push(each);
+    const owners = (await Promise.all(this.podsIn(name).map((pod) => this.pods.ownersOf(pod)))).flat();
+    const withPods = new Set(owners.map((each) => `${each.kind}/${each.name}`));
+    const hasNoPod = (each: ObjectReference): boolean => !withPods.has(`${each.kind}/${each.name}`);
+    for (const each of isGoing ? [] : await this.failingWorkloads(this.workloadsIn(name), hasNoPod)) others.push(each);
     const accounts = [...this.pods.accountsOf(judged), ...others];
 
     const state = `${isGoing ? 'is being deleted, and ' : ''}has ${spelled(claims.length, 'claim')} and ${spelled(pods.length, 'pod')} with volumes`;
-    const isPartial = [CLAIMS, PODS].some((kind) => isUnknown(view, kind, name));
+    const isPartial = !stored || this.lacksWorkloads || [CLAIMS, PODS].some((kind) => isUnknown(view, kind, name));
     const evidence = (stored?.obstacles ?? []).map((each) => `Kubernetes says ${quoteMessage(each)}`);
     const own = accountOf(
       { state, health: isGoing ? 'unwell' : isPartial ? 'unclear' : 'healthy' },
@@ -241,14 +247,17 @@ export class Explainer {
     return [...accounts, { ...own, object, ...(needsSearch(own) && !isExplained && searchOfNamespace(name, view)) }];
   }
 
-  /** Those of the workloads that lack pods, and whose controller has reported a failure. */
-  async failingWorkloads(workloads: Iterable<Trimmed>): Promise<Account[]> {
+  /** Those of the workloads that lack pods, and whose controller has reported a failure or that are otherwise suspect. */
+  async failingWorkloads(
+    workloads: Iterable<Trimmed>,
+    isSuspect?: (object: ObjectReference) => boolean,
+  ): Promise<Account[]> {
     const accounts: Account[] = [];
     for (const each of workloads) {
       const object = referenceToStored(each);
       const isFailing =
         each.kind !== PODS.kind &&
-        eventsAboutWorkload(this.view, object).some(({ reason }) => reason === 'FailedCreate');
+        (isSuspect?.(object) || eventsAboutWorkload(this.view, object).some(({ reason }) => reason === 'FailedCreate'));
       const account =
         isFailing && isRelevant(each, this.engine.config) ? await this.accountOfWorkload(object) : undefined;
       if (account?.health === 'unwell') accounts.push(account);

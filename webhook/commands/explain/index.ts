@@ -50,9 +50,11 @@ export async function explainTarget(target: string, options: ExplainOptions): Pr
     const view = await (live
       ? readRelated(subject, type, { ...source, live }, inventory)
       : source.read(inventory.add, []));
-    const explanation = await new Explainer(new Engine({ view, find: inventory.get }, config), inventory).explain(
-      subject,
-    );
+    const explanation = await new Explainer(
+      new Engine({ view, find: inventory.get }, config),
+      inventory,
+      source.lacksWorkloads(),
+    ).explain(subject);
     if (explanation) return { ...explanation, basis };
     const watched = findKind(type);
     const doubt = watched && view.doubtAbout([watched], namespace);

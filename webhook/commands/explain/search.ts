@@ -88,10 +88,10 @@ export function searchOfVolume({ name }: Volume, view: View): Search {
   ]);
 }
 
-export function searchOfWorkload(object: ObjectReference, view: View): Search {
+export function searchOfWorkload(object: ObjectReference, view: View, isSeen: boolean): Search {
   const found = {
     checked: ['its pod template and its claim templates', 'whether a claim was refused'],
-    unseen: ["its controller's log"],
+    unseen: ["its controller's log", ...(isSeen ? [] : ['the object itself, and so how many pods it wants'])],
   };
   const step = look('Read its whole status.', LOOK.owner, {
     namespace: object.namespace ?? 'default',

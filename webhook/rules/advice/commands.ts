@@ -2,8 +2,10 @@
 import { typeOf, type ObjectReference } from '../../kube/index.js';
 
 const IN_NAMESPACE = 'kubectl -n <namespace>';
-/** With these flags `kubectl patch` changes nothing, and prints a changed copy. */
-const COPY = '--dry-run=client --type=merge -o yaml';
+/** With these flags `kubectl patch` changes nothing, and prints changed copies. In YAML they would run into one. */
+const COPY = '--dry-run=client -o json -p <patch>';
+/** A command that is pasted again, and fails, must not empty the only copy. */
+const SAVE = '> <file>.new && mv <file>.new <file>';
 const PODS_ON_NODE = 'kubectl get pods --all-namespaces --field-selector spec.nodeName=<node>';
 const POD_COLUMNS = 'NAMESPACE:.metadata.namespace,NAME:.metadata.name';
 const READY_COLUMN = 'READY:.status.containerStatuses[*].ready';
@@ -56,9 +58,9 @@ export const CHANGE = {
   editClaim: `${IN_NAMESPACE} edit pvc <claim>`,
   growClaims: `${IN_NAMESPACE} patch pvc <claims> -p <patch>`,
   awaitSize: `${IN_NAMESPACE} wait pvc <claims> --for=jsonpath='{.status.capacity.storage}'=<size> --timeout=10m`,
-  saveClaims: `${IN_NAMESPACE} patch pvc <claims> ${COPY} -p <patch> > <file>`,
+  saveClaims: `${IN_NAMESPACE} patch pvc <claims> --type=merge ${COPY} ${SAVE}`,
   deleteClaims: `${IN_NAMESPACE} delete pvc <claims> --wait=false`,
-  recreateClaims: `while ${IN_NAMESPACE} get pvc <claims> --ignore-not-found -o yaml | grep -q '^ *deletionTimestamp:'; do sleep 1; done; ${IN_NAMESPACE} create -f <file> || ${IN_NAMESPACE} get pvc <claims>`,
+  recreateClaims: `for second in $(seq 600); do ${IN_NAMESPACE} get pvc <claims> --ignore-not-found -o yaml | grep -q '^ *deletionTimestamp:' || break; sleep 1; done; ${IN_NAMESPACE} create -f <file> || ${IN_NAMESPACE} get pvc <claims>`,
   createClaim: `printf %s <manifest> | ${IN_NAMESPACE} create -f -`,
   dropFinalizers: `(${IN_NAMESPACE} wait pvc <claims> --for=delete --timeout=30s || ${IN_NAMESPACE} patch pvc <claims> -p <patch>)`,
 
@@ -67,11 +69,11 @@ export const CHANGE = {
   editVolume: 'kubectl edit pv <volume>',
   awaitRetained: `kubectl wait pv <volumes> --for=jsonpath='{.spec.persistentVolumeReclaimPolicy}'=Retain --timeout=10s`,
   awaitPhase: `kubectl wait pv <volumes> --for=jsonpath='{.status.phase}'=<phase> --timeout=<timeout>`,
-  saveVolumes: `kubectl patch pv <volumes> ${COPY} -p <patch> > <file>`,
+  saveVolumes: `kubectl patch pv <volumes> --type=merge ${COPY} ${SAVE}`,
   recreateVolumes: 'kubectl wait pv <volumes> --for=delete --timeout=10m && kubectl create -f <file>',
 
-  saveSets: `${IN_NAMESPACE} patch statefulset <sets> ${COPY} -p <patch> > <file>`,
-  saveGrownSet: `${IN_NAMESPACE} patch statefulset <sets> --dry-run=client --type=json -o yaml -p <patch> > <file>`,
+  saveSets: `${IN_NAMESPACE} patch statefulset <sets> --type=merge ${COPY} ${SAVE}`,
+  saveGrownSet: `${IN_NAMESPACE} patch statefulset <sets> --type=json ${COPY} ${SAVE}`,
   orphanSets: `${IN_NAMESPACE} delete statefulset <sets> --cascade=orphan`,
   recreateSets: `${IN_NAMESPACE} create -f <file>`,
 
@@ -146,7 +148,7 @@ export function kubectlName(reference: ObjectReference): string {
 
 /** The file in which a step saves a copy of these objects. */
 export function fileFor(kind: string, namespace: string, [first]: readonly { name: string }[]): string {
-  return `${kind}-${`${namespace}-${first?.name ?? ''}`.replace(/[^\w.-]/g, '_').slice(0, 200)}.yaml`;
+  return `${kind}-${`${namespace}-${first?.name ?? ''}`.replace(/[^\w.-]/g, '_').slice(0, 200)}.json`;
 }
 
 /** A Go template that prints the pods that have a node and one of the claims. A pod with no node holds nothing. */

@@ -24,9 +24,9 @@ export function reserve(volumes: readonly Volume[], name?: string): Command {
   return fill(CHANGE.patchVolumes, { volumes, patch: { json: { spec: { claimRef: { ...FORGET_OLD_CLAIM, name } } } } });
 }
 
-/** For a Released volume whose claim does not exist. The volume is reserved first, so that no other claim takes it. */
+/** For a Released or reserved volume whose claim does not exist. It is reserved first, so that no other claim takes it. */
 export function stepsToClaimAgain(volume: Volume, { namespace, name }: { namespace: string; name: string }): Step[] {
-  const { className = '', details } = volume.formerOffer ?? {};
+  const { className = '', details } = volume.offer ?? volume.formerOffer ?? {};
   const spec = {
     accessModes: volume.accessModes,
     resources: { requests: { storage: exactQuantity(volume.bytes) } },

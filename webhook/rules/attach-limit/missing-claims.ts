@@ -61,11 +61,10 @@ function schedulerMisses(claimNames: Set<string>, { pod, isStored }: Subject): b
 }
 
 function stepsToCreate(claimNames: Set<string>, { view, namespace }: Subject): Step[] {
-  const claims = [...claimNames].map((name) => ({
-    name,
-    namespace,
-    released: releasedVolumesOf({ namespace, name }, view),
-  }));
+  const claims = [...claimNames].map((name) => {
+    const reserved = [...view.where(VOLUMES, 'keptFor', objectKey({ namespace, name }))];
+    return { name, namespace, released: reserved.length > 0 ? reserved : releasedVolumesOf({ namespace, name }, view) };
+  });
   const unclear = claims.filter(({ released }) => released.length !== 1);
   const hasSeveral = unclear.some(({ released }) => released.length > 1);
   return stepsOf(

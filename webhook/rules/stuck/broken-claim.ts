@@ -6,7 +6,7 @@ import { change, CHANGE, fill, LOOK, look, stepsOf, type Step } from '../advice/
 import { awaitPhase, releasedVolumesOf, reserve, stepsToClaimAgain } from '../advice/rebind.js';
 import { define, inObject, RANK, type Finding } from '../finding.js';
 import { clip, differencesBetween, nameAll, NEVER, NO_PROVISIONER, quoteMessage, REPLACES_CLAIM } from '../kit.js';
-import { bindsIfReserved, type Check, type Context } from '../kit.js';
+import { bindsIfReserved, NO_RISK, type Check, type Context } from '../kit.js';
 
 export const BROKEN_CLAIM: Check = {
   findings: {
@@ -39,6 +39,8 @@ function brokenClaim(backing: Backing, { view }: Context<object>): Finding | und
   if (claim.volumeName === undefined) return besideReleased({ ...backing, claim }, view);
   const isTaken = volume?.claimKey !== undefined && volume.claimKey !== objectKey(claim);
   if (volume && !isTaken && !claim.isLost) return namesReleased(claim, volume);
+  if (volume?.claimKey === objectKey(claim) && claim.progress?.uid)
+    return lacksItsUid(claim, volume, claim.progress.uid);
   const isNew = claim.progress?.isPending === true;
   const ifAbsent = isNew
     ? 'Create that PersistentVolume. Or create the claim again with another volumeName, or with none for a new, empty volume.'
@@ -59,6 +61,20 @@ function brokenClaim(backing: Backing, { view }: Context<object>): Finding | und
 
 function inClaimRef(volume: Volume, claim: Claim): Pick<Finding, 'object' | 'field' | 'evidence'> {
   return { ...inObject(VOLUMES, volume, ['spec', 'claimRef']), evidence: { claims: [claim.name] } };
+}
+
+function lacksItsUid(claim: Claim, volume: Volume, uid: string): Finding {
+  const remedy = "Put the claim's UID into the volume's claimRef.";
+  const patch = { json: { spec: { claimRef: { uid } } } };
+  return {
+    id: 'stuck/claim-lost',
+    text: `claim ${clip(claim.name)} is Lost: the claimRef of PersistentVolume ${clip(volume.name)} has its name, but not its UID.`,
+    remedy,
+    steps: [change(remedy, fill(CHANGE.patchVolumes, { volumes: [volume], patch }), awaitPhase([volume], 'Bound'))],
+    clears: NEVER,
+    risk: NO_RISK,
+    ...inClaimRef(volume, claim),
+  };
 }
 
 function namesReleased(claim: Claim, volume: Volume): Finding | undefined {

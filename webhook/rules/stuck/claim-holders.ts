@@ -8,7 +8,7 @@ import { clip, nameAll, named, sentenceList } from '../wording.js';
 import { isUnreachable } from './down-node.js';
 
 /** Kubernetes removes this one itself, once no pod has the claim. */
-const POD_PROTECTION = 'kubernetes.io/pvc-protection';
+export const POD_PROTECTION = 'kubernetes.io/pvc-protection';
 const SNAPSHOT_PROTECTION = 'snapshot.storage.kubernetes.io/pvc-as-source-protection';
 const CLONE_PROTECTION = 'provisioner.storage.kubernetes.io/cloning-protection';
 
@@ -89,10 +89,14 @@ function stepForFinalizers(claim: Claim, view: View, guards: Command[]): Step | 
     return look(text, LOOK.explainClaim, { namespace, claim: clone.name });
   }
   if (finalizers.length === 0) return undefined;
-  const patch = { json: { metadata: { '$deleteFromPrimitiveList/finalizers': finalizers } } };
   return change(
     `The controller that set ${named('the finalizer', finalizers)} should remove it. Remove it yourself only if that controller is gone, or has no copy or backup of the claim under way.`,
     ...guards,
-    fill(CHANGE.dropFinalizers, { namespace, claims: [claim], patch }),
+    fill(CHANGE.dropFinalizers, { namespace, claims: [claim], patch: withoutFinalizers(finalizers) }),
   );
+}
+
+/** A strategic merge patch, which leaves the other finalizers alone. */
+export function withoutFinalizers(finalizers: string[]): { json: object } {
+  return { json: { metadata: { '$deleteFromPrimitiveList/finalizers': finalizers } } };
 }

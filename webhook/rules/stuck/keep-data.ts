@@ -1,12 +1,13 @@
 // The steps that keep the data of a claim or a volume that is being deleted.
+import { z } from 'zod';
 import { parseQuantity, parseWorkloadKey } from '../../kube/index.js';
 import { byName, groupBy } from '../../util.js';
 import { CLAIMS, followClaim, holdersOf, isBeingDeleted, ownsItsVolume } from '../../view/index.js';
-import type { Backing, Bound, View, Volume } from '../../view/index.js';
+import type { Backing, Bound, Claim, View, Volume } from '../../view/index.js';
 import { CHANGE, change, fileFor, fill, stepsOf, type Step } from '../advice/commands.js';
 import { AS_NEW_CLAIM, awaitPhase, clip, FORGET_OLD_CLAIM, isNotRetained, nameAll, originOf, reserve } from '../kit.js';
 import type { Context } from '../kit.js';
-import { podsHolding, stepsToRelease } from './claim-holders.js';
+import { POD_PROTECTION, podsHolding, stepsToRelease, withoutFinalizers } from './claim-holders.js';
 
 /**
  * The volumes are reserved before the claims go. A StatefulSet, an operator or a GitOps tool creates a claim again at
@@ -22,7 +23,8 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
   ];
   const undeleted = claims.filter((each) => !each.isTerminating);
   const unseen = volumesOfUnseenPods(bound, namespace, view).filter(isNotRetained);
-  const toRetain = [...volumes.filter(isNotRetained), ...unseen];
+  // Other claims may go while these steps wait for a pod.
+  const toRetain = [...new Set([...volumes, ...volumesAtRisk(namespace, view)])].filter(isNotRetained).sort(byName);
   const sets = setsThatWouldMiss(bound, context);
   const ofClaims = { namespace, claims, file: fileFor('pvc', namespace, claims) };
   const ofVolumes = { volumes: going, file: fileFor('pv', namespace, claims) };
@@ -37,7 +39,7 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
         fill(CHANGE.retain, { volumes: toRetain }),
       ),
     change(
-      `Save ${nameAll('claim', claims)} to a file, with the volumeName that leads to the data.`,
+      `Save ${nameAll('claim', claims)} to a file, with the volumeName that leads to the data. If a claim is gone by now, run \`stowage explain\` on its volume.`,
       fill(CHANGE.saveClaims, { ...ofClaims, patch: { json: { metadata: AS_NEW_CLAIM } } }),
     ),
     lasting.length > 0 &&
@@ -59,7 +61,7 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
     },
     sets.length > 0 &&
       change(
-        `${going.length > 0 ? `${nameAll('StatefulSet', sets)} would create the claim too early` : `The claim template of ${nameAll('StatefulSet', sets)} may not fit the volume`}, and its claim would then not get the data. Pause any operator or GitOps tool that manages it, save it, and delete it without its pods.`,
+        `${going.length > 0 ? `${nameAll('StatefulSet', sets)} would create the claim too early` : `The claim template of ${nameAll('StatefulSet', sets)} may not fit the volume`}, and its claim would then not get the data. Pause any operator or GitOps tool that manages it, save it, and delete it without its pods. Keep this output, since \`stowage explain\` will not see it any more.`,
         fill(CHANGE.saveSets, { ...ofSets, patch: { json: { metadata: { finalizers: null } } } }),
         fill(CHANGE.orphanSets, ofSets),
       ),
@@ -70,6 +72,12 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
         fill(CHANGE.deleteClaims, { namespace, claims: undeleted }),
       ),
     ...stepsToRelease(claims, view, areRetained),
+    claims.some((each) => isHeldAgainAtOnce(each, context)) &&
+      change(
+        'The pod template has a nodeName, so the new pod holds the claim too, although it cannot start. Let the claim go.',
+        areRetained,
+        fill(CHANGE.dropFinalizers, { namespace, claims, patch: withoutFinalizers([POD_PROTECTION]) }),
+      ),
     going.length > 0 &&
       change('Wait until the old volume is gone, and create it again.', fill(CHANGE.recreateVolumes, ofVolumes)),
     change(
@@ -96,10 +104,7 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
  */
 export function stepsToKeepVolumes(first: Bound[], { view, namespace }: Context<object>): Step[] {
   const claims = withClaimsOfSamePods(first, view).map(({ claim }) => claim);
-  const volumes = Array.from(view.where(CLAIMS, 'namespace', namespace), (claim) => followClaim(view, claim))
-    .filter((each) => isAtRisk(each, view))
-    .map(({ volume }) => volume)
-    .sort(byName);
+  const volumes = volumesAtRisk(namespace, view);
   const toRetain = volumes.filter(isNotRetained);
   return stepsOf(
     toRetain.length > 0 &&
@@ -116,9 +121,34 @@ export function isAtRisk(backing: Backing, view: View): backing is Bound {
   return ownsItsVolume(backing) && backing.claim.podUid === undefined && isBeingDeleted(backing.claim, view);
 }
 
-/** Deleting a pod releases all its claims, so they have to be saved together. */
+function claimsAtRisk(namespace: string, view: View): Bound[] {
+  const all = Array.from(view.where(CLAIMS, 'namespace', namespace), (claim) => followClaim(view, claim));
+  return all.filter((each) => isAtRisk(each, view));
+}
+
+function volumesAtRisk(namespace: string, view: View): Volume[] {
+  return claimsAtRisk(namespace, view)
+    .map(({ volume }) => volume)
+    .sort(byName);
+}
+
+const withNodeName = z.object({ spec: z.object({ template: z.object({ spec: z.object({ nodeName: z.string() }) }) }) });
+
+/** A pod holds a claim once it has a node. The scheduler gives none to a pod whose claim is being deleted. */
+function isHeldAgainAtOnce({ namespace, name }: Claim, { view, find }: Context<object>): boolean {
+  return holdersOf(view, namespace, name).some(({ workload }) => {
+    const { kind, name: owner } = parseWorkloadKey(workload);
+    const apiVersion = kind === 'Job' ? 'batch/v1' : 'apps/v1';
+    return withNodeName.safeParse(find?.({ apiVersion, kind, name: owner, namespace })).success;
+  });
+}
+
+/** Deleting a pod releases all its claims, so they have to be saved together. So do those of pods that stop together. */
 function withClaimsOfSamePods(first: Bound[], view: View): Bound[] {
-  const found = new Map(first.map((each) => [each.claim.name, each]));
+  const isStopping = ({ claim }: Bound): boolean =>
+    holdersOf(view, claim.namespace, claim.name).some(({ isTerminating }) => isTerminating);
+  const stopping = first.some(isStopping) ? claimsAtRisk(first[0]?.claim.namespace ?? '', view).filter(isStopping) : [];
+  const found = new Map([...first, ...stopping].map((each) => [each.claim.name, each]));
   for (const { claim } of found.values()) {
     for (const name of podsHolding(claim, view).flatMap(({ claimNames }) => claimNames)) {
       const other = found.has(name) ? undefined : view.get(CLAIMS, name, claim.namespace);
@@ -131,11 +161,8 @@ function withClaimsOfSamePods(first: Bound[], view: View): Bound[] {
 
 /** A pod that the view lacks may hold one of these and a claim that the steps save. */
 function volumesOfUnseenPods(saved: Bound[], namespace: string, view: View): Volume[] {
-  return [...view.where(CLAIMS, 'namespace', namespace)]
-    .filter((claim) => claim.isTerminating && !saved.some((each) => each.claim.name === claim.name))
-    .filter((claim) => podsHolding(claim, view).length === 0)
-    .map((claim) => followClaim(view, claim))
-    .filter((each) => isAtRisk(each, view))
+  return claimsAtRisk(namespace, view)
+    .filter(({ claim }) => !saved.some((each) => each.claim === claim) && podsHolding(claim, view).length === 0)
     .map(({ volume }) => volume)
     .sort(byName);
 }
@@ -147,6 +174,8 @@ function setsThatWouldMiss(bound: Bound[], context: Context<object>): { name: st
       const { kind, name, group } = parseWorkloadKey(pod.workload);
       if (kind !== 'StatefulSet' || group !== undefined || !claim.name.endsWith(`-${pod.name}`)) return [];
       const { spec } = originOf(claim, context)?.template ?? {};
+      // The set has been deleted, and takes its pods with it.
+      if (!spec && pod.isTerminating) return [];
       const fits =
         spec &&
         !volume.isTerminating &&

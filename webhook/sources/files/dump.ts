@@ -16,14 +16,26 @@ const KNOWN_TYPES = [...KINDS, ...ADAPTERS, typeOf(SNAPSHOT_HEADER)];
 /** A bundle also has logs, reports and other kinds. A fault in one of those must not stop the command. */
 const HOLDS_KNOWN_KIND = new RegExp(`kind"?: ?"?(${KNOWN_TYPES.map(({ kind }) => kind).join('|')}|List)(List)?\\b`);
 
+/** A folder has a list for each kind that was exported, even an empty one. `kubectl cluster-info dump` lacks these. */
+const OFTEN_LEFT_OUT = ['StatefulSet', 'Job', 'CronJob'];
+
+export interface Dump {
+  entries: Entry[];
+  unexportedKinds: string[];
+}
+
 /** Throws an InputError. */
-export async function readDump(path: string): Promise<Entry[]> {
+export async function readDump(path: string): Promise<Dump> {
   if (ARCHIVE.test(path)) throw new InputError({ file: path }, 'is an archive. Extract it, and pass its folder.');
   const info = await stat(path).catch(() => undefined);
   if (!info?.isDirectory())
-    return parseEntries(await readText(path, CLUSTER_LIMIT), nameOf(path), { keepsOutdated: true });
+    return {
+      entries: parseEntries(await readText(path, CLUSTER_LIMIT), nameOf(path), { keepsOutdated: true }),
+      unexportedKinds: [],
+    };
 
   const entries: Entry[][] = [];
+  const exported = new Set<string>();
   let bytes = 0;
   for (const file of await dataFilesIn(path)) {
     const text = await readText(file, CLUSTER_LIMIT);
@@ -33,6 +45,7 @@ export async function readDump(path: string): Promise<Entry[]> {
         { file: path },
         `holds more than the limit of ${CLUSTER_LIMIT.mebibytes} MiB. ${CLUSTER_LIMIT.remedy}`,
       );
+    for (const kind of OFTEN_LEFT_OUT) if (text.includes(`${kind}List`)) exported.add(kind);
     try {
       entries.push(parseEntries(text, file, { keepsOutdated: true }).filter(({ object }) => object));
     } catch (error) {
@@ -41,7 +54,10 @@ export async function readDump(path: string): Promise<Entry[]> {
       if (KNOWN_TYPES.some((each) => each.group === group)) throw error;
     }
   }
-  return entries.flat();
+  for (const { object } of entries.flat()) exported.add(object?.kind ?? '');
+  // `kubectl get` leaves no trace of an empty kind, so one of these stands for all.
+  const isExported = OFTEN_LEFT_OUT.some((kind) => exported.has(kind));
+  return { entries: entries.flat(), unexportedKinds: isExported ? [] : OFTEN_LEFT_OUT };
 }
 
 /** Links are not followed: a bundle links to its own logs, and a link may lead anywhere. */

@@ -102,6 +102,19 @@ test('a workload that lacks pods for no storage reason is not healthy', async ()
   );
 });
 
+test('a namespace has the cause of a workload that has no pod yet', async () => {
+  const backup = workload('CronJob', 'backup', { pod: { claims: ['gone'] } });
+  expect(await causesOf('ns/default', backup)).toEqual(['attach-limit/missing-claims', undefined]);
+});
+
+test('a StatefulSet that the file lacks is not healthy for the pods that it has', async () => {
+  const replica = withStatus(
+    pod('db-0', { claims: ['data'], nodeName: 'a', controller: { kind: 'StatefulSet', name: 'db' } }),
+    READY,
+  );
+  expect(await textOf('sts/db', data, replica)).toContain('how many pods it wants');
+});
+
 test('no pod that is not ready, and no claim that is not bound at its full size, is called healthy', async () => {
   const mostly = (usual, ...others) => fc.constantFrom(...times(others.length * 2, () => usual), ...others);
   const anyPodStatus = fc.record({

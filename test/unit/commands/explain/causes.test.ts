@@ -335,14 +335,16 @@ describe('a claim that is being deleted', () => {
     ]);
   });
 
-  test('gets steps of its own beside another replica', async () => {
+  test('gets steps of its own beside another replica, after both volumes are retained', async () => {
     const controller = { kind: 'StatefulSet', name: 'db' };
     const replicas = times(2, (i) => [
       deleted(`data-db-${i}`),
       pod(`db-${i}`, { claims: [`data-db-${i}`], nodeName: 'a', controller }),
     ]);
     const { accounts } = await explain('sts/db', replicas);
-    expect(accounts.map(({ cause }) => /pv (.*) -p/.exec(cause.command)[1])).toEqual(['pv-data-db-0', 'pv-data-db-1']);
+    const named = ({ cause: { steps } }) =>
+      steps.slice(0, 2).map(({ command }) => /patch pvc? (.*?) -/.exec(command)[1]);
+    expect(accounts.map(named)).toEqual(times(2, (i) => ['pv-data-db-0 pv-data-db-1', `data-db-${i}`]));
   });
 
   test('keeps a hostile name as text in every command', async () => {
@@ -352,7 +354,7 @@ describe('a claim that is being deleted', () => {
     chmodSync(join(cwd, 'bin/kubectl'), 0o755);
     const env = { PATH: `${cwd}/bin:${process.env.PATH}` };
     execFileSync('sh', ['-ec', steps.map(({ command }) => command).join('\n')], { cwd, env });
-    expect(readdirSync(cwd).sort()).toEqual(['arguments', 'bin', expect.stringMatching(/^pvc-default-[\w.]+\.yaml$/)]);
+    expect(readdirSync(cwd).sort()).toEqual(['arguments', 'bin', expect.stringMatching(/^pvc-default-[\w.]+\.json$/)]);
     expect(readFileSync(join(cwd, 'arguments'), 'utf8').split('\n')).toEqual(
       expect.arrayContaining([name, `pv-${name}`]),
     );

@@ -28,6 +28,7 @@ test.each([
 test.each([
   ['a full /tmp', 'write /tmp/x: no space left on device', app()],
   ['a path that only starts like the mount', 'write /mnt/v00/x: no space left on device', app()],
+  ['the limit on watches', 'inotify_add_watch /mnt/v0/src: No space left on device', app()],
   ['a port', 'bind :80: permission denied', app()],
   ['a file of the image', 'open /etc/app.conf: permission denied', asUser()],
   ['another error', 'cannot reach the queue', asUser()],
