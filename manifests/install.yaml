@@ -72,6 +72,12 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, storageclasses, csistoragecapacities]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
@@ -116,9 +122,6 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  - apiGroups: [""]
-    resources: [resourcequotas]
-    verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [stowage]
@@ -153,6 +156,9 @@ rules:
     verbs: [list]
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
+    verbs: [list]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
     verbs: [list]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
@@ -769,6 +775,44 @@ webhooks:
         expression: |-
           !request.userInfo.username.startsWith('system:serviceaccount:') &&
           request.userInfo.username != 'system:kube-controller-manager'
+  - name: claims.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 1
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        port: 443
+    # Never Fail, and a short timeout: this only warns, and must not hold up a deletion.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [persistentvolumeclaims]
+        operations: [CREATE, DELETE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["stowage","kube-system","kube-node-lease"]
+        - key: stowage.dev/mode
+          operator: NotIn
+          values: ["off"]
+        - key: kubernetes.azure.com/managedby
+          operator: NotIn
+          values: [aks]
+    matchConditions:
+      - name: namespace-is-covered
+        expression: "!request.namespace.startsWith('openshift-')"
+      # A controller reads no warning. A pipeline has a ServiceAccount too, but its claims have no owner.
+      - name: is-no-controller
+        expression: |-
+          request.userInfo.username != 'system:kube-controller-manager' &&
+          !request.userInfo.username.startsWith('system:serviceaccount:kube-system:') && !(
+            request.userInfo.username.startsWith('system:serviceaccount:') &&
+            (request.operation == 'DELETE' ? oldObject : object).metadata.?ownerReferences.orValue([]).size() > 0)
   - name: bindings.stowage.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

@@ -3,6 +3,7 @@ import { autoscalerStatus, karpenterPool } from '../support/autoscalers.js';
 import {
   boundClaim,
   claimTemplates,
+  csiDriver,
   csiNode,
   EBS,
   ephemerals,
@@ -37,7 +38,11 @@ export const ATTACH_LIMIT = {
   'attach-limit/above-catalog': admitted(needing(4), [gp3, d3('a', 25)]),
   'attach-limit/open-pool': admitted(needing(30), [gp3, karpenterPool('default', [])]),
   'attach-limit/unseen-pool': admitted(needing(30), [gp3, m5('a'), autoscalerStatus({ small: [1, 5], big: [0, 2] })]),
-  'attach-limit/no-target': admitted(needing(1, { nodeSelector: { pool: 'databases' } }), [gp3, m5('a')]),
+  'attach-limit/no-target': admitted(needing(1), [
+    gp3,
+    csiDriver(EBS, { preventPodSchedulingIfMissing: true }),
+    m5('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] }), node('b'), csiNode('b', {}),
+  ]),
   'attach-limit/no-room': admitted(needing(1), [gp3, m5('a'), filling('a', 24), data, dataOn('a')]),
   'attach-limit/replicas': admitted(workload('StatefulSet', 'db', { replicas: 40, templates: claimTemplates(1) }), [
     gp3,

@@ -1,6 +1,7 @@
 // One input for each finding's ID. docs/messages.md shows what Stowage says of each.
 import { ATTACH_LIMIT } from './attach-limit.js';
 import { CLAIM } from './claim.js';
+import { DATA } from './data.js';
 import { GENERAL } from './general.js';
 import { LOCAL_VOLUME } from './local-volume.js';
 import { OWNERSHIP } from './ownership.js';
@@ -11,6 +12,7 @@ import { TOPOLOGY } from './topology.js';
 export const EXAMPLES = {
   ...ATTACH_LIMIT,
   ...CLAIM,
+  ...DATA,
   ...LOCAL_VOLUME,
   ...OWNERSHIP,
   ...SHARING,

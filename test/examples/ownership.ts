@@ -1,5 +1,5 @@
-import { boundClaim, csiDriver, EBS, eventOn, namespace, pod, slowWalk } from '../support/objects.js';
-import { crashing, data, dataOn, db, recent, running, startingOnA, twoNodes, waitingFor } from './inputs.js';
+import { boundClaim, claim, eventOn, namespace, pod, slowWalk } from '../support/objects.js';
+import { data, dataOn, db, gp3, recent, running, startingOnA, twoNodes, waitingFor } from './inputs.js';
 import { admitted, explained } from './ways.js';
 
 const huge = [twoNodes, boundClaim('data', { size: '500Gi' })];
@@ -41,10 +41,7 @@ export const OWNERSHIP = {
     dataOn('a'),
     recent(eventOn(relabelling, 'Failed', 'Currently at stage container volume configuration')),
   ]),
-  'ownership/not-writable': explained(
-    crashing(db({ nodeName: 'a', securityContext: { runAsUser: 999 } }), 'mkdir /mnt/v0/db: permission denied'),
-    [twoNodes, data, csiDriver(EBS, { fsGroupPolicy: 'File' })],
-  ),
+  'ownership/not-writable': admitted(db({ securityContext: { runAsUser: 999 } }), [twoNodes, gp3, claim('data')]),
   'ownership/selinux-conflict': explained(startingOnA, [
     twoNodes,
     data,

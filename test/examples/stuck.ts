@@ -1,4 +1,4 @@
-import { byHostname, claim, eventOn, localClaim, node, workload } from '../support/objects.js';
+import { byHostname, claim, eventOn, localClaim, node, quota, workload } from '../support/objects.js';
 import { data, dataOn, db, gp3, m5, recent, running, secondsAgo, startingOnA, twoNodes, unplaced } from './inputs.js';
 import { crashing, fromSnapshot, growing, volumeSnapshot, withMetadata, withSpec, withStatus } from './inputs.js';
 import { explained, explainedStorage, explainedWorkload } from './ways.js';
@@ -18,13 +18,6 @@ const refused = (reason, ...objects) =>
     gp3,
     recent(eventOn(set, 'FailedCreate', `persistentvolumeclaims "data-db-0" is forbidden: ${reason}`)),
   ]);
-const quota = {
-  apiVersion: 'v1',
-  kind: 'ResourceQuota',
-  metadata: { name: 'storage', namespace: 'default' },
-  spec: { hard: { 'requests.storage': '150Gi' } },
-  status: { hard: { 'requests.storage': '150Gi' }, used: { 'requests.storage': '100Gi' } },
-};
 
 const inFolder = [{ name: 'app', volumeMounts: [{ name: 'v0', mountPath: '/data', subPath: 'db/files' }] }];
 const lackingFolder = withStatus(db({ nodeName: 'a', containers: inFolder }), {
@@ -58,7 +51,7 @@ export const STUCK = {
   ]),
   'stuck/quota': refused(
     'exceeded quota: storage, requested: requests.storage=100Gi, used: requests.storage=100Gi, limited: requests.storage=150Gi',
-    quota,
+    quota('storage', { 'requests.storage': '150Gi' }, { 'requests.storage': '100Gi' }),
   ),
   'stuck/claim-refused': refused('maximum storage usage per PersistentVolumeClaim is 50Gi, but request is 100Gi'),
   'stuck/subpath': explained(lackingFolder, [twoNodes, data]),

@@ -1,4 +1,14 @@
-import { amongReplicas, boundClaim, byHostname, claim, csiNode, isIn, localClaim, node } from '../support/objects.js';
+import {
+  amongReplicas,
+  boundClaim,
+  byHostname,
+  claim,
+  csiNode,
+  EBS,
+  isIn,
+  localClaim,
+  node,
+} from '../support/objects.js';
 import { nodeTaking, storageClass, term, times, workload, ZONE } from '../support/objects.js';
 import { data, db, m5, secondsAgo, twoNodes, withMetadata } from './inputs.js';
 import { admitted } from './ways.js';
@@ -23,6 +33,10 @@ export const TOPOLOGY = {
     m5('a'),
     [node('b'), csiNode('b', {})].map((each) => withMetadata(each, { creationTimestamp: secondsAgo(3600) })),
     data,
+  ]),
+  'topology/no-affinity': admitted(db(), [
+    twoZones,
+    boundClaim('data', { source: { csi: { driver: EBS, volumeHandle: 'vol-0abc' } } }),
   ]),
   'topology/disk-type': admitted(db(), [
     nodeTaking('a', 31, { driver: GCE, type: 'c4-standard-16' }),

@@ -35,6 +35,24 @@ function example(subject, cluster, find, label?) {
 export const admitted = (object, cluster, options?) =>
   example(object, cluster, async () => (await engineOver(cluster, options).admit(reviewOf(object).request)).findings);
 
+/** Someone deletes the claim. */
+export function deleted(claim, cluster) {
+  const { request } = reviewOf(claim, { operation: 'DELETE', object: null, oldObject: claim });
+  return example(claim, cluster, async () => (await engineOver([cluster, claim]).validate(request)).findings);
+}
+
+/** `check` compares the manifest with the stored object. */
+export const changed = (applied, stored, cluster) =>
+  example(
+    applied,
+    cluster,
+    async () => {
+      const change = { stored: asJson(stored), applied: asJson(applied), annotations: {} };
+      return (await engineOver(cluster).judge({ type: 'change', object: referenceTo(applied), ...change })).findings;
+    },
+    'fails check',
+  );
+
 /** The object as the mutating webhook left it, for the examples in which the cluster changes afterwards. */
 export async function patched(object, cluster, options?) {
   const { patch } = await engineOver(cluster, options).mutate(reviewOf(object).request);

@@ -1,4 +1,4 @@
-// The advice whose outcome only a real kubelet shows. Nothing here needs the webhook.
+// The advice and the warnings whose outcome only a real kubelet shows. Nothing here needs the webhook.
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -7,6 +7,7 @@ import { startCluster } from '../support/cluster.js';
 import { byHostname, claim, freeVolume, storageClass, workload } from '../support/objects.js';
 import { outputOf } from '../support/run.js';
 import { eventually } from '../support/stowage.js';
+import { predictionTests } from './predictions.js';
 
 let cluster, user;
 
@@ -25,7 +26,7 @@ const awaitOutput = (name, text) => eventually(async () => (await kubectl('logs'
 async function addVolume(name, { type = 'local', ...spec } = {}) {
   const path = join(cluster.dir, name);
   fs.mkdirSync(path, 0o755);
-  const source = { hostPath: undefined, [type]: { path } };
+  const source = { nfs: undefined, [type]: { path } };
   await cluster.apply([
     freeVolume(name, { storageClassName: 'disks', terms: [byHostname('real')], ...source, ...spec }),
   ]);
@@ -107,6 +108,8 @@ test('a crash that storage did not cause leads to the log that says why', async 
     return commands[0].includes('--previous') && (await user.paste(commands)) === 'no queue\n';
   }, 120_000);
 });
+
+predictionTests(() => cluster);
 
 test('the tests above have run every command that needs a kubelet', () => {
   expect(notPasted(ON_REAL_NODE)).toEqual([]);

@@ -115,10 +115,18 @@ export const freeVolume = (name, { size = '1Gi', labels, terms, ...spec } = {}) 
     accessModes: ['ReadWriteOnce'],
     capacity: { storage: size },
     persistentVolumeReclaimPolicy: 'Retain',
-    hostPath: { path: `/mnt/${name}` },
+    nfs: { server: 'nas', path: `/${name}` },
     ...(terms && { nodeAffinity: { required: { nodeSelectorTerms: terms } } }),
     ...spec,
   },
+});
+
+export const quota = (name, hard, used?) => ({
+  apiVersion: 'v1',
+  kind: 'ResourceQuota',
+  metadata: { name, namespace: 'default' },
+  spec: { hard },
+  status: used && { hard, used },
 });
 
 export const capacity = (name, storageClassName, size, matchLabels, rest?) => ({

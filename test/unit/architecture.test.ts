@@ -30,8 +30,8 @@ test('no import leads in a circle, not even one of types', () => {
 });
 
 test('no source outside webhook/rules names a rule or a finding', () => {
-  // Some are plain words too, so a name counts only as a whole string or a folder, and "claim" only before a slash.
-  const names = RULES.map(({ name }) => (name === 'claim' ? 'claim(?=/)' : name)).join('|');
+  // Some are plain words too, so a name counts only as a whole string or a folder, and two only before a slash.
+  const names = RULES.map(({ name }) => (['claim', 'data'].includes(name) ? `${name}(?=/)` : name)).join('|');
   const pattern = new RegExp(`['"\`/](${names})['"\`/]|${[...DEFINITIONS.keys()].join('|')}`);
   const naming = sources.filter((file) => pattern.test(read(file)));
   expect(naming).toContain('webhook/rules/index.ts');
@@ -70,7 +70,6 @@ describe('the shipped manifests follow the registries', () => {
       ...WATCHED_KINDS.flatMap((kind) => each(['list', 'watch', ...(kind.verbs ?? [])], kind)),
       ...[...INTERMEDIATE_OWNERS, ...TEMPLATE_HOLDERS].flatMap((kind) => each(['get'], kind)),
       'create /pods/eviction',
-      'list /resourcequotas',
       'patch /persistentvolumes/status',
     ];
     expect(granted.sort()).toEqual([...new Set(needed)].sort());

@@ -1,11 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { withinBudget } from '../budget.js';
+import { isSameType, objectKey } from '../kube/index.js';
 import { staleView, tooLarge, unconfirmed } from '../rules/index.js';
-import { CLAIMS, FINISHED_PODS, gapIn, NAMESPACES, PODS, type View, type WritableView } from '../view/index.js';
+import { CLAIMS, FINISHED_PODS, gapIn, NAMESPACES, PODS, VOLUMES } from '../view/index.js';
+import type { Claim, Kind, View, WritableView } from '../view/index.js';
 import type { Cluster, LiveRecords } from './cluster.js';
 import { judge } from './judge.js';
 import type { JudgeSettings } from './scope.js';
 import type { Subject } from './subject.js';
 import type { Verdict } from './verdict.js';
+
+const CATCH_UP_MS = 200;
 
 /** Without all of these, a patch could rest on a claim or a writer that the view lacks. */
 const KINDS_OF_TENANTS = [PODS, FINISHED_PODS, CLAIMS];
@@ -53,4 +58,36 @@ export async function judgeConfirmed(subject: Subject, cluster: Cluster, setting
   // A controller retries at once after a denial, so let the retry reuse these reads.
   if (again.some((review) => review.denials.length > 0)) cluster.recentReads?.note(read, view);
   return final;
+}
+
+/**
+ * A claim is often applied a moment after its class, its volume or its source, before the view has them. So before a
+ * warning, those that it names are read live, and the watches get time to catch up. A deletion waits for nothing.
+ */
+export async function judgeClaimConfirmed(
+  subject: Subject & { type: 'claim' },
+  claim: Claim,
+  cluster: Cluster,
+  settings: JudgeSettings,
+): Promise<Verdict> {
+  const judgeWith = (records?: LiveRecords): Promise<Verdict> =>
+    withinBudget(() => {
+      const fork = forkWith(cluster.view, records);
+      fork.table(CLAIMS).set(objectKey(claim), claim);
+      return judge(subject, fork, settings);
+    });
+  const verdict = await judgeWith();
+  if (verdict.findings.length === 0) return verdict;
+  requireFreshView(cluster, claim.namespace);
+  if (subject.deletion || !cluster.reader) return verdict;
+
+  const [reader, { namespace, volumeName, source }] = [cluster.reader(), claim];
+  const read = async (kind: Kind, name?: string, where?: string): Promise<[Kind, Map<string, unknown>]> => [
+    kind,
+    new Map(name === undefined ? [] : [[objectKey({ namespace: where, name }), await reader.get(kind, name, where)]]),
+  ];
+  const original = source?.namespace === namespace && isSameType(source, CLAIMS) ? source.name : undefined;
+  const reads = Promise.all([read(VOLUMES, volumeName), read(CLAIMS, original, namespace)]);
+  const [records] = await Promise.all([confirming(reads), sleep(CATCH_UP_MS)]);
+  return judgeWith(new Map(records));
 }

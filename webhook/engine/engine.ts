@@ -3,7 +3,7 @@ import { RULES } from '../rules/index.js';
 import { BindingGuard } from './bindings.js';
 import type { Cluster } from './cluster.js';
 import type { Config } from './config.js';
-import { judgeConfirmed } from './confirm.js';
+import { judgeClaimConfirmed, judgeConfirmed } from './confirm.js';
 import { withoutHidden } from './hiding.js';
 import { judge } from './judge.js';
 import { BINDINGS, type AdmissionRequest } from './request.js';
@@ -55,6 +55,8 @@ export class Engine {
   private async decide(subject: Subject | undefined): Promise<Verdict> {
     const { cluster, settings } = this;
     if (subject?.type === 'pod') return judgeConfirmed(subject, cluster, settings);
+    if (subject?.type === 'claim' && subject.reviewed)
+      return judgeClaimConfirmed(subject, subject.reviewed, cluster, settings);
     if (subject?.type !== 'workload') return subject ? judge(subject, cluster.view, settings) : { findings: [] };
     requireReadableSize(subject.manifest, subject.old);
     return judgeConfirmed({ ...subject, referredTo: await readReferredTo(subject, cluster) }, cluster, settings);

@@ -1,7 +1,8 @@
 import jsonPatch from 'fast-json-patch';
 import { attachLimit, capCsiNode, DEFINITIONS, staleView } from '../rules/index.js';
-import type { Check, CsiNodeWrite, Found } from '../rules/index.js';
-import { backingsOf, CLAIMS, followClaim, PODS, VOLUMES, type PodRecord, type View } from '../view/index.js';
+import type { Check, CsiNodeWrite, Found, Rule } from '../rules/index.js';
+import type { Mode } from '../settings.js';
+import { backingsOf, CLAIMS, followClaim, PODS, SKIP, VOLUMES, type PodRecord, type View } from '../view/index.js';
 import { modeOf } from './modes.js';
 import { withCommand } from './next-step.js';
 import type { Draft } from './pod-review.js';
@@ -45,7 +46,18 @@ function runRules(subject: Subject, scope: Scope): Draft {
       const claim = view.get(CLAIMS, name, namespace);
       if (subject.isStored) scope.holdsBack = ({ clears }) => clears !== undefined;
       const backing = claim && { ...followClaim(view, claim), claim };
-      return judgeBy(scope, (check) => backing && check.claim?.(backing, context, subject.old));
+      if (!backing) return { findings: [] };
+      const { deletion, old } = subject;
+      const call = (check: Check): Found =>
+        deletion ? check.deletedClaim?.(backing, context, deletion.isDryRun) : check.claim?.(backing, context, old);
+      return judgeBy(scope, call, claim.annotations?.[SKIP]);
+    }
+    case 'change': {
+      // The API server refuses a change whatever mode Stowage is in.
+      const rules = scope
+        .rules(subject.skip)
+        .map(([rule]): [Rule, Mode] => [rule, context.config.forcedMode ?? 'enforce']);
+      return { findings: scope.run(rules, (check) => check.change?.(subject, context)) };
     }
     case 'volume': {
       const volume = view.get(VOLUMES, name);
@@ -66,9 +78,9 @@ function diagnoseWorkload(subject: Subject & WorkloadWrite, scope: Scope): Draft
   return { ...draft, findings: [...observed.map((each) => ({ ...each, isDiagnosis: true })), ...draft.findings] };
 }
 
-function judgeBy(scope: Scope, call: (check: Check) => Found): Draft {
+function judgeBy(scope: Scope, call: (check: Check) => Found, skip?: string): Draft {
   scope.holdsBack ??= ({ severity }) => severity === 'cause';
-  return { findings: scope.run(scope.rules(), call) };
+  return { findings: scope.run(scope.rules(skip), call) };
 }
 
 /** A CSINode has no namespace, and so follows the cluster-wide mode. */

@@ -1,4 +1,12 @@
-import { hasFinished, isStorageVolume, merge, workloadOf, type Pod, type Term } from '../kube/index.js';
+import {
+  hasFinished,
+  isStorageVolume,
+  merge,
+  needsInlineDriver,
+  workloadOf,
+  type Pod,
+  type Term,
+} from '../kube/index.js';
 import { RULES, type Check, type Context, type Found, type Rule, type SubjectWith } from '../rules/index.js';
 import type { Mode } from '../settings.js';
 import { isMissing, NAMESPACES, PATCHED, resolveVolumes, SKIP } from '../view/index.js';
@@ -31,8 +39,11 @@ export class PodReview {
     this.subject = podSubject(scope.context, pod, circumstances);
     const { namespace, view, volumes } = this.subject;
     // No rule refuses or patches a pod for an inline volume, but one can fail to mount, or get the pod evicted.
+    const { isStored } = scope.context;
     const isJudged =
-      volumes.length > 0 || (scope.context.isStored && (hasFinished(pod) || pod.spec.volumes?.some(isStorageVolume)));
+      volumes.length > 0 ||
+      (isStored && hasFinished(pod)) ||
+      pod.spec.volumes?.some(isStored ? isStorageVolume : needsInlineDriver);
     this.rules = isJudged ? scope.rules(pod.metadata?.annotations?.[SKIP]) : [];
     if (this.isJudged) requireWithinLimits(pod);
     this.needsConfirming =

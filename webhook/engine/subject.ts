@@ -1,5 +1,5 @@
 import type { ObjectReference, Pod } from '../kube/index.js';
-import type { CsiNodeWrite } from '../rules/index.js';
+import type { Change, CsiNodeWrite } from '../rules/index.js';
 import type { Claim, PodRecord } from '../view/index.js';
 import type { StoredPodFacts } from './pods.js';
 import type { WorkloadWrite } from './workloads.js';
@@ -16,7 +16,8 @@ export type Subject = {
   | ({ type: 'workload' } & WorkloadWrite)
   | { type: 'binding'; pod: PodRecord; nodeName: string }
   | { type: 'CSINode'; write: CsiNodeWrite }
-  // Claims, volumes and nodes are looked up in the view.
-  | { type: 'claim'; old?: Claim }
+  | ({ type: 'change'; skip?: string } & Change)
+  // Claims, volumes and nodes are looked up in the view. The engine first puts a claim under review into a fork.
+  | { type: 'claim'; old?: Claim; deletion?: { isDryRun: boolean }; reviewed?: Claim }
   | { type: 'volume' | 'node' }
 );

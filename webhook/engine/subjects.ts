@@ -3,7 +3,7 @@ import { checkShape, integer, isSameType, podSchema, referenceOf, typeOf } from 
 import type { Labels, ObjectReference } from '../kube/index.js';
 import { attachLimit } from '../rules/index.js';
 import { isMap } from '../util.js';
-import { CSI_NODES, csiNodeSchema, NODES, PODS } from '../view/index.js';
+import { CLAIMS, CSI_NODES, csiNodeSchema, NODES, PODS, readRecord } from '../view/index.js';
 import { findAdapter, TEMPLATE_HOLDERS, type Adapter } from '../workloads/index.js';
 import type { Cluster } from './cluster.js';
 import type { Config } from './config.js';
@@ -53,6 +53,7 @@ export async function subjectToValidate(request: AdmissionRequest, reviewer: Rev
   const [{ kind, operation, object: manifest, oldObject }, object] = [request, referenceIn(request)];
   const scaled = scaledKind(request);
   if (scaled) return scaleUp(request, scaled, reviewer);
+  if (isSameType(kind, CLAIMS)) return claimIn(request);
   if (!isWrite(request)) return undefined;
   // An update cannot change a pod's volumes, so only its creation is judged.
   if (isSameType(kind, PODS) && operation === 'CREATE') {
@@ -61,6 +62,18 @@ export async function subjectToValidate(request: AdmissionRequest, reviewer: Rev
   }
   const [adapter, old] = [findAdapter(kind, reviewer.config), operation === 'UPDATE' ? (oldObject ?? null) : undefined];
   return adapter && { type: 'workload', object, adapter, manifest, old };
+}
+
+/** The API server itself refuses the updates of a claim that would not work. */
+function claimIn(request: AdmissionRequest): Subject | undefined {
+  const { operation, subResource, namespace, dryRun = false } = request;
+  if (subResource || (operation !== 'CREATE' && operation !== 'DELETE')) return undefined;
+  const stated = operation === 'CREATE' ? request.object : request.oldObject;
+  requireReadableSize(stated);
+  const claim = readRecord(CLAIMS, stated);
+  const reviewed = claim && { ...claim, namespace: namespace || claim.namespace };
+  const object = referenceOf(CLAIMS, reviewed?.name, reviewed?.namespace);
+  return { type: 'claim', object, reviewed, deletion: operation === 'DELETE' ? { isDryRun: dryRun } : undefined };
 }
 
 function isWrite({ operation, subResource }: AdmissionRequest): boolean {

@@ -64,3 +64,19 @@ export const PLUGINS_REMOVED_BY = 31;
 export function isRemovedPlugin(provisioner: string): boolean {
   return /^kubernetes\.io\/(rbd|cephfs|glusterfs|flocker|quobyte|scaleio|storageos|photon-pd)$/.test(provisioner);
 }
+
+/** The same plugins, by their field in a volume. */
+export const REMOVED_SOURCES = [
+  'rbd',
+  'cephfs',
+  'glusterfs',
+  'flocker',
+  'quobyte',
+  'scaleIO',
+  'storageos',
+  'photonPersistentDisk',
+] as const;
+
+export function removedPluginIn(source: object): string | undefined {
+  return REMOVED_SOURCES.find((field) => field in source);
+}

@@ -1,8 +1,13 @@
+import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { getOwn } from '../util.js';
 import { flag, integer, inTreeSources, labels, labelSelector, nodeSelector, ownerReferences } from './fields.js';
 import { ownKeysAnd, present, quantity, storage, text, texts, timestamp } from './fields.js';
 import type { OwnerReference } from './fields.js';
+import { removedPluginIn } from './in-tree.js';
 import { typeOf, type ObjectReference } from './resource.js';
+
+const DIGEST = /^sha256:\w{16}$/;
 
 export const claimAnnotations = ownKeysAnd(
   'volume.beta.kubernetes.io/storage-class',
@@ -14,7 +19,7 @@ const dataSource = z.object({ apiGroup: text.nullable(), kind: text, name: text,
 export const claimSpec = z
   .object({
     accessModes: texts,
-    resources: z.object({ requests: storage }).optional(),
+    resources: z.object({ requests: storage, limits: storage }).optional(),
     selector: labelSelector.optional(),
     storageClassName: text,
     volumeAttributesClassName: text,
@@ -30,7 +35,22 @@ export const claimTemplateSchema = z.object({
   spec: claimSpec,
 });
 
-export type ClaimTemplate = z.infer<typeof claimTemplateSchema>;
+/** Of the other annotations only a digest is kept, which shows a change and holds no secret. */
+const comparableAnnotations = labels.transform((all) => {
+  const read = claimAnnotations.parse(all) ?? {};
+  const digest = (value: string): string =>
+    DIGEST.test(value) ? value : `sha256:${hash('sha256', value).slice(0, 16)}`;
+  return Object.fromEntries(Object.entries(all).map(([key, value]) => [key, getOwn(read, key) ?? digest(value)]));
+});
+
+/** With all that the API server compares when a StatefulSet is updated. */
+export const wholeClaimTemplate = claimTemplateSchema.extend({
+  metadata: z
+    .object({ name: text, labels: labels.optional(), annotations: comparableAnnotations.optional() })
+    .optional(),
+});
+
+export type ClaimTemplate = z.infer<typeof wholeClaimTemplate>;
 
 const storageVolume = z.object({
   name: z.string(),
@@ -205,6 +225,11 @@ const WITHOUT_STORAGE = ['name', 'configMap', 'secret', 'projected', 'downwardAP
 /** A claim, or an inline volume that a driver or a file server has to provide. */
 export function isStorageVolume(entry: PodVolume): boolean {
   return Object.keys(entry).some((key) => !WITHOUT_STORAGE.includes(key));
+}
+
+/** An inline volume that works only if the node has its driver or its in-tree plugin. */
+export function needsInlineDriver(entry: PodVolume): boolean {
+  return entry.csi !== undefined || removedPluginIn(entry) !== undefined;
 }
 
 /** Whether several nodes can have such a volume at once. */

@@ -2,7 +2,7 @@ import type { Account, Cause, Explanation, Message, PrintedStep, ShownEvent } fr
 import { objectKey, type ObjectReference } from '../kube/index.js';
 import { clip, count, quoteMessage, someOf } from '../rules/index.js';
 import type { Basis } from '../sources/index.js';
-import type { Line } from './layout.js';
+import { commandLine, numbered, type Line } from './layout.js';
 import { describeBasis } from './messages.js';
 import { paintLines, type Paint } from './terminal.js';
 
@@ -100,12 +100,4 @@ function describeFailure({ id, text, remedy = '' }: Message): Line {
 function describeSteps(steps: PrintedStep[]): Line[] {
   if (steps.length > 1) return ['Next: Take these steps in order.', ...numbered(steps)];
   return steps.flatMap(({ text, command }) => [`Next: ${text}`, ...commandLine(command, '  ')]);
-}
-
-function numbered(steps: PrintedStep[]): Line[] {
-  return steps.flatMap(({ text, command }, index) => [`  ${index + 1}. ${text}`, ...commandLine(command, '     ')]);
-}
-
-function commandLine(command: string | undefined, indent: string): Line[] {
-  return command ? [{ text: `${indent}$ ${command}`, style: 'cyan' }] : [];
 }

@@ -1,3 +1,4 @@
+import type { PrintedStep } from '../commands/explain/account.js';
 import { NEARLY_FULL, printable, shorten, type Cell, type Section } from '../rules/index.js';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
@@ -87,4 +88,12 @@ export function layOutSection({ title, blocks, isOptional }: Section): Part {
     );
   });
   return { title, body, isOptional };
+}
+
+export function numbered(steps: PrintedStep[]): Line[] {
+  return steps.flatMap(({ text, command }, index) => [`  ${index + 1}. ${text}`, ...commandLine(command, '     ')]);
+}
+
+export function commandLine(command: string | undefined, indent: string): Line[] {
+  return command ? [{ text: `${indent}$ ${command}`, style: 'cyan' }] : [];
 }

@@ -5,7 +5,7 @@ import { BINDINGS, isJudgedKind, overallEffect, scaledKind } from '../engine/ind
 import type { AnsweredReview, Cluster, Config } from '../engine/index.js';
 import { isSameType } from '../kube/index.js';
 import { ruleOf, RULES } from '../rules/index.js';
-import { CSI_NODES, type View } from '../view/index.js';
+import { CLAIMS, CSI_NODES, type View } from '../view/index.js';
 
 const NODES_PER_TURN = 100;
 
@@ -63,7 +63,7 @@ export class Metrics {
     const kind = scaledKind(request) ?? request.kind;
     // A client chooses the kind, so unknown kinds share one label value to bound the cardinality.
     const isKnown =
-      isJudgedKind(kind, this.options.config) || isSameType(kind, BINDINGS) || isSameType(kind, CSI_NODES);
+      isJudgedKind(kind, this.options.config) || [BINDINGS, CSI_NODES, CLAIMS].some((each) => isSameType(kind, each));
     this.reviews.inc({ hook, kind: isKnown ? kind.kind : 'other', result: overallEffect(verdict) });
     this.duration.observe({ hook }, seconds);
     for (const finding of verdict.findings)

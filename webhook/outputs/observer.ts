@@ -39,7 +39,7 @@ export function createObserver(log: Logger, metrics: Metrics, events?: EventReco
 
 /** The reviewed object, and the controller that it belongs to, if any. Undefined if it cannot be read. */
 function identify(request: AdmissionRequest): { object: ObjectReference; controller?: ObjectReference } | undefined {
-  const { data } = owned.safeParse(request.object);
+  const { data } = owned.safeParse(request.object ?? request.oldObject);
   if (!data) return undefined;
   const { name, generateName, uid } = data.metadata ?? {};
   const namespace = request.namespace || undefined;

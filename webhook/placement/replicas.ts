@@ -19,7 +19,7 @@ export function antiAffinityKeys({ pod, namespace }: PodToPlace): string[] {
 }
 
 /** Whether the pod must join other pods on their node. A term that does not say where is taken to mean that. */
-export function followsOtherPods({ pod }: PodToPlace): boolean {
+export function followsOtherPods({ pod }: Pick<PodToPlace, 'pod'>): boolean {
   const terms = pod.spec.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
   return terms.some(({ topologyKey }) => topologyKey === undefined || isNodeScopedKey(topologyKey));
 }

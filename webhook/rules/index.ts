@@ -1,6 +1,7 @@
 import { byName } from '../util.js';
 import { attachLimit } from './attach-limit/index.js';
 import { claim } from './claim/index.js';
+import { data } from './data/index.js';
 import type { Definition } from './finding.js';
 import { GENERAL_FINDINGS } from './general.js';
 import { localVolume } from './local-volume/index.js';
@@ -28,7 +29,7 @@ export { unsavedWriters } from './ownership/write-history.js';
 export { WRITERS } from './ownership/writer-record.js';
 
 /** The rules that have a mode. Each sees a pod with the patches of those before it. */
-export const RULES: readonly Rule[] = [localVolume, topology, claim, sharing, attachLimit, ownership];
+export const RULES: readonly Rule[] = [localVolume, topology, claim, sharing, attachLimit, ownership, data];
 
 /** `stuck` cannot be turned off. It looks only at objects that exist, so no review calls it. */
 export const ALL_RULES: readonly Rule[] = [...RULES, stuck];

@@ -1,9 +1,12 @@
 // How the PersistentVolume controller matches a claim with a volume that exists.
 import { allMatch, exactQuantity } from '../kube/index.js';
-import type { Claim, Volume } from '../view/index.js';
+import { VOLUMES, type Backing, type Claim, type View, type Volume } from '../view/index.js';
 import { clip, describeRequirement } from './wording.js';
 
 export const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
+
+/** A class with more free volumes is a stock of them, and none is meant for one claim. */
+const MAX_CANDIDATES = 32;
 
 export interface Difference {
   /** The field of the claim. */
@@ -55,4 +58,14 @@ export function differencesBetween(claim: Claim, volume: Volume, className = cla
 /** Whether the claim gets the volume once the volume's claimRef names it. */
 export function bindsIfReserved(claim: Claim, volume: Volume): boolean {
   return differencesBetween(claim, volume).every((each) => each.bindsIfReserved);
+}
+
+/** The claim's volume or, while it has none, the only free one that suits it, which it then gets. */
+export function volumeOrSoleMatch({ claim, volume, storageClass }: Backing, view: View): Volume | undefined {
+  if (!claim || claim.volumeName !== undefined) return volume;
+  const className = storageClass?.name ?? claim.className ?? '';
+  const free = view.where(VOLUMES, 'availableInClass', className);
+  if (free.size === 0 || free.size > MAX_CANDIDATES) return undefined;
+  const [only, other] = [...free].filter((each) => differencesBetween(claim, each, className).length === 0);
+  return other ? undefined : only;
 }

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { controllerOf, isGated, requiredTerms, withoutRequirements } from '../kube/index.js';
-import type { Labels, ObjectReference, Pod, StoredPod, Term } from '../kube/index.js';
+import type { KubeObject, Labels, ObjectReference, Pod, StoredPod, Term } from '../kube/index.js';
 import type { PodToPlace } from '../placement/index.js';
 import type { Backing, Claim, IndexedNode, PodFact, PodRecord, RecordEntry, Volume } from '../view/index.js';
 import type { Memory, View } from '../view/view.js';
@@ -39,6 +39,14 @@ export interface Binding<Settings> extends Context<Settings> {
   node: IndexedNode;
 }
 
+/** An object of the cluster, and what it would be once a manifest is applied to it. */
+export interface Change {
+  stored: KubeObject;
+  applied: KubeObject;
+  /** All those of the manifest. */
+  annotations: Labels;
+}
+
 export type Found<F = Finding> = F | undefined | (F | undefined)[];
 
 /** Checks subjects of one or more kinds. Its hooks only read, and an error in one loses only that hook's findings. */
@@ -57,6 +65,10 @@ export interface Check<Settings = object> {
   binding?(binding: Binding<Settings>): Found;
   /** A claim by itself. `old` is the stored claim, if the subject is a change of it. */
   claim?(backing: Backing & { claim: Claim }, context: Context<Settings>, old?: Claim): Found;
+  /** A claim that someone is deleting. */
+  deletedClaim?(backing: Backing & { claim: Claim }, context: Context<Settings>, isDryRun: boolean): Found;
+  /** An update that the API server has yet to validate. Only `check` asks this: the webhook is called afterwards. */
+  change?(change: Change, context: Context<Settings>): Found;
   volume?(volume: Volume, context: Context<Settings>): Found;
   /** The node may be gone, and have left only its attachments. */
   node?(name: string, context: Context<Settings>): Found;

@@ -29,6 +29,11 @@ export function asUpdateOf(stored: KubeObject, workload: KubeObject): KubeObject
   return { ...workload, spec: { replicas, strategy, ...workload.spec } };
 }
 
+/** The claim that `kubectl apply` would send, which the API server may refuse. */
+export function asClaimUpdate(stored: KubeObject, claim: KubeObject): KubeObject {
+  return mergeFields(withoutDroppedFields(stored, claim, appliedFieldsOf(stored) ?? []), claim) as KubeObject;
+}
+
 /** Applies manifests to the cluster view, as `kubectl apply` and then the volume controller would. */
 export class Applier {
   /** The claims that a volume's `claimRef` names. */

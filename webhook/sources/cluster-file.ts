@@ -22,7 +22,7 @@ export interface ClusterFile {
 export async function readClusterFile(file: string): Promise<ClusterFile> {
   const { entries, unexportedKinds } = await readDump(file);
   const outdated = groupBy(
-    entries.flatMap(({ object, isOutdated }) => (isOutdated && object ? object : [])),
+    entries.flatMap(({ object, outdated: error }) => (error && object ? object : [])),
     typeOf,
   ).map((group) => ({ ...statedIdentity(group[0]), count: group.length }));
   const header = findHeader(entries);
@@ -34,8 +34,8 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
     );
     view.takenAt = header && Date.parse(header.takenAt);
     const present = new Set<Kind | undefined>();
-    for (const { place, object, isOutdated } of entries.splice(0)) {
-      if (isOutdated) continue;
+    for (const { place, object, outdated: error } of entries.splice(0)) {
+      if (error) continue;
       if (!object) throw new InputError(place, NOT_AN_OBJECT);
       if (at(place, () => view.put(object)) && object.kind !== 'ConfigMap') present.add(findKind(typeOf(object)));
       at(place, () => visit?.(object));

@@ -6,7 +6,7 @@ import { UNAMBIGUOUS_YAML } from '../kube/yaml.js';
 import { printableLines } from '../rules/index.js';
 import { isMap } from '../util.js';
 import { CLASS_PARAMETERS, KINDS, VOLUME_LABELS } from '../view/index.js';
-import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS } from '../workloads/index.js';
+import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, WHOLE_CLAIM_TEMPLATES } from '../workloads/index.js';
 import { withAppliedFields } from './applied-fields.js';
 import { isRelevant, namespaceIfTooLarge, trim, type TrimSettings } from './trim.js';
 
@@ -26,7 +26,7 @@ const NOISE_WHEN_EMPTY = new Set([
 export const SNAPSHOT_HEADER = { apiVersion: 'stowage.dev/v2', kind: 'Snapshot' };
 
 /** The fields that this release keeps, of those that an older snapshot may lack. */
-export const SNAPSHOT_FIELDS = KINDS.flatMap(({ laterFields = [] }) => laterFields);
+export const SNAPSHOT_FIELDS = [...KINDS.flatMap(({ laterFields = [] }) => laterFields), WHOLE_CLAIM_TEMPLATES];
 
 export const headerSchema = z.object({
   cluster: text,

@@ -7,7 +7,7 @@ import { hasTooManyValues, readShape, ShapeError } from '../kube/shape.js';
 import { isMap } from '../util.js';
 import { cutLongStrings, findKind, hasVolumes, NAMESPACES, readAs, toPodRecord } from '../view/index.js';
 import type { ViewSettings } from '../view/index.js';
-import { CUSTOM_INTERMEDIATE_OWNERS, findAdapter, owned, readWorkloads } from '../workloads/index.js';
+import { CUSTOM_INTERMEDIATE_OWNERS, findAdapter, owned, readWorkloads, STATEFUL_SET } from '../workloads/index.js';
 import type { Workload, WorkloadSettings } from '../workloads/index.js';
 
 export interface Trimmed extends KubeObject {
@@ -52,6 +52,8 @@ export function isRelevant(object: Trimmed, config: TrimSettings): boolean {
   // Drop what a built-in controller made, as nobody applies it. Keep what an operator made, to find its owner.
   const controller = controllerOf(object);
   if (controller && !typeOf(controller).group.includes('.')) return false;
+  // Its first claim template is a change that the API server refuses.
+  if (adapter === STATEFUL_SET) return true;
   const usesVolumes = ({ pod, claimTemplates = [] }: Workload): boolean =>
     claimTemplates.length > 0 || hasVolumes(toPodRecord(pod));
   return readWorkloads(adapter, object).some((workload) => usesVolumes(workload) || workload.borrowsTemplate);

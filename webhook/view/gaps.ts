@@ -1,7 +1,6 @@
 // Which verdicts are affected when the view lacks objects of one namespace.
 import type { Kind } from './kind.js';
 import { isSystemNamespace } from './kinds/autoscaler-status.js';
-import { EVENTS } from './kinds/events.js';
 import type { Node } from './kinds/nodes.js';
 import { CAPACITIES } from './kinds/storage.js';
 import type { NodeIndex } from './node-index.js';
@@ -19,7 +18,7 @@ export function ownClusters({ nodes }: Nodes): string[] {
 /** Whether objects of a kind in the namespace `where` affect a verdict in `namespace`. '' means cluster-scoped. */
 export function affectsVerdict(kind: Kind, where: string, namespace: string | undefined, view: Nodes): boolean {
   if (where === '' || where === namespace || kind === CAPACITIES) return true;
-  if (!kind.isAdvisory || kind.isForCommands || kind === EVENTS) return false;
+  if (!kind.isAdvisory || kind.concernsOwnNamespace) return false;
   return isSystemNamespace(where) || ownClusters(view).some((cluster) => cluster.startsWith(`${where}/`));
 }
 

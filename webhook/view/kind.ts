@@ -10,6 +10,8 @@ export interface Kind<R = unknown, O = unknown, IndexName extends string = strin
   isAdvisory?: boolean;
   /** Only the commands read it, so the webhook does not watch it. */
   isForCommands?: boolean;
+  /** An object of it changes no verdict in another namespace. */
+  concernsOwnNamespace?: boolean;
   /** Names every field that the record is made from. */
   schema: z.ZodType<O>;
   /** What a snapshot keeps, if that is more. */

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { spend, warmUp } from '../budget.js';
-import { hasFinished, objectKey, typeOf, type KubeObject, type Pod } from '../kube/index.js';
+import { hasFinished, objectKey, PLUGINS_REMOVED_BY, typeOf, type KubeObject, type Pod } from '../kube/index.js';
 import { remember } from '../util.js';
 import { gapIn } from './gaps.js';
 import type { Index, Members } from './grouping.js';
@@ -8,7 +8,7 @@ import { NO_SETTINGS, type Kind, type Records, type ViewSettings } from './kind.
 import { findKind } from './kinds/all.js';
 import { ATTACHMENTS } from './kinds/attachments.js';
 import { CLAIMS } from './kinds/claims.js';
-import { CSI_NODES, NODES } from './kinds/nodes.js';
+import { CSI_NODES, NODES, type Node } from './kinds/nodes.js';
 import { FINISHED_PODS, PODS, type PodRecord } from './kinds/pods.js';
 import { CLASSES, type StorageClass } from './kinds/storage.js';
 import { VOLUMES, type Volume } from './kinds/volumes.js';
@@ -34,6 +34,8 @@ export interface View extends Records {
   usage(nodeName: string, options?: { keep: boolean }): Usage;
   /** Undefined if the view of all these kinds is complete, as far as they matter to this namespace. */
   doubtAbout(kinds: readonly Kind[], namespace?: string): Doubt | undefined;
+  /** Whether its source is a snapshot from before this field was kept. */
+  lacks(field: string): boolean;
   /** A view to change without touching this one. It costs only what changes, and is valid until this one changes. */
   fork(): WritableView;
   /** Calls `compute` once for each key, which must never change. Forks share the results. */
@@ -145,6 +147,10 @@ export class WritableView implements View {
     return this.base?.doubtAbout(kinds, namespace);
   }
 
+  lacks(field: string): boolean {
+    return this.base?.lacks(field) ?? this.settings.lackedFields?.includes(field) ?? false;
+  }
+
   memo<K extends object, V>(compute: (key: K) => V, key: K): V {
     if (this.base) return this.base.memo(compute, key);
     return remember(remember(this.memos, compute, () => new WeakMap()) as WeakMap<K, V>, key, compute);
@@ -215,4 +221,12 @@ export function isUnknown(view: View, kind: Kind, namespace?: string): boolean {
 /** An attachment is a leftover only if no pod uses its claim, so the view needs all pods and all claims. */
 export function leftoversAreKnown(view: View): boolean {
   return !isUnknown(view, PODS) && !isUnknown(view, CLAIMS);
+}
+
+const isRecent = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= PLUGINS_REMOVED_BY;
+const isOld = ({ kubeletMinor = Infinity }: Node): boolean => kubeletMinor < PLUGINS_REMOVED_BY;
+
+/** Whether the in-tree plugins that Kubernetes has removed are gone. The control plane is no older than any kubelet. */
+export function lacksOldPlugins({ nodes }: View): boolean {
+  return !nodes.passing(isRecent).isEmpty || nodes.passing(isOld).isEmpty;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { claimTemplateSchema, controllerOf, flag, integer, podSchema, text } from '../kube/index.js';
+import { controllerOf, flag, integer, labels, podSchema, text, wholeClaimTemplate } from '../kube/index.js';
 import { isSameType, resource, typeOf, type GroupKind, type Path, type Resource } from '../kube/resource.js';
 import { fromTemplate, referenceTo, rollingUpdate, surgesFirst, withClaimTemplates, withFields } from './workload.js';
 import { workloadMetadata, workloadName } from './workload.js';
@@ -49,10 +49,14 @@ function revisionAdapter(type: Resource): Adapter<Replicated> {
 export const REPLICA_SET = revisionAdapter(resource('apps', 'ReplicaSet', 'replicasets'));
 export const REPLICATION_CONTROLLER = revisionAdapter(resource('', 'ReplicationController', 'replicationcontrollers'));
 
+/** An older snapshot has only a part of each claim template, and no StatefulSet without volumes. */
+export const WHOLE_CLAIM_TEMPLATES = 'StatefulSet.spec.volumeClaimTemplates';
+
 const statefulSet = replicated.extend({
   spec: replicated.shape.spec.extend({
     ordinals: z.object({ start: integer }).optional(),
-    volumeClaimTemplates: z.array(claimTemplateSchema).optional(),
+    selector: z.object({ matchLabels: labels.optional() }).optional(),
+    volumeClaimTemplates: z.array(wholeClaimTemplate).optional(),
   }),
 });
 
@@ -64,7 +68,9 @@ export const STATEFUL_SET: Adapter<z.infer<typeof statefulSet>> = {
   isScalable: true,
   schema: statefulSet,
   read(object) {
-    const workload = { ...readReplicated(STATEFUL_SET, object), firstOrdinal: object.spec.ordinals?.start };
+    const { ordinals, selector } = object.spec;
+    const own = { isStatefulSet: true, firstOrdinal: ordinals?.start, selector: selector?.matchLabels };
+    const workload = { ...readReplicated(STATEFUL_SET, object), ...own };
     return [withClaimTemplates(workload, object.spec.volumeClaimTemplates, ['spec', 'volumeClaimTemplates'])];
   },
 };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { apiVersionOf, ownerReferences, ownKeysAnd, text } from '../kube/index.js';
-import type { GroupKind, ObjectReference, OwnerReference, Path, Resource } from '../kube/index.js';
+import type { GroupKind, Labels, ObjectReference, OwnerReference, Path, Resource } from '../kube/index.js';
 import { allContainers, controllerOf, isGated, type ClaimTemplate, type Pod, type Toleration } from '../kube/pod.js';
 import type { View } from '../view/index.js';
 
@@ -30,6 +30,10 @@ export interface Workload {
   /** Each pod gets a claim from each of these, named after its ordinal. */
   claimTemplates?: ClaimTemplate[];
   firstOrdinal?: number;
+  /** It is a StatefulSet itself, so its pods are just as its templates say. */
+  isStatefulSet?: boolean;
+  /** The labels that a StatefulSet gives its claims. */
+  selector?: Labels;
   /** By name, the claims that the controller makes once for all the pods. */
   sharedClaims?: ReadonlyMap<string, ClaimTemplate>;
   /** Fills in what the controller takes from the cluster for one of `sharedClaims`. */

@@ -38,12 +38,12 @@ The chart leaves the paths to Stowage, which puts a secret in them. The pods of 
 {{- end -}}
 {{- end }}
 
-{{/* What every webhook shares. Takes the root context and the path to call, which may be empty. */}}
+{{/* What every webhook shares. Takes the root context, the path to call, which may be empty, and perhaps a timeout. */}}
 {{- define "stowage.call" -}}
 {{- $root := index . 0 -}}
 admissionReviewVersions: [v1]
 sideEffects: NoneOnDryRun
-timeoutSeconds: {{ $root.Values.webhooks.timeoutSeconds }}
+timeoutSeconds: {{ slice . 2 | first | default $root.Values.webhooks.timeoutSeconds }}
 clientConfig:
   service:
     namespace: {{ include "stowage.namespace" $root | quote }}
@@ -80,6 +80,7 @@ known by its name. Kubernetes names a pod DEPLOYMENT-HASH-, cut to 58 characters
 request.namespace == '{{ include "stowage.namespace" . }}' && (
   request.kind.kind == 'Binding' ? object.metadata.?name.orValue('').matches('^{{ $pod }}$') :
   request.kind.kind == 'Scale' ? request.resource.resource == 'deployments' && request.name == '{{ $name }}' :
+  request.kind.kind != 'PersistentVolumeClaim' &&
   object.metadata.?labels[?'app.kubernetes.io/name'].orValue('') == 'stowage' &&
   object.metadata.?labels[?'app.kubernetes.io/instance'].orValue('') == '{{ .Release.Name }}')
 {{- end }}

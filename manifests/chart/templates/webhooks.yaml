@@ -122,6 +122,24 @@ webhooks:
         expression: |-
           !request.userInfo.username.startsWith('system:serviceaccount:') &&
           request.userInfo.username != 'system:kube-controller-manager'
+  - name: claims.stowage.dev
+    {{- include "stowage.call" (list . $validate 1) | nindent 4 }}
+    # Never Fail, and a short timeout: this only warns, and must not hold up a deletion.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [persistentvolumeclaims]
+        operations: [CREATE, DELETE]
+        scope: Namespaced
+    {{- include "stowage.scope" . | nindent 4 }}
+      # A controller reads no warning. A pipeline has a ServiceAccount too, but its claims have no owner.
+      - name: is-no-controller
+        expression: |-
+          request.userInfo.username != 'system:kube-controller-manager' &&
+          !request.userInfo.username.startsWith('system:serviceaccount:kube-system:') && !(
+            request.userInfo.username.startsWith('system:serviceaccount:') &&
+            (request.operation == 'DELETE' ? oldObject : object).metadata.?ownerReferences.orValue([]).size() > 0)
   {{- if .Values.webhooks.bindingGuard.enabled }}
   - name: bindings.stowage.dev
     {{- include "stowage.call" (list . $validate) | nindent 4 }}

@@ -1,18 +1,17 @@
 // The steps that grow a volume, raise a quota, or change a workload, a claim or a volume.
 import { expect, onTestFinished, test } from 'vitest';
 import { crashing } from '../../examples/inputs.js';
-import { boundClaim, eventOn, HOSTNAME, nodeTaking, pod, workload } from '../../support/objects.js';
-import { eventually } from '../../support/stowage.js';
+import { boundClaim, eventOn, HOSTNAME, nodeTaking, pod, quota, workload } from '../../support/objects.js';
+import { eventually, STOWAGE } from '../../support/stowage.js';
 import { markRunning, podOf } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
 import { adviceOn, disks, follow, paste, placedPodOf, QUICK, report, withData } from './support.js';
 
 async function limitStorageTo(size) {
-  const metadata = { name: 'storage', namespace: 'default' };
-  const quota = { apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard: { 'requests.storage': size } } };
-  await lab.api.create(quota);
-  onTestFinished(() => lab.api.remove(quota));
-  await eventually(async () => (await lab.api.read(quota)).status.used);
+  const limit = quota('storage', { 'requests.storage': size });
+  await lab.api.create(limit);
+  onTestFinished(() => lab.api.remove(limit));
+  await eventually(async () => (await lab.api.read(limit)).status.used);
 }
 
 const sizeAskedBy = ({ spec }) => spec.resources.requests.storage;
@@ -46,6 +45,20 @@ test("a StatefulSet's claims and its template grow past a quota, and its pods ke
     (await lab.api.list('Pod')).every((each) => each.metadata.ownerReferences[0].uid === metadata.uid),
   );
   expect(await uids()).toEqual(before);
+});
+
+test("after check's steps, a larger claim template is applied beside pods that keep running", async () => {
+  const set = (size) => workload('StatefulSet', 'db', { templates: { data: { size } } });
+  const data = withData('data-db-0', 'Delete', { size: '10Gi' });
+  await lab.given([nodeTaking('a', 25), disks, data, set('10Gi')]);
+  const { metadata } = await placedPodOf('db');
+  expect((await lab.apply(set('20Gi'))).stderr).toContain('Forbidden');
+
+  const { stdout } = await lab.cluster.run([...STOWAGE, 'check', '-'], { input: JSON.stringify(set('20Gi')) });
+  await paste(stdout.match(/(?<=^ +\$ ).*/gm));
+
+  expect((await lab.apply(set('20Gi'))).code).toBe(0);
+  expect([sizeAskedBy(await lab.api.read(data[1])), (await podOf('db')).metadata.uid]).toEqual(['20Gi', metadata.uid]);
 });
 
 test('a StatefulSet gets all its pods once its quota is raised', async () => {

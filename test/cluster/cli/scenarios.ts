@@ -120,11 +120,7 @@ const CASES = [
     workload('StatefulSet', 'w', { replicas: 26, templates: claimTemplates(1), pod: small.on() }),
     'admitted attach-limit/replicas',
   ],
-  [
-    'a node group with no nodes',
-    pod('p', island('none').on({ volumes: ephemerals(1) })),
-    'admitted attach-limit/no-target',
-  ],
+  ['a node group with no nodes', pod('p', island('none').on({ volumes: ephemerals(1) })), 'admitted'],
   ['a node with an unknown limit', pod('p', fresh.on({ volumes: ephemerals(4) })), 'admitted'],
   [
     'a leftover attachment in the last slot',

@@ -58,7 +58,10 @@ test('the server, check, report and explain say the same of one pod', async () =
       const hasGapInCause = notChecked && !expected.some(({ id }) => id === notChecked.id);
       if (hasGapInCause) expect([arePoolsUnread, cause]).toEqual([true, undefined]);
       const gap = hasGapInCause ? [notChecked] : [];
-      expect(said(explained)).toEqual(said([...expected, ...gap]));
+      // Of a claim that exists, `stuck` says the same with more steps.
+      const isSuperseded = ({ id }) => id === 'claim/cannot-bind';
+      if (expected.some(isSuperseded)) expect(cause).toBeDefined();
+      expect(said(explained)).toEqual(said([...expected.filter((each) => !isSuperseded(each)), ...gap]));
 
       const audit = await withSource({ cluster }, auditSource);
       const ofPod = (list) => list.filter(({ pod, object }) => pod === 'default/app' || object?.name === 'app');

@@ -51,11 +51,6 @@ test.each([
   ['local-volume/conflict', 'Pod spec.nodeName', pod('p', { claims: ['local'], nodeName: 'b' })],
   ['local-volume/node-mismatch', 'Pod spec.nodeSelector', pod('p', { claims: ['local'], ...inB })],
   [
-    'attach-limit/no-target',
-    'Cluster spec.affinity.nodeSelector',
-    postgres({ storage: { size: '1Gi' }, affinity: { nodeSelector: { [ZONE]: 'c' } } }),
-  ],
-  [
     'ownership/bad-annotation',
     'Pod metadata.annotations.stowage.dev/ownership',
     pod('p', annotated({ 'stowage.dev/ownership': 'yes' })),

@@ -72,7 +72,7 @@ describe('modes', () => {
 
   test('a bad value is quoted, with what is allowed', async () => {
     expect((await admit({}, skip('ownership,a\nb'))).warnings).toEqual([
-      'stowage: stowage.dev/skip names "a\\nb", which is no rule. Use any of: local-volume, topology, claim, sharing, attach-limit, ownership. [stowage/bad-annotation]',
+      'stowage: stowage.dev/skip names "a\\nb", which is no rule. Use any of: local-volume, topology, claim, sharing, attach-limit, ownership, data. [stowage/bad-annotation]',
     ]);
   });
 });

@@ -138,6 +138,7 @@ it('puts a finding on the line of its field, or of the object if it names none',
     effect: 'denied',
     object: { kind: 'Pod' },
     field: [],
+    steps: [],
   };
   const findings = [{ ...finding, field: ['spec', 'volumes', 1, 'ephemeral'] }, finding];
   const admit = vi.spyOn(Engine.prototype, 'admit').mockResolvedValue({ findings });

@@ -76,12 +76,9 @@ describe('a pod is denied only if the large node is no target', () => {
 describe('node groups that can grow', () => {
   const storage = { labels: { pool: 'storage', [INSTANCE_TYPE]: 'big' }, limits: { [EBS]: 127 } };
 
-  test('a group with no nodes now', async () => {
+  test('a group with no nodes now is no matter of storage', async () => {
     const result = await admit(small, { nodeSelector: { pool: 'storage' } }, {}, 30);
-    expect(result).toMatchObject({ allowed: true, patch: [] });
-    expect(result.warnings).toEqual([
-      'attach-limit: needs 30 ebs.csi.aws.com volumes, but no node matches it now: 1 outside its selector. If a node group will grow for it, list that under `pools`. [attach-limit/no-target]',
-    ]);
+    expect(result).toMatchObject({ allowed: true, patch: [], warnings: [] });
   });
 
   test.each([

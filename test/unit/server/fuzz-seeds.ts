@@ -1,6 +1,14 @@
 // Valid reviews of every kind that Stowage answers, and a cluster in which each has something to find.
 import { laggingSource } from '../../support/lagging.js';
-import { binding, boundClaim, byHostname, byNodeName, claimSpec, claimTemplates } from '../../support/objects.js';
+import {
+  binding,
+  claim,
+  boundClaim,
+  byHostname,
+  byNodeName,
+  claimSpec,
+  claimTemplates,
+} from '../../support/objects.js';
 import { csiNode, EBS, ephemerals, INSTANCE_TYPE, isIn, localClaim, nodePool } from '../../support/objects.js';
 import { nodeTaking, notIn, pluralOf, pod, requiring, storageClass, term } from '../../support/objects.js';
 import { times, workload } from '../../support/objects.js';
@@ -121,6 +129,15 @@ export async function seedGroups(webhook) {
     seed('mutate', registered),
     seed('mutate', { ...capped, spec: registered.spec }, { oldObject: capped }),
   ];
+  const claimed = claim('data', {
+    volumeName: 'pv-data',
+    dataSource: { kind: 'PersistentVolumeClaim', name: 'other' },
+  });
+  const claims = [
+    seed('validate', claimed),
+    seed('validate', claim('new')),
+    seed('validate', claimed, { operation: 'DELETE', object: null, oldObject: claimed, dryRun: true }),
+  ];
   const builtIns = [...SCALABLE, 'DaemonSet', 'Job', 'CronJob'].flatMap((kind) => [
     seed('validate', builtIn(kind, 2)),
     ...createdAndUpdated((n) => builtIn(kind, n)),
@@ -134,6 +151,7 @@ export async function seedGroups(webhook) {
     { weight: 2, seeds: podUpdates },
     { weight: 1, seeds: bindings },
     { weight: 1, seeds: csiNodes },
+    { weight: 1, seeds: claims },
     { weight: 3, seeds: builtIns },
     { weight: 6, seeds: operators },
     { weight: 1, seeds: createdAndUpdated(database) },

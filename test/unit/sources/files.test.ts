@@ -168,9 +168,6 @@ describe('a broken file', () => {
     ['{\n"kind": "Pod"\n"spec": {}}', 'f:3: missed comma between flow collection entries'],
     [`${HEAD}---\nkind: Pod\nmetadata: {}`, 'f:4: the object has no apiVersion.'],
     ['apiVersion: v1\nkind: pod', 'f:1: Kubernetes has no kind "pod" in "v1". Did you mean Pod in v1?'],
-    ['apiVersion: extensions/v1beta1\nkind: Deployment', 'Did you mean Deployment in apps/v1?'],
-    ['apiVersion: apps/v1beta2\nkind: Deployment', 'no kind "Deployment" in "apps/v1beta2". Did you mean'],
-    ['apiVersion: batch/v1beta1\nkind: CronJobList\nitems: [{}]', 'f:1: Kubernetes has no kind "CronJob" in'],
     ['apiVersion: V1\nkind: Pod', 'Did you mean Pod in v1?'],
     ['```yaml\n' + HEAD + '```', 'Remove the ``` lines'],
     ['apiVersion:\u00a0v1\nkind: Pod', 'Replace the no-break spaces'],
@@ -186,6 +183,15 @@ describe('a broken file', () => {
     ['['.repeat(100_000), 'f:1: nesting exceeded'],
     ['['.repeat(100_000) + ']'.repeat(100_000), 'f:1: is nested more than 200 levels deep'],
   ])('gets its line and cause (%#)', (text, message) => expect(() => parseEntries(text, 'f')).toThrow(message));
+
+  it.each([
+    ['apiVersion: extensions/v1beta1\nkind: Deployment', 'Did you mean Deployment in apps/v1?'],
+    ['apiVersion: apps/v1beta2\nkind: Deployment', 'no kind "Deployment" in "apps/v1beta2". Did you mean'],
+    ['apiVersion: batch/v1beta1\nkind: CronJobList\nitems: [{}]', 'Kubernetes has no kind "CronJob" in'],
+  ])('costs only the object of a removed API version (%#)', (text, message) => {
+    const entries = parseEntries(`${text}\n---\n${HEAD}`, 'f');
+    expect(entries.map(({ outdated }) => outdated)).toEqual([expect.stringContaining(message), undefined]);
+  });
 
   it('is never quoted, since it may hold a Secret', () => {
     expect(() => parseEntries('password: hunter2\n  b: 1', 'f')).toThrow(/^f:2: (?!.*hunter2)/s);

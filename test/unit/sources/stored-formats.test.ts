@@ -42,7 +42,7 @@ describe('what 0.1.0 stored:', () => {
         'ownership/on-root-mismatch',
         'local-volume/pinned',
         'attach-limit/steered',
-        'attach-limit/steered',
+        'attach-limit/steered,data/not-mounted',
       ]);
       expect(await report({ cluster, config })).toMatchObject({
         nodeCount: 4,

@@ -4,11 +4,12 @@ import { Engine, parseConfig } from '../../../webhook/engine/index.js';
 import { formatFinding } from '../../../webhook/outputs/messages.js';
 import { Inventory } from '../../../webhook/sources/index.js';
 import { CLAIMS, PODS, Shares, WATCHED_KINDS, WritableView } from '../../../webhook/view/index.js';
+import { volumeSnapshot } from '../../examples/inputs.js';
 import { autoscalerLease, autoscalerStatus, clusterApiGroup, ofClusterApi } from '../../support/autoscalers.js';
 import { openShiftMachineSet, statusConfigMap } from '../../support/autoscalers.js';
 import { boundClaim, byHostname, capacity, claim, claimTemplates, EBS, ephemerals } from '../../support/objects.js';
 import { isIn, localClaim, namespace, nodeTaking, pod, slowWalk, storageClass, term } from '../../support/objects.js';
-import { times, workload, ZONE } from '../../support/objects.js';
+import { quota, times, workload, ZONE } from '../../support/objects.js';
 import { fill, reviewOf } from '../../support/webhook.js';
 
 const SHARE = 400_000;
@@ -81,6 +82,10 @@ const BY_KIND = {
       claim(own, { volumeName: `pv-${other}`, annotations: { 'stowage.dev/huge': value } }),
     ),
   ' Event': fc.tuple(name, name, text).map(([own, volume, rest]) => slowWalk(pod(own), `pv-${volume}`, rest)),
+  ' ResourceQuota': name.map((own) => quota(own, { 'requests.storage': '0' })),
+  'snapshot.storage.k8s.io VolumeSnapshot': fc
+    .tuple(name, text)
+    .map(([own, message]) => volumeSnapshot(own, { error: { message } })),
   ' ConfigMap': fc.oneof(
     text.map((each) => statusConfigMap(each)),
     text.map((each) => autoscalerStatus({ [each]: [0, 1] })),

@@ -3,7 +3,7 @@ import { allPools } from '../../placement/index.js';
 import { IGNORABLE_IDS, quote } from '../../rules/index.js';
 import { InputError, kindsForReviews, nameOf, readManifests, withSource } from '../../sources/index.js';
 import type { SourceOptions } from '../../sources/index.js';
-import type { View } from '../../view/index.js';
+import { POD_AUTOSCALERS, type View } from '../../view/index.js';
 import { isPending, Manifests } from './manifests.js';
 import { runOf, type Run } from './run.js';
 
@@ -28,7 +28,10 @@ export async function runCheck(paths: string[], options: CheckOptions): Promise<
   return withSource(options, async (source) => {
     const config = withFlags(source.config, options);
     const manifests = new Manifests(entries, config);
-    const before = await source.read(manifests.visit, manifests.workloadKinds(), kindsForReviews(config));
+    const before = await source.read(manifests.visit, manifests.workloadKinds(), [
+      ...kindsForReviews(config),
+      POD_AUTOSCALERS,
+    ]);
     const view = before.fork();
     view.shares.onGap = before.shares.onGap;
     const steps = manifests.applyTo(view, { requested: options.namespace, fallback: source.live?.client.namespace });

@@ -1,15 +1,18 @@
+import { z } from 'zod';
 import { isJudgedKind, notAlreadyIn, overallEffect, selectedLabels, whyNotCovered } from '../../engine/index.js';
-import type { Config, Engine } from '../../engine/index.js';
-import { isSameType, objectKey, referenceOf, ShapeError, typeOf } from '../../kube/index.js';
+import type { AppliedFinding, Config, Engine, Verdict } from '../../engine/index.js';
+import { isSameType, labels, objectKey, referenceOf, ShapeError, typeOf, workloadKey } from '../../kube/index.js';
 import type { KubeObject, ObjectReference, Resource } from '../../kube/index.js';
-import { Applier, asSubmitted, asUpdateOf, formatPlace, InputError, withAppliedFields } from '../../sources/index.js';
-import type { Entry, Place, Visitor } from '../../sources/index.js';
+import { followsOtherPods } from '../../placement/index.js';
+import type { Change } from '../../rules/index.js';
+import { Applier, asClaimUpdate, asSubmitted, asUpdateOf, formatPlace, InputError } from '../../sources/index.js';
+import { withAppliedFields, type Entry, type Place, type Visitor } from '../../sources/index.js';
 import { appliedIdentity, isRelevant, keyOf, statedIdentity, storedKeyOf, trim } from '../../sources/trim.js';
 import type { Identity, Namespaces } from '../../sources/trim.js';
 import { isMap } from '../../util.js';
-import { CLAIMS, findKind, type View, type WritableView } from '../../view/index.js';
-import { allAdapters, TEMPLATE_HOLDERS } from '../../workloads/index.js';
-import { findInManifest, type Checked } from './run.js';
+import { APPLIED_WORKLOADS, CLAIMS, findKind, SKIP, type View, type WritableView } from '../../view/index.js';
+import { allAdapters, findAdapter, readWorkloads, TEMPLATE_HOLDERS } from '../../workloads/index.js';
+import { findInManifest, type Checked, type Status } from './run.js';
 
 /** An object that is judged only after every manifest has been applied to the view. */
 interface Pending extends Entry {
@@ -70,7 +73,7 @@ export class Manifests {
   };
 
   applyTo(view: WritableView, namespaces: Namespaces): Step[] {
-    const applier = new Applier(view, this.stored);
+    const applier = new Applier(view, new Map(this.stored));
     const context = { applier, namespaces, config: this.config, places: new Map<string, Place>() };
     const steps = this.manifests.map((manifest) => prepare(manifest, context));
     for (const { object } of this.manifests.filter((each): each is Entry => !(each instanceof InputError))) {
@@ -80,8 +83,24 @@ export class Manifests {
       this.templateHolders.set(keyOf({ ...identity, namespace }), object);
     }
     applier.bindReserved();
+    for (const step of steps.filter(isPending)) this.noteWorkloads(step, view);
     // Last, since the manifests may label their namespace.
     return steps.map((step) => this.unlessLeftOut(step, view));
+  }
+
+  /** Lets the rules see which other workloads are applied. One that cannot be read gets its error when it is judged. */
+  private noteWorkloads({ object, identity: { namespace = '' } }: Pending, view: WritableView): void {
+    const adapter = findAdapter(typeOf(object), this.config);
+    for (const { pod, owner, replicas } of adapter?.schema.safeParse(object).success
+      ? readWorkloads(adapter, object)
+      : []) {
+      const workload = workloadKey(namespace, owner);
+      const claimNames =
+        replicas === 0 ? [] : (pod.spec.volumes ?? []).flatMap((each) => each.persistentVolumeClaim?.claimName ?? []);
+      view
+        .table(APPLIED_WORKLOADS)
+        .set(workload, { namespace, workload, claimNames, followsOtherPods: followsOtherPods({ pod }) });
+    }
   }
 
   /** The API server sends an update when the object matches the selector before it, or after it. */
@@ -103,13 +122,23 @@ export class Manifests {
     // Skip a claim's own finding if a pod's finding, which is more specific, already covers it.
     const isNew = notAlreadyIn(results.flatMap(({ verdict }) => verdict.findings));
     for (const [index, result] of results.entries()) {
-      const { identity } = result;
-      if (!identity || !isClaimToReview(result)) continue;
+      const { identity, manifest } = result;
+      if (!identity || !manifest || !isClaimToReview(result)) continue;
       const object = referenceOf(CLAIMS, identity.name, identity.namespace);
-      const verdict = await engine.judge({ type: 'claim', object, old: before.get(CLAIMS, objectKey(object)) });
-      const findings = verdict.findings.filter(isNew);
-      if (findings.length > 0)
-        results[index] = { ...result, status: verdict.isUnchecked ? 'error' : 'admitted', verdict: { findings } };
+      const stored = this.stored.get(keyOf(identity));
+      const applied = stored && asClaimUpdate(stored, asSubmitted(manifest.object, identity));
+      const refusals = await judgeChange(object, { stored, applied }, engine);
+      const { findings } = await engine.judge({ type: 'claim', object, old: before.get(CLAIMS, objectKey(object)) });
+      const verdict = { findings: [...refusals, ...findings.filter(isNew)] };
+      if (verdict.findings.length === 0) continue;
+      const inManifest = findInManifest(verdict, manifest.object, manifest.lineOf);
+      results[index] = {
+        ...result,
+        status: statusOf(verdict),
+        operation: stored ? 'UPDATE' : 'CREATE',
+        verdict,
+        inManifest,
+      };
     }
     return results;
   }
@@ -123,17 +152,41 @@ export class Manifests {
     const oldObject = this.stored.get(keyOf(identity));
     const operation = oldObject ? 'UPDATE' : 'CREATE';
     const submitted = asSubmitted(object, identity);
-    const verdict = await engine.admit({
+    const applied = oldObject ? asUpdateOf(oldObject, submitted) : submitted;
+    const { namespace, name } = identity;
+    const admitted = await engine.admit({ operation, kind: typeOf(object), namespace, object: applied, oldObject });
+    const change = { stored: admitted.isUnchecked ? undefined : oldObject, applied };
+    const refusals = await judgeChange(referenceOf(typeOf(object), name, namespace), change, engine);
+    const verdict = { ...admitted, findings: [...refusals, ...admitted.findings] };
+    return {
+      place,
+      identity,
+      status: statusOf(verdict),
       operation,
-      kind: typeOf(object),
-      namespace: identity.namespace,
-      object: oldObject ? asUpdateOf(oldObject, submitted) : submitted,
-      oldObject,
-    });
-    const effect = overallEffect(verdict);
-    const status = effect === 'denied' ? effect : effect === 'unchecked' ? 'error' : 'admitted';
-    return { place, identity, status, operation, verdict, inManifest: findInManifest(verdict, object, lineOf) };
+      verdict,
+      inManifest: findInManifest(verdict, object, lineOf),
+    };
   }
+}
+
+const annotated = z.object({ metadata: z.object({ annotations: labels.optional().catch(undefined) }).optional() });
+const changedObject = annotated.extend({ spec: z.object({ template: annotated.optional() }).optional() });
+
+/** What the API server itself will refuse, before it calls any webhook. */
+async function judgeChange(
+  object: ObjectReference,
+  { stored, applied }: Partial<Change>,
+  engine: Engine,
+): Promise<AppliedFinding[]> {
+  if (!stored || !applied) return [];
+  const { metadata: { annotations = {} } = {}, spec } = changedObject.safeParse(applied).data ?? {};
+  const skip = (spec?.template?.metadata?.annotations ?? annotations)[SKIP];
+  return (await engine.judge({ type: 'change', object, stored, applied, annotations, skip })).findings;
+}
+
+function statusOf(verdict: Verdict): Status {
+  const effect = overallEffect(verdict);
+  return effect === 'denied' ? effect : effect === 'unchecked' ? 'error' : 'admitted';
 }
 
 interface ApplyContext {
@@ -162,7 +215,12 @@ function prepare(manifest: Entry | InputError, { applier, namespaces, config, pl
     if (isMap(object.metadata) && object.metadata.name) places.set(keyOf(identity), place);
     if (!kind) return { ...manifest, identity, object };
     applier.apply(kind, object, identity);
-    return { ...stated, identity, status: 'used' };
+    return {
+      ...stated,
+      identity,
+      status: 'used',
+      manifest: kind === CLAIMS ? { object, lineOf: manifest.lineOf } : undefined,
+    };
   } catch (error) {
     if (!(error instanceof ShapeError)) throw error;
     return { ...stated, status: 'error', reason: error.message };

@@ -3,6 +3,7 @@ import { isWarning, type AppliedFinding, type Verdict } from '../../engine/index
 import { objectKey, type KubeObject } from '../../kube/index.js';
 import { shorten, type Edit } from '../../rules/index.js';
 import { pointerTo, type Basis, type Identity, type LineFinder, type Place } from '../../sources/index.js';
+import { printed, type PrintedStep } from '../explain/account.js';
 
 export type Status =
   | 'admitted'
@@ -29,6 +30,8 @@ export interface Checked {
   operation?: 'CREATE' | 'UPDATE';
   verdict: Verdict;
   inManifest?: ReadonlyMap<AppliedFinding, InManifest>;
+  /** Only for a claim, which is judged after the pods. */
+  manifest?: { object: KubeObject; lineOf?: LineFinder };
   /** Why the engine never saw it. */
   reason?: string;
 }
@@ -79,6 +82,11 @@ export function placeOf({ place, inManifest }: Checked, finding: AppliedFinding)
 /** Such as `Deployment shop/web`. Empty for a broken file. */
 export function titleOf({ identity }: Checked): string {
   return identity ? shorten(`${identity.kind} ${objectKey(identity)}`.trimEnd(), MAX_TITLE_LENGTH) : '';
+}
+
+/** Only where they have commands, and so say more than the remedy. */
+export function stepsOf({ steps }: AppliedFinding): PrintedStep[] | undefined {
+  return steps.some(({ command }) => command) ? printed(steps) : undefined;
 }
 
 export function severityOf(finding: AppliedFinding): 'error' | 'warning' | 'note' {

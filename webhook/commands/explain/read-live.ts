@@ -8,8 +8,7 @@ import { ATTACHMENTS, EVENTS, KINDS, NAMESPACES, PATCHED, PODS, resolveVolumes, 
 import type { Kind, View, WritableView } from '../../view/index.js';
 import { CLAIMS, type Claim } from '../../view/kinds/claims.js';
 import { NODES, whyUnavailable } from '../../view/kinds/nodes.js';
-import { STATEFUL_SET } from '../../workloads/built-in.js';
-import { allAdapters, findAdapter, TEMPLATE_HOLDERS } from '../../workloads/index.js';
+import { allAdapters, findAdapter, STATEFUL_SET, TEMPLATE_HOLDERS } from '../../workloads/index.js';
 import { INTERMEDIATE_OWNERS, ownerChain, ownerOf } from '../../workloads/owners.js';
 import { conditionOfPod, isSound } from './health.js';
 
@@ -25,8 +24,7 @@ export async function readRelated(
   inventory: Inventory,
 ): Promise<WritableView> {
   const { live, config } = source;
-  const isPerNamespace = (kind: Kind): boolean =>
-    kind.kind === PODS.kind || kind === EVENTS || kind.isForCommands === true;
+  const isPerNamespace = (kind: Kind): boolean => kind.kind === PODS.kind || kind.concernsOwnNamespace === true;
   const view = await source.read(
     () => undefined,
     [],

@@ -1,4 +1,4 @@
-import { exitCodeOf, placeOf, type Checked, type Run } from '../../commands/check/run.js';
+import { exitCodeOf, placeOf, stepsOf, type Checked, type Run } from '../../commands/check/run.js';
 import { warningsOf } from '../messages.js';
 import { toJson } from '../terminal.js';
 import { reasonOf } from './alerts.js';
@@ -30,6 +30,7 @@ function describe(checked: Checked): object {
         text,
         remedy,
         effect,
+        steps: stepsOf(finding),
         line: placeOf(checked, finding).line,
         edits: checked.inManifest?.get(finding)?.edits,
       };

@@ -1,12 +1,12 @@
-import { exitCodeOf, isWarned, placeOf, severityOf, titleOf } from '../../commands/check/run.js';
+import { exitCodeOf, isWarned, placeOf, severityOf, stepsOf, titleOf } from '../../commands/check/run.js';
 import type { Checked, Run, Status } from '../../commands/check/run.js';
 import type { Effect } from '../../engine/index.js';
 import { clip, count, sentenceList } from '../../rules/index.js';
 import { formatPlace } from '../../sources/index.js';
 import { groupBy } from '../../util.js';
-import type { Style } from '../layout.js';
+import { numbered, type Style } from '../layout.js';
 import { describeBasis, formatFinding } from '../messages.js';
-import type { Paint } from '../terminal.js';
+import { paintLines, type Paint } from '../terminal.js';
 import { reasonOf } from './alerts.js';
 import { diffOf } from './diff.js';
 
@@ -68,7 +68,8 @@ export function detailsOf(checked: Checked, paint: Paint): string[] {
     const label = paint(`${PATCH_LABELS[finding.effect] ?? severity}:`, SEVERITY_STYLES[severity]);
     const place = placeOf(checked, finding);
     const where = place.line === checked.place.line ? [] : [paint(`  at ${formatPlace(place)}`, 'dim')];
-    return [`${label} ${paint(formatFinding(finding))}`, ...where];
+    const steps = severity === 'error' ? paintLines(numbered(stepsOf(finding) ?? []), paint) : [];
+    return [`${label} ${paint(formatFinding(finding))}`, ...where, ...steps];
   });
   const diff = checked.status === 'admitted' ? diffOf(checked.verdict) : [];
   const styleOf = (line: string): Style => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');

@@ -1,7 +1,8 @@
 // Whether a namespace's storage quotas have room, and how to make some.
+import { spend } from '../../budget.js';
 import { exactQuantity } from '../../kube/index.js';
 import { byName } from '../../util.js';
-import { QUOTAS, type View } from '../../view/index.js';
+import { CLAIMS, findDefaultClass, QUOTAS, type View } from '../../view/index.js';
 import { clip } from '../wording.js';
 import { change, CHANGE, fill, type Step } from './commands.js';
 
@@ -10,6 +11,8 @@ export interface StorageDemand {
   className?: string;
   bytes: number;
   count: number;
+  /** The view's claims include it already. */
+  isInView?: boolean;
 }
 
 export interface QuotaShortfall {
@@ -20,16 +23,27 @@ export interface QuotaShortfall {
   requested: number;
 }
 
+/** A quota's own count lags, and lacks the claims that are applied along with these, so the view's claims count too. */
 export function quotaShortfalls(view: View, namespace: string, demands: readonly StorageDemand[]): QuotaShortfall[] {
   return [...view.where(QUOTAS, 'namespace', namespace)].sort(byName).flatMap(({ name, limits }) =>
-    limits.flatMap(({ resource, hard, used }) => {
+    limits.flatMap(({ resource, hard, used: counted }) => {
       const className = /^(.*)\.storageclass\.storage\.k8s\.io\//.exec(resource)?.[1];
-      const requested = demands
-        .filter((each) => className === undefined || className === each.className)
-        .reduce((sum, { bytes, count }) => sum + (countsBytes(resource) ? bytes : count), 0);
-      return requested > 0 && used + requested > hard ? { quota: name, resource, hard, used, requested } : [];
+      const sum = (all: readonly StorageDemand[]): number =>
+        all
+          .filter((each) => className === undefined || className === each.className)
+          .reduce((total, { bytes, count }) => total + (countsBytes(resource) ? bytes : count), 0);
+      const requested = sum(demands);
+      if (requested <= 0) return [];
+      const used = Math.max(counted, sum(claimsIn(view, namespace)) - sum(demands.filter(({ isInView }) => isInView)));
+      return used + requested > hard ? { quota: name, resource, hard, used, requested } : [];
     }),
   );
+}
+
+function claimsIn(view: View, namespace: string): StorageDemand[] {
+  const [claims, defaultClass] = [view.where(CLAIMS, 'namespace', namespace), findDefaultClass(view)?.name];
+  spend(claims.size / 16);
+  return Array.from(claims, ({ className = defaultClass, bytes }) => ({ className, bytes, count: 1 }));
 }
 
 function countsBytes(resource: string): boolean {

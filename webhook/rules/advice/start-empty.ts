@@ -54,6 +54,10 @@ export function stepsToStartEmpty(backings: readonly Backing[], subject: Subject
   );
 }
 
+export function isErasedWithClaim({ reclaimPolicy }: Volume): boolean {
+  return reclaimPolicy === 'Delete' || reclaimPolicy === 'Recycle';
+}
+
 export function isNotRetained({ reclaimPolicy }: Volume): boolean {
   return reclaimPolicy !== 'Retain';
 }

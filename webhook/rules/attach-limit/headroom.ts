@@ -1,16 +1,19 @@
 import { requirementsOf } from '../../kube/index.js';
 import { schedulableNow, volumeConstraints } from '../../placement/index.js';
-import { countNewDisks, countUsage, isLocal, leftoversAreKnown, PODS, usedSlots } from '../../view/index.js';
-import type { IndexedNode, NodeSet, Usage, View } from '../../view/index.js';
-import { clip, count, describeRequirement, named, selectorField, VOLUMES_FIELD } from '../kit.js';
+import { countNewDisks, countUsage, isLocal, leftoversAreKnown, NO_NODES, PODS, usedSlots } from '../../view/index.js';
+import type { IndexedNode, NodeGroup, NodeSet, Usage, View } from '../../view/index.js';
+import { clip, count, describeRequirement, named, VOLUMES_FIELD } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 import { assessFit, describeDemands, hasOnlyUncertainPools, isNowhere, targetsWhere } from './fit.js';
 import type { Demand, Fit } from './fit.js';
-import { describeLimit, describeOrigin, effectiveLimit, largestOf, type Limit } from './limits.js';
+import { describeLimit, describeOrigin, documentedLimit, effectiveLimit, largestOf, type Limit } from './limits.js';
 
 type Room = (node: IndexedNode, usage: Usage) => number;
 
 /** The slots that are free now for pods like the subject. */
+/** How many volumes a node takes, given its limit and the slots that it has in use. */
+type MaxOf = (limit: Limit, used: number) => number | undefined;
+
 interface Headroom {
   demands: Demand[];
   ready: NodeSet;
@@ -22,14 +25,16 @@ interface Headroom {
 /** Warns when a pod that needs a node will find none with free slots now. */
 export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
   const headroom = findShortage(subject, fit, Math.min(subject.toPlace, 1));
-  if (!headroom) return undefined;
+  if (!headroom) return fullByCatalog(subject, fit);
   const needs = describeDemands(headroom.demands);
   if (isNowhere(fit.placement)) {
+    // If its own selector and tolerations leave no node, storage has no part in that.
+    if (fit.placement.selected.without(fit.placement.repelling.tainted).isEmpty) return undefined;
     return {
       id: 'attach-limit/no-target',
       text: `needs ${needs}, but no node matches it now: ${countByCause(fit, subject).join(', ')}.`,
       remedy: 'If a node group will grow for it, list that under `pools`.',
-      field: fit.placement.selected.isEmpty ? selectorField(subject.pod) : VOLUMES_FIELD,
+      field: VOLUMES_FIELD,
     };
   }
   const limit = largestLimit(headroom);
@@ -45,6 +50,26 @@ export function checkRoom(subject: Subject, fit: Fit): Finding | undefined {
     ...(!limit && { unplaced: false }),
     ...(subject.isStored && { awaitedNodes: Array.from(subject.view.nodes.each(headroom.ready), ({ name }) => name) }),
     ...(isTiedToNode(subject) && { clears: 'Only when a slot comes free on that node.' }),
+  };
+}
+
+/** The scheduler trusts the count that a node advertises. A node that has more than the catalog's figure disproves it. */
+function fullByCatalog(subject: Subject, fit: Fit): Finding | undefined {
+  const isDoubted = ({ value }: NodeGroup<Limit>): boolean => value.hint !== undefined;
+  if (!fit.demands.some(({ onNodes }) => [...onNodes.groups].some(isDoubted))) return undefined;
+  const headroom = findShortage(subject, fit, Math.min(subject.toPlace, 1), (limit, used) => {
+    const documented = limit.max === undefined ? undefined : documentedLimit(limit);
+    return documented !== undefined && used <= documented ? documented : effectiveLimit(limit).max;
+  });
+  const [node] = subject.view.nodes.each(headroom?.ready ?? NO_NODES);
+  const limit = node && headroom?.demands.map(({ onNodes }) => onNodes.of(node)).find(({ hint }) => hint);
+  if (!headroom || !limit?.hint) return undefined;
+  return {
+    id: 'attach-limit/above-catalog',
+    about: headroom.demands[0]?.driver,
+    text: `needs ${describeDemands(headroom.demands)}, but by the catalog no node has room: node ${clip(node?.name ?? '')} takes ${limit.hint.max}, although its limit is ${describeLimit(limit)}.`,
+    remedy: 'Add a node, and declare the true limit under `limits`.',
+    field: VOLUMES_FIELD,
   };
 }
 
@@ -74,14 +99,14 @@ export function checkReplicas(subject: Subject): Finding | undefined {
 }
 
 /** Undefined if that many pods fit. A pool that is known to suit them counts as having room. */
-function findShortage({ view }: Subject, fit: Fit, pods: number): Headroom | undefined {
+function findShortage({ view }: Subject, fit: Fit, pods: number, maxOf?: MaxOf): Headroom | undefined {
   const { placement, possible } = fit;
   const demands = fit.demands.filter(({ onNodes }) => [...onNodes.groups].some(({ value }) => isKnown(value)));
   if (pods === 0 || demands.length === 0 || hasOnlyUncertainPools(possible)) return undefined;
   const { chosen, repelling } = placement;
   if (!chosen && possible.pools.some(({ doubt }) => doubt === undefined)) return undefined;
   const ready = schedulableNow(chosen?.and(possible.nodes) ?? possible.nodes, repelling);
-  const room = roomFor(demands);
+  const room = roomFor(demands, maxOf);
   let fitting = 0;
   for (const node of view.nodes.each(ready)) {
     fitting += room(node, view.usage(node.name));
@@ -100,12 +125,12 @@ function isKnown(limit: Limit): boolean {
 }
 
 /** How many such pods a node has slots for. Replicas share the pod's claims, and each has its own from a template. */
-function roomFor(demands: Demand[]): Room {
+function roomFor(demands: Demand[], maxOf: MaxOf = (limit) => effectiveLimit(limit).max): Room {
   const rooms = demands.map(({ driver, needed, volumes, onNodes }): Room => {
     const sharedIds = new Set(volumes.flatMap(({ disk, isPlanned }) => (disk && !isPlanned ? disk.id : [])));
     const perPod = needed - sharedIds.size;
     return (node, usage) => {
-      const { max } = effectiveLimit(onNodes.of(node));
+      const max = maxOf(onNodes.of(node), usedSlots(usage, driver));
       if (max === undefined) return Infinity;
       const shared = countNewDisks(usage, driver, sharedIds);
       const free = max - usedSlots(usage, driver) - shared;

@@ -28,6 +28,24 @@ export const FINDINGS = {
     command: LOOK.claim,
     risk: REPLACES_CLAIM,
   }),
+  'claim/needs-node': define.warning('A class binds at once, and its provisioner needs a node', {
+    ...ALWAYS_BLOCKS,
+    clears: NEVER,
+    command: LOOK.classes,
+    risk: REPLACES_CLAIM,
+  }),
+  'claim/source': define.warning('A claim cannot be filled from its snapshot or claim', {
+    ...ALWAYS_BLOCKS,
+    clears: NEVER,
+    command: LOOK.claim,
+    risk: REPLACES_CLAIM,
+  }),
+  'claim/quota': define.warning("The claims do not fit the namespace's storage quota"),
+  'claim/refused-change': define.denial('The API server will refuse this change to a claim or a claim template', {
+    clears: NEVER,
+    command: LOOK.claim,
+    risk: 'Deleting a claim that has a volume can erase its data.',
+  }),
   'claim/no-capacity': define.warning('No node reports room for a claim', {
     unplaced: true,
     clears: 'Only when the driver reports more room.',

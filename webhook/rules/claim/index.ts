@@ -1,11 +1,16 @@
-import { deviceNames, mountedNames } from '../../kube/index.js';
+import { deviceNames, isSameType, mountedNames, typeOf } from '../../kube/index.js';
 import { findPlacement, type PoolSettings } from '../../placement/index.js';
 import { CLAIMS, type Backing } from '../../view/index.js';
-import { describeClaim, inClaims, type Context, type Found, type Rule } from '../kit.js';
+import { STATEFUL_SET } from '../../workloads/index.js';
+import { describeClaim, inClaims, type Change, type Context, type Found, type Rule } from '../kit.js';
 import { FINDINGS, type Finding, type Subject } from './declarations.js';
 import { checkNamedVolume } from './named-volume.js';
-import { checkAccessMode, checkCapacity } from './provisioned.js';
+import { checkAccessMode, checkCapacity, checkNeedsNode } from './provisioned.js';
+import { QUOTA } from './quota.js';
+import { refusedClaimChange } from './refused-claim.js';
+import { refusedTemplateChange } from './refused-template.js';
 import { isUnbound, type Requests } from './requests.js';
+import { checkSources } from './source.js';
 import { checkStatic } from './static.js';
 
 export const claim: Rule<PoolSettings> = {
@@ -15,9 +20,11 @@ export const claim: Rule<PoolSettings> = {
     { pod: checkVolumeMode },
     { pod: checkPodsClaims, claim: checkLoneClaim },
     {
-      pod: ({ volumes, view }) => volumes.map((each) => (each.isPlanned ? undefined : checkNamedVolume(each, view))),
-      claim: (backing, { view }) => checkNamedVolume(backing, view),
+      pod: (subject) => subject.volumes.map((each) => (each.isPlanned ? undefined : checkNamedVolume(each, subject))),
+      claim: checkNamedVolume,
     },
+    QUOTA,
+    { change: checkChange },
   ],
 };
 
@@ -30,11 +37,22 @@ function checkPodsClaims(subject: Subject): Found {
 
 function checkLoneClaim(backing: Backing, { view }: Context<PoolSettings>): Found {
   const claims = isUnbound(backing) ? [{ ...backing, copies: 1 }] : [];
-  return checkRequests({ claims, view, locate: (names) => ({ field: ['spec'], evidence: { claims: names } }) });
+  return checkRequests({
+    claims,
+    view,
+    locate: (names, field) => ({ field: field ? ['spec', field] : ['spec'], evidence: { claims: names } }),
+  });
 }
 
 function checkRequests(requests: Requests): Found {
-  return requests.claims.length > 0 ? [checkStatic(requests), checkAccessMode(requests), checkCapacity(requests)] : [];
+  const checks = [checkStatic, checkAccessMode, checkNeedsNode, checkCapacity, checkSources];
+  return requests.claims.length > 0 ? checks.map((check) => check(requests)) : [];
+}
+
+function checkChange(change: Change, context: Context<object>): Found {
+  const type = typeOf(change.stored);
+  if (isSameType(type, CLAIMS)) return refusedClaimChange(change, context);
+  return isSameType(type, STATEFUL_SET) ? refusedTemplateChange(change, context) : undefined;
 }
 
 function checkVolumeMode({ pod, volumes }: Subject): Finding | undefined {

@@ -1,8 +1,8 @@
 // Claims that their class's driver will not, or cannot, provision.
 import { spend } from '../../budget.js';
 import { AZURE_DISK, EBS, formatBytes, GCE_PD, isMultiNodeMode } from '../../kube/index.js';
-import { CAPACITIES, CLASS_MAX_SHARES, CSI_DRIVERS, SETTLE_MS } from '../../view/index.js';
-import type { Capacity, Claim, StorageClass } from '../../view/index.js';
+import { CAPACITIES, CLASS_MAX_SHARES, CSI_DRIVERS, SETTLE_MS, VOLUMES } from '../../view/index.js';
+import type { Capacity, Claim, StorageClass, View, Volume } from '../../view/index.js';
 import { clip, describeClaim } from '../kit.js';
 import type { Finding } from './declarations.js';
 import { hasVolume, type Requests } from './requests.js';
@@ -32,7 +32,20 @@ const DISK_DRIVERS = new Map<string, Sharing>([
 export function checkAccessMode(requests: Requests): Finding | undefined {
   for (const request of requests.claims) {
     const { claim, storageClass } = request;
-    const driver = storageClass?.driver ?? '';
+    const driver = storageClass?.driver ?? storageClass?.provisioner ?? '';
+    if (
+      storageClass &&
+      isNodeLocal(storageClass, requests.view) &&
+      claim.accessModes.some(isMultiNodeMode) &&
+      !hasVolume(request, requests)
+    ) {
+      return {
+        id: 'claim/access-mode',
+        text: `${describeClaim(request)} asks for ${claim.accessModes.find(isMultiNodeMode) ?? ''}, which ${clip(driver)} does not provision${unlessShared(storageClass)}.`,
+        remedy: 'Use ReadWriteOnce, or the class of a shared file system.',
+        ...requests.locate([claim.name], 'accessModes'),
+      };
+    }
     const isUnshared = storageClass !== undefined && lacksMaxShares(claim, storageClass);
     const mode = isUnshared ? claim.accessModes.find(isMultiNodeMode) : refusedMode(claim, driver);
     if (mode === undefined || hasVolume(request, requests)) continue;
@@ -41,7 +54,49 @@ export function checkAccessMode(requests: Requests): Finding | undefined {
       id: 'claim/access-mode',
       text: `${describeClaim(request)} asks for ${mode}, which ${clip(driver)} does not provision${when}.`,
       remedy: `Use ${claim.accessModes.length > 1 ? 'only ' : ''}ReadWriteOnce, or ${isUnshared ? 'a class with maxShares of 2 or more' : 'the class of a shared file system'}.`,
-      ...requests.locate([claim.name]),
+      ...requests.locate([claim.name], 'accessModes'),
+    };
+  }
+  return undefined;
+}
+
+/** Helm's chart of local-path names it after its release. */
+const LOCAL_PATH = /^rancher\.io\/local-path$|^cluster\.local\/.*local-path-provisioner$/;
+
+const onSharedPath = ({ name, type, affinity }: Volume): string | undefined =>
+  type === 'hostPath' && !affinity && name.startsWith('pvc-') ? '' : undefined;
+
+/**
+ * Whether the class makes a folder on one node. local-path can use a shared file system instead, which only its own
+ * config says. A volume that it has made so has no node affinity.
+ */
+function isNodeLocal({ provisioner }: StorageClass, view: View): boolean {
+  return (
+    provisioner === 'openebs.io/local' ||
+    (LOCAL_PATH.test(provisioner) && view.where(VOLUMES, onSharedPath, '').size === 0)
+  );
+}
+
+function unlessShared({ provisioner }: StorageClass): string {
+  return LOCAL_PATH.test(provisioner) ? ', unless it has a sharedFileSystemPath' : '';
+}
+
+export function checkNeedsNode(requests: Requests): Finding | undefined {
+  for (const request of requests.claims) {
+    const { claim, storageClass } = request;
+    if (!storageClass || storageClass.waitsForConsumer || claim.selectedNode !== undefined) continue;
+    // Only a shared file system is asked for such a mode, and `claim/access-mode` covers the other case.
+    if (
+      claim.accessModes.some(isMultiNodeMode) ||
+      !isNodeLocal(storageClass, requests.view) ||
+      hasVolume(request, requests)
+    )
+      continue;
+    return {
+      id: 'claim/needs-node',
+      text: `${describeClaim(request)} gets no volume: StorageClass ${clip(storageClass.name)} binds before a node is chosen, and ${clip(storageClass.provisioner)} needs one${unlessShared(storageClass)}.`,
+      remedy: 'Create the class again with volumeBindingMode: WaitForFirstConsumer.',
+      ...requests.locate([claim.name], 'storageClassName'),
     };
   }
   return undefined;
@@ -81,7 +136,7 @@ export function checkCapacity(requests: Requests): Finding | undefined {
         largest > 0
           ? 'Ask for less, or add storage.'
           : "Add storage, or check the driver's CSIStorageCapacity objects.",
-      ...requests.locate([claim.name]),
+      ...requests.locate([claim.name], 'resources'),
       restsOn: [CAPACITIES],
     };
   }

@@ -18,8 +18,8 @@ export interface Requests {
   view: View;
   /** The placement of the pod that uses them, unless it bypasses the scheduler. */
   placement?: () => Placement;
-  /** Where a finding about these claims points. */
-  locate: (claims: string[]) => Pick<Finding, 'field' | 'evidence'>;
+  /** Where a finding about these claims points. `field` is the one at fault in a claim's spec. */
+  locate: (claims: string[], field?: string) => Pick<Finding, 'field' | 'evidence'>;
 }
 
 export function isUnbound<B extends Backing>(backing: B): backing is B & { claim: Claim } {

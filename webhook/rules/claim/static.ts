@@ -1,8 +1,8 @@
 // Claims that nothing will provision.
 import { spend } from '../../budget.js';
-import { formatBytes, isRemovedPlugin, PLUGINS_REMOVED_BY } from '../../kube/index.js';
+import { formatBytes, isRemovedPlugin } from '../../kube/index.js';
 import { byName, groupBy, type Group } from '../../util.js';
-import { CLASSES, VOLUMES, type Node, type StorageClass, type View, type Volume } from '../../view/index.js';
+import { CLASSES, lacksOldPlugins, VOLUMES, type StorageClass, type View, type Volume } from '../../view/index.js';
 import { clip, count, describeClaim, differencesBetween, NO_PROVISIONER, someOf } from '../kit.js';
 import type { Finding } from './declarations.js';
 import { countKeptFor, freeVolumesFor, type Request, type Requests } from './requests.js';
@@ -39,11 +39,8 @@ export function checkStatic(requests: Requests): Finding | undefined {
   return undefined;
 }
 
-const lacksOldPlugins = ({ kubeletMinor = 0 }: Node): boolean => kubeletMinor >= PLUGINS_REMOVED_BY;
-
-/** The control plane is no older than any kubelet, so one recent kubelet shows that it lacks the plugin. */
 function usesRemovedPlugin({ provisioner }: StorageClass, view: View): boolean {
-  return isRemovedPlugin(provisioner) && !view.nodes.passing(lacksOldPlugins).isEmpty;
+  return isRemovedPlugin(provisioner) && lacksOldPlugins(view);
 }
 
 function neededBy(group: readonly Request[]): number {
@@ -74,6 +71,7 @@ function describeShortage(group: Group<Request>, needed: number, found: number, 
       text: `${describeClaim(first)} ${problem}, and no volume matches it.`,
       remedy,
       ...basis,
+      ...(claim.className && locate([claim.name], 'storageClassName')),
     };
   }
 

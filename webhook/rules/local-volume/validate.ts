@@ -5,7 +5,7 @@ import { isLocal, NODES, VOLUMES, type ResolvedVolume } from '../../view/index.j
 import { behaviourOf } from '../../workloads/index.js';
 import { AFFINITY_FIELD, inClaims, inObject } from '../finding.js';
 import { adviceForClosed, clip, describeRequirement, look, LOOK, named, stepsToStartEmpty } from '../kit.js';
-import type { Binding, Step } from '../kit.js';
+import { volumeOrSoleMatch, type Binding, type Step } from '../kit.js';
 import { findConflict, findMismatch } from './conflict.js';
 import type { Finding, Settings, Subject } from './declarations.js';
 import { describeLocation, findLocalClaims, inLocalClaims, isNodeGone, namedNodes } from './local-claims.js';
@@ -113,15 +113,13 @@ export function neverProvisioned({ pod, volumes }: Subject): Finding | undefined
 
 /** A volume that offers several nodes access is taken to be a file system that each node mounts at that path. */
 export function untiedHostPath(subject: Subject): Finding | undefined {
-  const { claimName = '', volume } =
-    subject.volumes.find(
-      ({ volume, entry }) =>
-        volume?.type === 'hostPath' &&
-        !volume.affinity &&
-        !volume.annotation &&
-        !isMultiNode(volume) &&
-        !entry.persistentVolumeClaim?.readOnly,
-    ) ?? {};
+  const isUntied = (each: ResolvedVolume): boolean => {
+    const volume = volumeOrSoleMatch(each, subject.view);
+    if (volume?.type !== 'hostPath' || volume.affinity || volume.annotation) return false;
+    return !isMultiNode(volume) && !each.entry.persistentVolumeClaim?.readOnly;
+  };
+  const untied = subject.volumes.find(isUntied);
+  const [{ claimName = '' } = {}, volume] = [untied, untied && volumeOrSoleMatch(untied, subject.view)];
   if (!volume || behaviourOf(subject.pod)?.coversEveryNode) return undefined;
   const { nodes } = findPlacement(subject);
   if (nodes.size < 2) return undefined;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { PoolSettings } from '../../placement/index.js';
 import { byteSize, section, trueOrFalse, type LearnSettings } from '../../settings.js';
 import { RecordEntry } from '../../view/index.js';
 import { CHANGE, define, EDIT_TEMPLATE, RANK, REPLACES_PODS } from '../kit.js';
@@ -50,7 +51,7 @@ const ownership = section({ hugeVolumeSize: byteSize.prefault('10Gi'), overrideA
 
 export const CONFIG = { keys: { ownership: ownership.prefault({}) } };
 
-export interface Settings extends LearnSettings {
+export interface Settings extends LearnSettings, PoolSettings {
   ownership: z.output<typeof ownership>;
   /** Stowage's own image, which the sidecar runs. */
   image?: string;

@@ -5,10 +5,11 @@ import { mutateAsync, whyNotAsync } from './async.js';
 import { CONFIG, FINDINGS, OWNERSHIP, RECORD } from './declarations.js';
 import type { Finding, Mutation, Settings, Subject } from './declarations.js';
 import { initWalk } from './init-walk.js';
+import { checkNewDisks } from './new-disks.js';
 import { cannotWrite } from './not-writable.js';
 import { otherGroup } from './other-writers.js';
 import { explicitAlways, onRootMismatch, OVERRIDE_LABEL, reapplyOverride } from './policy.js';
-import { refusedLabel, relabelledByAnother } from './selinux-conflict.js';
+import { checkSharedLabel, refusedLabel, relabelledByAnother } from './selinux-conflict.js';
 import { relabelling } from './selinux.js';
 import { reapplySidecar, withoutSidecar } from './sidecar.js';
 import { slowDespitePolicy, walkInProgress } from './slow-starts.js';
@@ -28,8 +29,8 @@ export const ownership: Rule<Settings> = {
     { pod: relabelling },
     { pod: findBadAnnotations },
     { waitingPod: walkInProgress },
-    { waitingPod: refusedLabel, storedPod: relabelledByAnother },
-    { storedPod: cannotWrite },
+    { pod: checkSharedLabel, waitingPod: refusedLabel, storedPod: relabelledByAnother },
+    { pod: checkNewDisks, storedPod: cannotWrite },
   ],
   config: CONFIG,
   podFact: WRITER,

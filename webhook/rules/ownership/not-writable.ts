@@ -1,31 +1,17 @@
-// A container that cannot write to its volume. No Event says so: it only crashes.
-import { allContainers, AZURE_DISK, CINDER, EBS, GCE_PD, isMultiNode, timeOf } from '../../kube/index.js';
-import type { Container, Crash, FileError, Pod } from '../../kube/index.js';
+// A container that has crashed because it cannot write to its volume.
+import { allContainers, timeOf, type Crash, type FileError } from '../../kube/index.js';
 import type { ResolvedVolume } from '../../view/index.js';
 import { clip, describeClaim, inVolume, look, LOOK, REPLACES_PODS, stepsOf, stepsToChangePod } from '../kit.js';
 import { change, CHANGE, fill, stepToReplacePod, type Step, type StoredSubject } from '../kit.js';
 import { crashesOnClaims, describeCrash, stepToReadLog, type ClaimCrash } from '../starting.js';
 import { OWNERSHIP, SECURITY_FIELD, type Finding, type Settings } from './declarations.js';
+import { groupFor, isLeftToRoot, securityOf } from './new-disks.js';
 import { SIDECAR } from './sidecar.js';
 import { kubeletWalks, mountsWithGroup } from './walked.js';
 
 /** An app that ran for longer had opened its files, and failed for another reason. */
 const FAILS_AT_START_MS = 2 * 60_000;
 const DENIED: FileError[] = ['Permission denied', 'Operation not permitted'];
-
-/** Drivers that format a disk and leave its root to root, with mode 0755. Several others open it to everyone. */
-const ROOT_OWNED_DISKS = [
-  EBS,
-  'ebs.csi.eks.amazonaws.com',
-  GCE_PD,
-  AZURE_DISK,
-  CINDER,
-  'csi.vsphere.vmware.com',
-  'driver.longhorn.io',
-  'csi.hetzner.cloud',
-  'dobs.csi.digitalocean.com',
-  'linodebs.csi.linode.com',
-];
 
 export function cannotWrite(subject: StoredSubject<Settings>): Finding[] {
   return crashesOnClaims(subject).flatMap((crash) => {
@@ -40,7 +26,7 @@ export function cannotWrite(subject: StoredSubject<Settings>): Finding[] {
     // With no path in the message, only a disk that the user surely cannot write to is blamed.
     const { backing } =
       crash.path === undefined
-        ? (crash.mounts.find((each) => isLeftToRoot(each.backing, crash, subject)) ?? {})
+        ? (crash.mounts.find((each) => isLeftToRoot(each.backing, crash.container, subject)) ?? {})
         : (first ?? {});
     return backing ? notWritable(backing, crash, subject) : [];
   });
@@ -50,35 +36,6 @@ function failsAtStart({ reason = 'Error', exitCode = 0, startedAt, finishedAt }:
   const ranFor = (timeOf(finishedAt) ?? 0) - (timeOf(startedAt) ?? Infinity);
   // From 126 on, the command could not be run, or a signal ended it.
   return reason === 'Error' && exitCode < 126 && ranFor < FAILS_AT_START_MS;
-}
-
-function securityOf(pod: Pod, containerName?: string): NonNullable<Container['securityContext']> {
-  const container = allContainers(pod).find(({ name }) => name === containerName);
-  return { ...pod.spec.securityContext, ...container?.securityContext };
-}
-
-function isNonRoot(pod: Pod, containerName?: string): boolean {
-  const { runAsUser, runAsNonRoot = false } = securityOf(pod, containerName);
-  return runAsUser === undefined ? runAsNonRoot : runAsUser > 0;
-}
-
-function getsGroup(backing: ResolvedVolume, { pod, view }: StoredSubject<Settings>): boolean {
-  return pod.spec.securityContext?.fsGroup !== undefined && (kubeletWalks(backing, view) || mountsWithGroup(backing));
-}
-
-function isLeftToRoot(backing: ResolvedVolume, { container }: Crash, subject: StoredSubject<Settings>): boolean {
-  const { pod } = subject;
-  const mayFixIt = ({ name, volumeMounts = [] }: Container): boolean =>
-    name !== container && !isNonRoot(pod, name) && volumeMounts.some((each) => each.name === backing.entry.name);
-  return (
-    ROOT_OWNED_DISKS.includes(backing.disk?.driver ?? '') &&
-    !isMultiNode(backing.volume) &&
-    !backing.claim?.hasDataSource &&
-    isNonRoot(pod, container) &&
-    !getsGroup(backing, subject) &&
-    !allContainers(pod).some(mayFixIt) &&
-    !allContainers(pod).some(({ name }) => name === SIDECAR)
-  );
 }
 
 function notWritable(backing: ResolvedVolume, crash: ClaimCrash, subject: StoredSubject<Settings>): Finding {
@@ -133,8 +90,7 @@ function remedyFor(backing: ResolvedVolume, crash: ClaimCrash, subject: StoredSu
       'Let the app use a folder below the root of the volume, which it then creates itself. Or change the owner with an init container that runs as root.',
     );
   if (fsGroup === undefined) {
-    const { runAsGroup, runAsUser } = securityOf(pod, crash.container);
-    const group = runAsGroup || runAsUser || 1000;
+    const group = groupFor(pod, crash.container);
     const steps = stepsToChangePod(
       `securityContext.fsGroup to ${group}`,
       { securityContext: { fsGroup: group } },

@@ -4,7 +4,7 @@ import type { Context } from '../kit.js';
 import { RECORD, recorded, SECURITY_FIELD } from './declarations.js';
 import type { Finding, Mutation, Settings, Subject } from './declarations.js';
 import { needsFullWalk } from './other-writers.js';
-import { describeHuge, hugeWalkedVolumes } from './walked.js';
+import { describeHuge, hugeWalkedVolumes, isSmallAndNew } from './walked.js';
 
 export const OVERRIDE_LABEL = 'stowage.dev/override-always';
 const DEFAULT_LABEL = 'storage.openshift.io/fsgroup-change-policy';
@@ -33,7 +33,7 @@ export function reapplyOverride(pod: Pod, stored: Pod, context: Context<Settings
 
 export function explicitAlways(subject: Subject): Finding | undefined {
   if (policyOf(subject) !== 'Always' || overridesAlways(subject)) return undefined;
-  const huge = hugeWalkedVolumes(subject);
+  const huge = hugeWalkedVolumes(subject).filter((each) => !isSmallAndNew(each, subject));
   if (huge.length === 0) return undefined;
   const isSafeToEdit = subject.pod.spec.securityContext?.fsGroupChangePolicy === 'Always' && !needsFullWalk(subject);
   const origin = defaultPolicy(subject) === 'Always' ? ", the namespace's default" : '';

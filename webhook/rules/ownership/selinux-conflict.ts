@@ -1,13 +1,54 @@
 // A file has one SELinux label, so pods that share a volume need the same level.
-import { objectKey } from '../../kube/index.js';
+import { isMultiNode, objectKey } from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { holdersOf, PODS } from '../../view/index.js';
 import { clip, describeClaim, eventsOfThisStart, inVolume, nameAll, type StoredSubject } from '../kit.js';
-import type { Finding, Settings } from './declarations.js';
-import { holdsLabels } from './selinux.js';
-import { WRITER, writersOf } from './writer.js';
+import { SECURITY_FIELD, type Finding, type Settings, type Subject } from './declarations.js';
+import { awaitsOpenShift } from './new-disks.js';
+import { hasFixedLabel, holdsLabels, isLabelledAtMount } from './selinux.js';
+import { WRITER, writerOf, writersOf } from './writer.js';
 
 const SAME_LEVEL = 'Give all pods that use the claim the same securityContext.seLinuxOptions.level.';
+
+/** Warns if a pod of another workload already writes to the volume with another level. */
+export function checkSharedLabel(subject: Subject): Finding | undefined {
+  const { pod, volumes, namespace, view, workload, isStored } = subject;
+  for (const backing of isStored ? [] : volumes) {
+    if (backing.isPlanned || !backing.volume) continue;
+    const others = writersOf(objectKey({ namespace, name: backing.claimName }), view).filter(
+      (each) =>
+        !each.isTerminating &&
+        each.name !== pod.metadata?.name &&
+        (workload === undefined || each.workload !== workload),
+    );
+    if (others.length === 0 || !holdsLabels(backing) || hasFixedLabel(backing)) continue;
+    const { level, readOnly } = writerOf(pod);
+    const index = volumes.filter(({ claimName }) => claimName !== undefined).indexOf(backing);
+    if (level === undefined || readOnly.includes(index) || (level === '' && awaitsOpenShift(subject))) continue;
+    const atMount = level !== '' && isLabelledAtMount(backing, subject);
+    const other = others.sort(byName).find(({ nodeName = '', writer }) => {
+      const { enforcesSeLinux = Boolean(level && writer.level) } = view.nodes.get(nodeName) ?? {};
+      // A mount has one label on its node. A relabel changes the files for every node.
+      const meets = atMount
+        ? !isMultiNode(backing.volume) || pod.spec.nodeName === nodeName
+        : writer.level !== undefined;
+      return enforcesSeLinux && meets && (level === '' || writer.level !== level);
+    });
+    if (!other) continue;
+    const outcome = atMount
+      ? 'the kubelet will not mount it for this pod beside that one'
+      : 'starting this pod takes the files from that one';
+    return {
+      id: 'ownership/selinux-conflict',
+      certainty: 'likely',
+      text: `pod ${clip(other.name)} uses ${describeClaim(backing)} with another SELinux level, so ${outcome}.`,
+      remedy: SAME_LEVEL,
+      field: SECURITY_FIELD,
+      evidence: { claims: [backing.claimName ?? ''] },
+    };
+  }
+  return undefined;
+}
 
 /** Where the label is a mount option, the kubelet refuses the second pod. */
 export function refusedLabel(subject: StoredSubject<Settings>): Finding | undefined {
@@ -41,7 +82,7 @@ export function relabelledByAnother(subject: StoredSubject<Settings>): Finding |
       : undefined;
   const level = own && WRITER.of(own)?.level;
   if (!own || level === undefined) return undefined;
-  for (const backing of volumes.filter((each) => holdsLabels(each) && !each.volume?.hasFixedLabel)) {
+  for (const backing of volumes.filter((each) => holdsLabels(each) && !hasFixedLabel(each))) {
     const writers = writersOf(objectKey({ namespace, name: backing.claimName }), view).sort(byName);
     const last = writers
       .filter(({ isRunning, nodeName, writer }) => isRunning && isEnforced(nodeName) && writer.level !== undefined)

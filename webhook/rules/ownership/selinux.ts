@@ -1,11 +1,16 @@
 import { allContainers, CRIO_SKIPS_RELABELLING, isMultiNodeMode, type Pod } from '../../kube/index.js';
+import { findPlacement } from '../../placement/index.js';
 import { CSI_DRIVERS, NAMESPACES, type Node, type ResolvedVolume } from '../../view/index.js';
 import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
+import { awaitsOpenShift } from './new-disks.js';
 import { SIDECAR } from './sidecar.js';
-import { describeHuge, isHuge, mountsWithGroup } from './walked.js';
+import { describeHuge, isHuge, isSmallAndNew, mountsWithGroup } from './walked.js';
 
 /** From this kubelet version, seLinuxChangePolicy defaults to MountOption. */
 const MOUNTS_LABELS_FROM = 37;
+
+/** The second is Bottlerocket's. */
+const UNCONFINED = ['spc_t', 'super_t'];
 
 /** Drivers and provisioners of NFS, SMB, FUSE and host folders, which the runtime does not relabel. */
 const UNLABELLED = /nfs|smb|efs\.|file\.csi|filestore|blob\.csi|fuse|s3\.|hostpath|local-path/;
@@ -13,28 +18,58 @@ const UNLABELLED = /nfs|smb|efs\.|file\.csi|filestore|blob\.csi|fuse|s3\.|hostpa
 /** Warns, once per pod, of the container runtime's recursive relabel. No patch: only the author can choose a label. */
 export function relabelling(subject: Subject): Finding | undefined {
   const { pod, volumes } = subject;
-  if (asksCrioToSkip(pod)) return undefined;
-  const labelled = mountedWithLevel(pod);
-  const relabelled = volumes.filter(
-    (each) =>
-      labelled.has(each.entry.name) && isHuge(each, subject) && holdsLabels(each) && !isLabelledAtMount(each, subject),
-  );
+  const huge = volumes.filter((each) => isHuge(each, subject) && holdsLabels(each) && !hasFixedLabel(each));
+  if (huge.length === 0 || asksCrioToSkip(pod)) return undefined;
+  const [withLevel, confined] = [mountedByConfined(pod, true), mountedByConfined(pod, false)];
+  const getsLevel = (name: string): boolean => withLevel.has(name) || (confined.has(name) && awaitsOpenShift(subject));
+  const relabelled = huge.filter((each) => {
+    const { name } = each.entry;
+    if (getsLevel(name) && isLabelledAtMount(each, subject)) return false;
+    // With no level in the pod, the runtime picks one, and then no mount option can carry it.
+    return withLevel.has(name) || (confined.has(name) && !isSmallAndNew(each, subject) && alwaysEnforces(subject));
+  });
   const [first] = relabelled;
   if (!first) return undefined;
   const text = `SELinux relabels all of ${describeHuge(relabelled, subject)} at every start.`;
   const field = takesLabelAtMount(first, subject) ? SECURITY_FIELD : ['metadata', 'annotations'];
-  return { id: 'ownership/selinux-relabel', text, remedy: remedyFor(first, subject), field };
+  const remedy = getsLevel(first.entry.name) ? remedyFor(first, subject) : remedyWithoutLevel(first, subject);
+  return { id: 'ownership/selinux-relabel', text, remedy, field };
+}
+
+const enforces = ({ enforcesSeLinux }: Node): boolean => enforcesSeLinux === true;
+
+/** Whether every node of the pod has an operating system that always enforces SELinux. */
+export function alwaysEnforces(subject: Subject): boolean {
+  const enforcing = subject.view.nodes.passing(enforces);
+  if (enforcing.isEmpty) return false;
+  const { nodes } = findPlacement(subject);
+  return !nodes.isEmpty && nodes.without(enforcing).isEmpty;
+}
+
+export function hasFixedLabel({ volume, storageClass }: ResolvedVolume): boolean {
+  return (volume ?? storageClass)?.hasFixedLabel === true;
+}
+
+function remedyWithoutLevel(resolved: ResolvedVolume, subject: Subject): string {
+  return takesLabelAtMount(resolved, subject)
+    ? 'Give all its pods one seLinuxOptions.level, and seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate before 1.37.'
+    : 'Give the volume, or its class, the mount option context= with the label that your nodes use for container files.';
 }
 
 function asksCrioToSkip({ metadata }: Pod): boolean {
   return CRIO_SKIPS_RELABELLING.some((key) => metadata?.annotations?.[key] === 'true');
 }
 
-/** A container's options replace the pod's. Privileged containers and the type spc_t need no label on their files. */
-function mountedWithLevel(pod: Pod): Set<string> {
+/** A container's options replace the pod's. Privileged containers and unconfined types need no label on their files. */
+function mountedByConfined(pod: Pod, needsLevel: boolean): Set<string> {
   const confined = allContainers(pod).filter(({ name, securityContext }) => {
     const options = securityContext?.seLinuxOptions ?? pod.spec.securityContext?.seLinuxOptions;
-    return name !== SIDECAR && options?.level && options.type !== 'spc_t' && !securityContext?.privileged;
+    return (
+      name !== SIDECAR &&
+      (options?.level || !needsLevel) &&
+      !UNCONFINED.includes(options?.type ?? '') &&
+      !securityContext?.privileged
+    );
   });
   return new Set(confined.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name)));
 }
@@ -60,7 +95,7 @@ function defaultPolicy({ view }: Subject): string | undefined {
   return view.nodes.passing(mountsLabels).isEmpty ? undefined : 'MountOption';
 }
 
-function isLabelledAtMount(resolved: ResolvedVolume, subject: Subject): boolean {
+export function isLabelledAtMount(resolved: ResolvedVolume, subject: Subject): boolean {
   const policy = policyOf(subject);
   if (!takesLabelAtMount(resolved, subject) || policy === 'Recursive') return false;
   return policy === 'MountOption' || accessModes(resolved).join() === 'ReadWriteOncePod';
@@ -72,7 +107,8 @@ function remedyFor(resolved: ResolvedVolume, subject: Subject): string {
   }
   const modes = accessModes(resolved);
   const isFromPod = subject.pod.spec.securityContext?.seLinuxChangePolicy === 'Recursive';
-  const mountOption = 'Set seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate before 1.37.';
+  const mountOption =
+    'Set seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate before 1.37. All pods of the claim then need one level.';
   if (modes.join() === 'ReadWriteOncePod') {
     return isFromPod ? 'Remove seLinuxChangePolicy: Recursive.' : "Remove the namespace's selinux-change-policy label.";
   }

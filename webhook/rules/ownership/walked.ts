@@ -5,6 +5,7 @@ import type { Subject } from './declarations.js';
 import { SlowWalks, type SlowWalk } from './slow-walks.js';
 
 export const HUGE = 'stowage.dev/huge';
+const NEW_VOLUME_FACTOR = 10;
 
 /** These take the group as a mount option (VOLUME_MOUNT_GROUP), which no API object shows. */
 const DRIVERS_THAT_MOUNT_WITH_GROUP = [
@@ -54,6 +55,13 @@ export function isHuge(resolved: ResolvedVolume, subject: Subject): boolean {
   const annotation = resolved.claim?.annotations?.[HUGE];
   if (annotation === 'true' || annotation === 'false') return annotation === 'true';
   return sizeOf(resolved) >= subject.config.ownership.hugeVolumeSize || slowWalkOf(resolved, subject) !== undefined;
+}
+
+/** An empty volume is quick to walk, and a modest one is unlikely ever to get slow. It is not worth a warning yet. */
+export function isSmallAndNew(resolved: ResolvedVolume, { config }: Subject): boolean {
+  const { volumeName, hasDataSource, annotations } = resolved.claim ?? {};
+  const isNew = volumeName === undefined && !hasDataSource && annotations?.[HUGE] !== 'true';
+  return isNew && sizeOf(resolved) < NEW_VOLUME_FACTOR * config.ownership.hugeVolumeSize;
 }
 
 export function slowWalkOf({ volume }: ResolvedVolume, { view, namespace, config }: Subject): SlowWalk | undefined {

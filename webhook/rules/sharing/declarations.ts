@@ -18,7 +18,7 @@ export const FINDINGS = {
     command: CHANGE.editOwner,
     risk: 'The app is down from when the old pod stops until the new one is ready.',
   }),
-  'sharing/in-use': define.warning("Another workload's pod holds the volume where this pod cannot join it", {
+  'sharing/in-use': define.warning('Another workload uses the volume, and this pod may not get to its node', {
     ...CONTESTED,
     clears: 'Only when the other pod ends.',
     command: LOOK.claim,

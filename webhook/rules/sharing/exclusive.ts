@@ -1,20 +1,31 @@
 // Volumes that only one node, or only one pod, can have at a time.
 import { spend } from '../../budget.js';
 import { inTreePluginOf, isMultiNodeMode, parseWorkloadKey, usedNames, workloadKey } from '../../kube/index.js';
+import { labelRequirements, namesNodes, objectKey, requiredTerms, requirementsOf } from '../../kube/index.js';
 import { antiAffinityKeys, findPlacement, followsOtherPods } from '../../placement/index.js';
 import { byName } from '../../util.js';
-import { CSI_DRIVERS, disksByDriver, holdersOf, isLocal, PODS } from '../../view/index.js';
+import {
+  APPLIED_WORKLOADS,
+  CSI_DRIVERS,
+  disksByDriver,
+  holdersOf,
+  isLocal,
+  POD_AUTOSCALERS,
+  PODS,
+} from '../../view/index.js';
 import type { NodeSet, PodRecord, ResolvedVolume, View } from '../../view/index.js';
 import type { Workload } from '../../workloads/index.js';
 import { clip, inClaims } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 const [ONE_POD, ONE_NODE] = ['ReadWriteOncePod', 'ReadWriteOnce'];
+const LONG_RUNNING = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Rollout', 'DeploymentConfig'];
 const ATTACHED_IN_TREE = ['iscsi', 'fc', 'rbd', 'vsphereVolume'];
 
 /** Warns if a workload's own pods will compete for a claim: its replicas, or else the old and the new in an update. */
 export function checkSharedByReplicas(subject: Subject, { replicas, surge }: Workload): Finding | undefined {
-  const isSeveral = replicas === undefined || replicas > 1;
+  const [autoscaler] = replicas === 1 ? subject.view.where(POD_AUTOSCALERS, 'workload', subject.workload ?? '') : [];
+  const isSeveral = replicas === undefined || replicas > 1 || autoscaler !== undefined;
   if (!isSeveral && !surge) return undefined;
   const shared = subject.volumes.filter(({ claim, isPlanned }) => claim && !claim.isTerminating && !isPlanned);
   const contested = shared.find(isForOnePod) ?? findOneNodeVolume(shared, subject);
@@ -37,7 +48,7 @@ export function checkSharedByReplicas(subject: Subject, { replicas, surge }: Wor
   if (replicas === undefined && findPlacement(subject).nodes.size <= 1) return undefined;
   return {
     id: 'sharing/replicas',
-    text: `${replicas ?? 'its'} ${replicas ? 'replicas' : 'pods'} share claim ${clip(claimName)}, which is ${mode}, so ${others} cannot start.`,
+    text: `${autoscaler ? `the up to ${autoscaler.maxReplicas} replicas of HorizontalPodAutoscaler ${clip(autoscaler.name)}` : `${replicas ?? 'its'} ${replicas ? 'replicas' : 'pods'}`} share claim ${clip(claimName)}, which is ${mode}, so ${others} cannot start.`,
     remedy: 'Give each its own claim with a StatefulSet, or use a ReadWriteMany volume.',
     ...inClaims(subject, [claimName]),
   };
@@ -68,11 +79,21 @@ function findOneNodeVolume(shared: ResolvedVolume[], subject: Subject): Resolved
       )
     );
   const left = attached.find((each) => isLeftOnAnotherNode(each, subject));
-  if (left) return left;
-  if (attached.length === 0 || followsOtherPods(subject) || shared.some((each) => mayBecomeLocal(each, view)))
-    return undefined;
-  const { nodes, pools } = findPlacement(subject);
-  return fitsSeveral(nodes, subject) || (nodes.isEmpty && pools.length > 0) ? attached[0] : undefined;
+  return left ?? (attached.length > 0 && mayLandAnywhere(subject) ? attached[0] : undefined);
+}
+
+/** Whether nothing keeps the pod to one node. If no node matches it now, those that come may be several. */
+function mayLandAnywhere(subject: Subject): boolean {
+  const { pod, volumes, view } = subject;
+  const shared = volumes.filter(({ claim, isPlanned }) => claim && !isPlanned);
+  if (pod.spec.nodeName || followsOtherPods(subject) || shared.some((each) => mayBecomeLocal(each, view))) return false;
+  const { nodes } = findPlacement(subject);
+  if (!nodes.isEmpty) return fitsSeveral(nodes, subject);
+  const required = [
+    ...labelRequirements(pod.spec.nodeSelector ?? {}),
+    ...(requiredTerms(pod) ?? []).flatMap(requirementsOf),
+  ];
+  return !required.some(namesNodes) && !shared.some(({ volume }) => volume && isLocal(volume, view.nodes));
 }
 
 /** Whether the workload's present pod has the volume on a node that its new template rules out. */
@@ -96,7 +117,7 @@ function fitsSeveral(nodes: NodeSet, { volumes, view }: Subject): boolean {
   return false;
 }
 
-/** Warns if a pod of another workload holds a volume that this pod cannot share. */
+/** Warns if another workload has a volume that this pod cannot share, or can share only by landing beside it. */
 export function checkInUse(subject: Subject): Finding | undefined {
   const { pod, namespace, volumes, view } = subject;
   for (const resolved of volumes) {
@@ -105,26 +126,60 @@ export function checkInUse(subject: Subject): Finding | undefined {
     const holders = holdersOf(view, namespace, claim.name).filter(
       (each) => !each.isTerminating && !isOwn(each, subject),
     );
-    if (holders.length === 0) continue;
-    const isSingle = isForOnePod(resolved);
-    if (!isSingle && !(attachesToOneNode(resolved, view) && usedNames(pod).has(entry.name))) continue;
-    // Of several holders, the running one has the volume.
-    const running = holders.filter(({ isRunning }) => isRunning);
-    const [holder] = (running.length > 0 ? running : holders).sort(byName);
-    const node = view.nodes.get(holder?.nodeName ?? '');
-    const { nodes, repelling } = findPlacement(subject);
-    if (!holder || !node || (!isSingle && nodes.has(node.bit) && !repelling.cordoned.has(node.bit))) continue;
-    return {
-      id: 'sharing/in-use',
-      text: `claim ${clip(claim.name)} is ${isSingle ? ONE_POD : ONE_NODE}, and pod ${clip(holder.name)} holds it on node ${clip(node.name)}${isSingle ? '' : ', where this pod cannot run'}.`,
-      remedy: isSingle
-        ? remedyForOnePod(subject, holder)
-        : 'It will wait until that pod ends. Let it run on that node, or use a snapshot of the volume.',
-      ...inClaims(subject, [claim.name]),
-      restsOn: [PODS],
-    };
+    const applied = [...view.where(APPLIED_WORKLOADS, 'claim', objectKey(claim))].filter(
+      (each) => each.workload !== subject.workload && !each.followsOtherPods && keepsRunning(each),
+    );
+    if (holders.length + applied.length === 0) continue;
+    if (!isForOnePod(resolved) && !(attachesToOneNode(resolved, view) && usedNames(pod).has(entry.name))) continue;
+    const found =
+      besideHolder(resolved, holders, subject) ??
+      besideWorkload(resolved, [...applied, ...holders.filter(keepsRunning)], subject);
+    if (found) return { id: 'sharing/in-use', ...found, ...inClaims(subject, [claim.name]) };
   }
   return undefined;
+}
+
+type Conflict = Pick<Finding, 'text' | 'remedy' | 'restsOn' | 'certainty'>;
+
+function besideHolder(resolved: ResolvedVolume, holders: PodRecord[], subject: Subject): Conflict | undefined {
+  const [isSingle, { claimName = '' }] = [isForOnePod(resolved), resolved];
+  // Of several holders, the running one has the volume.
+  const running = holders.filter(({ isRunning }) => isRunning);
+  const [holder] = (running.length > 0 ? running : holders).sort(byName);
+  const node = subject.view.nodes.get(holder?.nodeName ?? '');
+  const { nodes, repelling } = findPlacement(subject);
+  if (!holder || !node || (!isSingle && nodes.has(node.bit) && !repelling.cordoned.has(node.bit))) return undefined;
+  return {
+    text: `claim ${clip(claimName)} is ${isSingle ? ONE_POD : ONE_NODE}, and pod ${clip(holder.name)} holds it on node ${clip(node.name)}${isSingle ? '' : ', where this pod cannot run'}.`,
+    remedy: isSingle
+      ? remedyForOnePod(subject, holder)
+      : 'It will wait until that pod ends. Let it run on that node, or use a snapshot of the volume.',
+    restsOn: [PODS],
+  };
+}
+
+/** The scheduler does not look where a volume is attached. */
+function besideWorkload(
+  resolved: ResolvedVolume,
+  others: { workload?: string }[],
+  subject: Subject,
+): Conflict | undefined {
+  const [other] = others.map(({ workload = '' }) => workload).sort();
+  const isSingle = isForOnePod(resolved);
+  if (other === undefined || !(isSingle || mayLandAnywhere(subject))) return undefined;
+  const { kind, name } = parseWorkloadKey(other);
+  return {
+    certainty: 'likely',
+    text: `${clip(kind)} ${clip(name)} uses claim ${clip(resolved.claimName ?? '')} too, which is ${isSingle ? `${ONE_POD}, so only one of their pods can start` : `${ONE_NODE}, so this pod hangs whenever it lands on another node`}.`,
+    remedy: isSingle
+      ? 'Give each its own claim, or use a ReadWriteMany volume.'
+      : "Give it required pod affinity for that workload's pods, by kubernetes.io/hostname. Or use a ReadWriteMany volume.",
+  };
+}
+
+/** A pod that waits for a Job's volume gets it when that Job ends. */
+function keepsRunning({ workload }: { workload?: string }): boolean {
+  return LONG_RUNNING.includes(parseWorkloadKey(workload).kind);
 }
 
 /** The scheduler preempts the holder of a ReadWriteOncePod claim for a pod of higher priority. */

@@ -6,7 +6,7 @@ import { change, CHANGE, fill, LOOK, look, stepsOf, type Step } from '../advice/
 import { awaitPhase, releasedVolumesOf, reserve, stepsToClaimAgain } from '../advice/rebind.js';
 import { define, inObject, RANK, type Finding } from '../finding.js';
 import { clip, differencesBetween, nameAll, NEVER, NO_PROVISIONER, quoteMessage, REPLACES_CLAIM } from '../kit.js';
-import { bindsIfReserved, NO_RISK, type Check, type Context } from '../kit.js';
+import { bindsIfReserved, isErasedWithClaim, NO_RISK, type Check, type Context } from '../kit.js';
 
 export const BROKEN_CLAIM: Check = {
   findings: {
@@ -91,7 +91,7 @@ function namesReleased(claim: Claim, volume: Volume): Finding | undefined {
   const text = `${asks} ${isSameName ? 'an earlier claim of that name' : `the deleted claim ${clip(releasedBy)}`}.`;
   const remedy = `To give the claim the volume and its data, ${isSameName ? "remove the old claim's UID from" : 'put its name into'} the volume's claimRef.`;
   const steps = stepsOf(
-    isBeingErased(volume) && stepToStopErasing(volume),
+    isErasedWithClaim(volume) && stepToStopErasing(volume),
     change(remedy, reserve([volume], claim.name), awaitPhase([volume], 'Bound')),
   );
   return { ...finding, text, remedy, steps };
@@ -128,17 +128,13 @@ function besideReleased({ claim, storageClass }: Backing & { claim: Claim }, vie
   return { ...finding, remedy, steps: [change(remedy, reserve([volume]), awaitPhase([volume], 'Bound'))] };
 }
 
-function isBeingErased({ reclaimPolicy }: Volume): boolean {
-  return reclaimPolicy === 'Delete' || reclaimPolicy === 'Recycle';
-}
-
 function stepToStopErasing(volume: Volume): Step {
   const text = `To keep the data, first set the reclaim policy of volume ${clip(volume.name)} to Retain. The driver may have erased it already.`;
   return change(text, fill(CHANGE.retain, { volumes: [volume] }));
 }
 
 function notErased(volume: Volume, { view }: Context<object>): Finding | undefined {
-  if (!volume.failure && !(volume.releasedBy !== undefined && isBeingErased(volume))) return undefined;
+  if (!volume.failure && !(volume.releasedBy !== undefined && isErasedWithClaim(volume))) return undefined;
   const event = eventsAbout(view, referenceOf(VOLUMES, volume.name)).find(({ reason }) =>
     reason.startsWith('VolumeFailed'),
   );

@@ -2,6 +2,7 @@
 import { formatBytes, isWaitingToStart } from '../../kube/index.js';
 import { CLAIMS, NAMESPACES, ownsItsVolume, VOLUMES, type Backing } from '../../view/index.js';
 import { clip, define, inObject, LOOK, look, NO_RISK, RANK, type Check, type Context, type Finding } from '../kit.js';
+import { isErasedWithClaim } from '../advice/start-empty.js';
 import { describeHolders, stepsToRelease } from './claim-holders.js';
 import { isAtRisk, stepsToKeep, stepsToKeepVolumes } from './keep-data.js';
 
@@ -61,7 +62,7 @@ function deletedClaim(backings: readonly Backing[], context: Context<object>): F
     const steps = [...stepsToRelease([claim], view), look(remedy, LOOK.claims, { namespace })];
     return { ...finding, remedy, steps, risk: NO_RISK };
   }
-  const isErased = volume?.reclaimPolicy === 'Delete' || volume?.reclaimPolicy === 'Recycle';
+  const isErased = volume !== undefined && isErasedWithClaim(volume);
   const fate = isErased
     ? ` Its data will be erased when nothing holds it any more: volume ${clip(volume.name)} (${formatBytes(volume.bytes)}) has the reclaim policy ${volume.reclaimPolicy ?? ''}.`
     : '';

@@ -3,7 +3,7 @@ import { CLAIMS, CSI_NODES, eventsAboutClaim, isUnknown, type Backing } from '..
 import { clip, define, inObject, LOOK, look, NO_PROVISIONER, NO_RISK, RANK } from '../kit.js';
 import type { Check, Context, Finding } from '../kit.js';
 import { explainError } from './driver-errors.js';
-import { checkSource } from './sources.js';
+import { waitForSource } from './sources.js';
 
 export const PROVISIONING: Check = {
   findings: {
@@ -46,9 +46,15 @@ function unprovisioned(
   const failure = eventsAboutClaim(claim, view).find(({ reason }) => reason === 'ProvisioningFailed');
   const isDue = failure !== undefined || !waitsForConsumer || claim.selectedNode !== undefined || hasPlacedPod;
   if (!isDue) return undefined;
-  const ofSource = checkSource(claim, view);
+  const ofSource = waitForSource(claim, view);
   if (ofSource)
-    return { ...ofSource, ...where, field: ['spec', 'dataSourceRef'], error: ofSource.error ?? failure?.message };
+    return {
+      id: 'stuck/waits-for-source',
+      ...ofSource,
+      ...where,
+      field: ['spec', 'dataSourceRef'],
+      error: failure?.message,
+    };
   const name = clip(driver ?? provisioner);
   if (failure) {
     const site = { ...context, claim, driver: driver ?? provisioner, nodeName: claim.selectedNode, storageClass };

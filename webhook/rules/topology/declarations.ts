@@ -37,6 +37,7 @@ export const FINDINGS = {
     command: LOOK.drivers,
     risk: NO_RISK,
   }),
+  'topology/no-affinity': define.warning('The volume of a zonal disk names no zone', { certainty: 'likely' }),
   'topology/disk-type': define.warning('A machine type that the pod can land on does not take its kind of disk', {
     placed: true,
     ...EDIT_TEMPLATE,

@@ -1,9 +1,9 @@
-import { EBS, labelsMatch, usedNames, type Labels } from '../../kube/index.js';
+import { EBS, labelsMatch, removedPluginIn, usedNames, type Labels } from '../../kube/index.js';
 import { findPlacement, schedulableNow, type Placement } from '../../placement/index.js';
 import { getOwn } from '../../util.js';
-import { CSI_DRIVERS, CSI_NODES, NO_NODES, NODES, SETTLE_MS } from '../../view/index.js';
+import { CSI_DRIVERS, CSI_NODES, lacksOldPlugins, NO_NODES, NODES, SETTLE_MS } from '../../view/index.js';
 import type { IndexedNode, ResolvedVolume, View } from '../../view/index.js';
-import { clip, describeClaim, inClaims, named, RANK } from '../kit.js';
+import { clip, describeClaim, inClaims, inVolume, named, NEVER, RANK } from '../kit.js';
 import { NO_TARGET, type Finding, type Subject } from './declarations.js';
 
 const COMPUTE_TYPE = 'eks.amazonaws.com/compute-type';
@@ -47,8 +47,9 @@ const RESTRICTED_NODE_TYPES: readonly RestrictedNodeType[] = [
 export function checkDriver(subject: Subject): Finding | undefined {
   const { pod, volumes, view } = subject;
   const seen = new Set<string>();
-  for (const resolved of volumes) {
-    const driver = resolved.disk?.driver;
+  const inline = (pod.spec.volumes ?? []).flatMap((entry) => (entry.csi ? { entry, isPlanned: false } : []));
+  for (const resolved of [...volumes, ...inline] as ResolvedVolume[]) {
+    const driver = (resolved.disk ?? resolved.entry.csi)?.driver;
     if (driver === undefined || seen.has(driver)) continue;
     const placement = findPlacement(subject);
     const isEverywhere = !placement.nodes.isEmpty && placement.nodes.without(view.nodes.withDriver(driver)).isEmpty;
@@ -62,11 +63,30 @@ export function checkDriver(subject: Subject): Finding | undefined {
           id: 'topology/no-driver',
           ...gap,
           text: `${needs}, which ${gap.text}.`,
-          ...inClaims(subject, resolved.claim ? [resolved.claim.name] : []),
+          ...inVolume(subject, resolved),
           restsOn: [NODES, CSI_NODES],
         };
     }
     seen.add(driver);
+  }
+  return undefined;
+}
+
+/** The API server still takes a volume of an in-tree plugin that no kubelet has any more. */
+export function checkRemovedPlugins(subject: Subject): Finding | undefined {
+  const { pod, volumes, view } = subject;
+  for (const entry of pod.spec.volumes ?? []) {
+    const backing = entry.persistentVolumeClaim ? volumes.find((each) => each.entry === entry) : undefined;
+    const plugin = backing ? backing.volume?.removedPlugin : removedPluginIn(entry);
+    if (plugin === undefined || !usedNames(pod).has(entry.name) || !lacksOldPlugins(view)) continue;
+    return {
+      id: 'topology/no-driver',
+      text: `${describeClaim(backing ?? { entry })} needs the in-tree plugin ${plugin}, which Kubernetes has removed.`,
+      remedy: 'Use a volume of its CSI driver.',
+      clears: NEVER,
+      missing: [],
+      ...inVolume(subject, backing ?? { entry }),
+    };
   }
   return undefined;
 }

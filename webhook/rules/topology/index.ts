@@ -4,8 +4,9 @@ import { checkAntiAffinity } from './anti-affinity.js';
 import { findConflict } from './conflict.js';
 import { FINDINGS } from './declarations.js';
 import { checkDiskType } from './disk-type.js';
-import { checkDriver, driverMissingOnItsNode } from './driver.js';
+import { checkDriver, checkRemovedPlugins, driverMissingOnItsNode } from './driver.js';
 import { checkOpenNodes, checkReach } from './reach.js';
+import { checkUnstatedZone } from './unstated-zone.js';
 
 export const topology: Rule<PoolSettings> = {
   name: 'topology',
@@ -16,6 +17,8 @@ export const topology: Rule<PoolSettings> = {
     { pod: checkReach },
     { pod: checkOpenNodes },
     { pod: checkDiskType },
+    { pod: checkUnstatedZone },
+    { pod: checkRemovedPlugins },
     { workload: checkAntiAffinity },
   ],
 };

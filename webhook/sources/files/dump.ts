@@ -30,7 +30,7 @@ export async function readDump(path: string): Promise<Dump> {
   const info = await stat(path).catch(() => undefined);
   if (!info?.isDirectory())
     return {
-      entries: parseEntries(await readText(path, CLUSTER_LIMIT), nameOf(path), { keepsOutdated: true }),
+      entries: parseEntries(await readText(path, CLUSTER_LIMIT), nameOf(path)),
       unexportedKinds: [],
     };
 
@@ -47,7 +47,7 @@ export async function readDump(path: string): Promise<Dump> {
       );
     for (const kind of OFTEN_LEFT_OUT) if (text.includes(`${kind}List`)) exported.add(kind);
     try {
-      entries.push(parseEntries(text, file, { keepsOutdated: true }).filter(({ object }) => object));
+      entries.push(parseEntries(text, file).filter(({ object }) => object));
     } catch (error) {
       // A bundle's redaction breaks the YAML of custom resources, and some are named like a built-in kind.
       const { group } = typeOf({ apiVersion: /apiVersion"?: ?"?([\w./-]+)/.exec(text)?.[1], kind: '' });

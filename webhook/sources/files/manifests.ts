@@ -24,7 +24,8 @@ export async function readManifests(
     try {
       // A folder may hold other YAML, such as a chart's values. A file that was asked for by name may not.
       for (const entry of await (path === '-' ? readStdin(stdinName) : readPath(path, isNamed))) {
-        found.push(entry.object || !isNamed ? entry : new InputError(entry.place, NOT_AN_OBJECT));
+        const error = entry.object || !isNamed ? entry.outdated : NOT_AN_OBJECT;
+        found.push(error === undefined ? entry : new InputError(entry.place, error));
       }
     } catch (error) {
       const isStrayLink = !isNamed && !MANIFEST_FILE.test(path) && (error as { code?: string }).code === 'ENOENT';

@@ -2,7 +2,7 @@ import { apiVersionOf, ShapeError, typeOf, type KubeObject } from '../../kube/in
 import { tidy } from '../../kube/tidy.js';
 import { quote } from '../../rules/index.js';
 import { isMap } from '../../util.js';
-import { KINDS } from '../../view/index.js';
+import { WATCHED_KINDS } from '../../view/index.js';
 import { ADAPTERS } from '../../workloads/index.js';
 import { lineFinder, type LineFinder } from './field-lines.js';
 import { parseJson } from './json.js';
@@ -17,8 +17,8 @@ export interface Entry {
   /** Only where lines were asked for, and are those of the file. */
   lineOf?: LineFinder;
   isListItem?: boolean;
-  /** Its API version is one that Kubernetes has removed, so its fields may mean something else. */
-  isOutdated?: boolean;
+  /** The error, if its API version is one that Kubernetes has removed. Its fields may then mean something else. */
+  outdated?: string;
 }
 
 export const NOT_AN_OBJECT = 'is not a Kubernetes object: it has no apiVersion and kind.';
@@ -30,22 +30,13 @@ export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMI
   return parseEntries(await readText(path, limit), nameOf(path));
 }
 
-export function parseEntries(
-  text: string,
-  file: string,
-  { withFieldLines = false, keepsOutdated = false } = {},
-): Entry[] {
+export function parseEntries(text: string, file: string, { withFieldLines = false } = {}): Entry[] {
   // As in kubectl, invalid JSON goes to the YAML parser: it may be flow-style YAML, or else the error gets a line.
   const { documents, lines } = parseJson(text) ?? parseYaml(text, file);
   return documents.flatMap(({ value, line, text: own }) => {
     if (value === null) return [];
     at({ file, line }, () => tidy(value));
-    return entriesOf(
-      value,
-      { file, line },
-      { lines, keepsOutdated },
-      withFieldLines ? lineFinder(own, line) : undefined,
-    );
+    return entriesOf(value, { file, line }, lines, withFieldLines ? lineFinder(own, line) : undefined);
   });
 }
 
@@ -58,20 +49,15 @@ export function at<T>(place: Place, read: () => T): T {
   }
 }
 
-function entriesOf(
-  value: unknown,
-  place: Place,
-  reading: { lines: Parsed['lines']; keepsOutdated: boolean },
-  lineOf?: LineFinder,
-): Entry[] {
+function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?: LineFinder): Entry[] {
   const open = (items: unknown[], type?: KubeObject): Entry[] =>
     items.flatMap((item, index) => {
-      const itemPlace = { file: place.file, line: reading.lines.get(item) ?? place.line };
+      const itemPlace = { file: place.file, line: lines.get(item) ?? place.line };
       if (!isMap(item)) throw new InputError(itemPlace, 'has a list item that is not an object.');
       const inItem: LineFinder | undefined =
         lineOf && ((path) => lineOf([...(items === value ? [] : ['items']), index, ...path]));
       // The API server leaves the type out of the items of a NodeList and the like.
-      return entriesOf(type && !item.kind ? { ...type, ...item } : item, itemPlace, reading, inItem);
+      return entriesOf(type && !item.kind ? { ...type, ...item } : item, itemPlace, lines, inItem);
     });
 
   if (Array.isArray(value)) return value.length > 0 && value.every(hasType) ? open(value) : [{ place }];
@@ -82,8 +68,8 @@ function entriesOf(
   }
   const { apiVersion, kind, items } = value;
   const misspelling = findMisspelling(apiVersion, kind);
-  if (misspelling !== undefined && reading.keepsOutdated && /v\d+(alpha|beta)\d+$/.test(apiVersion))
-    return [{ place, object: value, isOutdated: true }];
+  if (misspelling !== undefined && /v\d+(alpha|beta)\d+$/.test(apiVersion))
+    return [{ place, object: value, outdated: misspelling }];
   if (misspelling !== undefined) throw new InputError(place, misspelling);
   // A custom resource can be named like a list, and then has a name of its own.
   const isList = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
@@ -102,8 +88,11 @@ function looksLikeObject({ apiVersion, kind, metadata, spec, items }: Record<str
   return (metadata ?? items) !== undefined && (apiVersion ?? kind ?? spec) !== undefined;
 }
 
+/** HorizontalPodAutoscalers have several versions, and only add one warning. */
 const KNOWN_TYPES = new Map(
-  [...KINDS, ...ADAPTERS, { group: '', kind: 'List' }].toReversed().map((type) => [type.kind.toLowerCase(), type]),
+  [...WATCHED_KINDS, ...ADAPTERS, { group: '', kind: 'List' }]
+    .toReversed()
+    .map((type) => [type.kind.toLowerCase(), type]),
 );
 
 /** A mistyped Deployment must be an error, not skipped as a kind that Stowage has no rule for. */

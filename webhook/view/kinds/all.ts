@@ -9,6 +9,7 @@ import { CLUSTER_API_GROUPS, OPENSHIFT_MACHINE_SETS } from './machine-groups.js'
 import { NAMESPACES } from './namespaces.js';
 import { NODE_POOLS } from './node-pools.js';
 import { CSI_NODES, NODES } from './nodes.js';
+import { POD_AUTOSCALERS } from './pod-autoscalers.js';
 import { FINISHED_PODS, PODS } from './pods.js';
 import { QUOTAS } from './quotas.js';
 import { CAPACITIES, CLASSES, CSI_DRIVERS } from './storage.js';
@@ -36,6 +37,7 @@ export const KINDS: readonly Kind[] = [
   FINISHED_PODS,
   QUOTAS,
   VOLUME_SNAPSHOTS,
+  POD_AUTOSCALERS,
   EVENTS,
 ];
 

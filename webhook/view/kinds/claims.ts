@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ownerReferences, storage, text, texts, timeOf, timestamp } from '../../kube/fields.js';
+import { labels, ownerReferences, storage, text, texts, timeOf, timestamp } from '../../kube/fields.js';
 import type { Labels, Requirement } from '../../kube/fields.js';
 import { claimAnnotations, claimSpec, driverMessage, parseQuantity, selectorRequirements } from '../../kube/index.js';
 import { resource, typeOf, type GroupKind, type ObjectReference } from '../../kube/resource.js';
@@ -10,6 +10,7 @@ import { defineKind } from '../kind.js';
 const MAX_ANNOTATIONS = 16;
 const MAX_FINALIZERS = 16;
 const MAX_VALUE_LENGTH = 64;
+const MAX_LABELS_LENGTH = 512;
 const MAX_NAME_LENGTH = 253;
 const MAX_SELECTOR_LENGTH = 2048;
 
@@ -17,6 +18,7 @@ const claimSchema = z.object({
   metadata: z.object({
     name: z.string(),
     namespace: text,
+    labels: labels.optional(),
     annotations: claimAnnotations,
     uid: text,
     creationTimestamp: timestamp,
@@ -80,6 +82,8 @@ export interface Claim {
   hasUnknownSize?: true;
   /** The custom resource that owns it. */
   operator?: ObjectReference;
+  /** Only if a StatefulSet may have made it. They are that set's selector. */
+  labels?: Labels;
   /** Only the `stowage.dev/` annotations. */
   annotations?: Labels;
   /** The UID of the pod that an ephemeral volume's claim was made for. */
@@ -93,6 +97,7 @@ export function toClaim(object: ClaimObject): Claim {
     .slice(0, MAX_ANNOTATIONS)
     .map(([key, value]) => [key, interned(value.slice(0, MAX_VALUE_LENGTH))] as const);
   const operator = metadata.ownerReferences?.find((each) => typeOf(each).group.includes('.'));
+  const selector = selectorLabelsOf(metadata);
   const claim: Claim = {
     name: metadata.name,
     namespace: metadata.namespace ?? 'default',
@@ -114,9 +119,14 @@ export function toClaim(object: ClaimObject): Claim {
     progress: progressOf(object),
     hasUnknownSize: (claim.volumeName !== undefined && status?.capacity?.storage === undefined) || undefined,
     operator: operator && shared({ apiVersion: operator.apiVersion, kind: operator.kind, name: operator.name }),
+    labels: selector && shared(selector),
     annotations: own.length > 0 ? shared(Object.fromEntries(own)) : undefined,
     podUid: metadata.ownerReferences?.find(({ kind, controller }) => kind === 'Pod' && controller)?.uid,
   });
+}
+
+function selectorLabelsOf({ name, labels }: ClaimObject['metadata']): Labels | undefined {
+  return labels && /-\d+$/.test(name) && JSON.stringify(labels).length <= MAX_LABELS_LENGTH ? labels : undefined;
 }
 
 function sourceOf({ metadata, spec }: ClaimObject): Claim['source'] {
@@ -154,15 +164,18 @@ function progressOf({ metadata, spec, status }: ClaimObject): ClaimProgress | un
 /** Nearly all claims are simply bound, and a snapshot needs less of those. */
 function withoutUnreadMetadata(object: ClaimObject): ClaimObject {
   const { uid, creationTimestamp, finalizers, ...metadata } = object.metadata;
-  return progressOf(object) ? object : { ...object, metadata };
+  return {
+    ...object,
+    metadata: { ...(progressOf(object) ? object.metadata : metadata), labels: selectorLabelsOf(metadata) },
+  };
 }
 
 /** A selector too long to keep counts as none, which can only let more volumes match. */
 function wantsOf({ selector, volumeAttributesClassName = '' }: z.infer<typeof claimSpec> = {}): Claim['wants'] {
   if (!selector && !volumeAttributesClassName) return undefined;
-  const labels =
+  const required =
     selector && JSON.stringify(selector).length <= MAX_SELECTOR_LENGTH ? selectorRequirements(selector) : [];
-  return { labels, attributesClass: volumeAttributesClassName };
+  return { labels: required, attributesClass: volumeAttributesClassName };
 }
 
 export const CLAIMS = defineKind({

@@ -53,6 +53,7 @@ export const EVENTS = defineKind({
   ...resource('', 'Event', 'events'),
   isNamespaced: true,
   isAdvisory: true,
+  concernsOwnNamespace: true,
   isUncached: true,
   // The webhook watches only these. The commands explain by the others too.
   fieldSelector: `reason=${SLOW_WALK}`,

@@ -63,8 +63,8 @@ export interface Node {
   legacyLimits: Readonly<Record<string, number>>;
   /** The 34 of v1.34.3. */
   kubeletMinor?: number;
-  /** Its operating system always enforces SELinux on containers. */
-  enforcesSeLinux: boolean;
+  /** Whether it enforces SELinux on containers. Undefined if its operating system can be set up either way. */
+  enforcesSeLinux?: boolean;
   attachedByController: boolean;
   /** The `namespace/name` of its Cluster, if Cluster API made it. */
   cluster?: string;
@@ -96,9 +96,7 @@ function toNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node {
     taints,
     legacyLimits: Object.fromEntries(legacyLimits),
     kubeletMinor: minor === undefined ? undefined : Number(minor),
-    enforcesSeLinux: /^(Red Hat Enterprise Linux CoreOS|CentOS Stream CoreOS|Bottlerocket)/.test(
-      status?.nodeInfo?.osImage ?? '',
-    ),
+    enforcesSeLinux: enforcesSeLinux(status?.nodeInfo?.osImage),
     attachedByController:
       metadata.annotations?.['volumes.kubernetes.io/controller-managed-attach-detach'] !== undefined,
     cluster: name && objectKey({ namespace, name }),
@@ -134,4 +132,9 @@ export const CSI_NODES = defineKind({
 export function whyUnavailable({ taints }: Node): 'unreachable' | 'not ready' | 'cordoned' | undefined {
   const has = (key: string): boolean => taints.some((taint) => taint.key === key);
   return has(UNREACHABLE) ? 'unreachable' : has(NOT_READY) ? 'not ready' : has(CORDONED) ? 'cordoned' : undefined;
+}
+
+function enforcesSeLinux(osImage = ''): boolean | undefined {
+  if (/^(Red Hat Enterprise Linux CoreOS|CentOS Stream CoreOS|Bottlerocket)/.test(osImage)) return true;
+  return /^(Ubuntu|Debian|Container-Optimized OS|Windows|K3s)/.test(osImage) ? false : undefined;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseQuantity, quantity, resource, text } from '../../kube/index.js';
+import { parseQuantity, present, quantity, resource, text } from '../../kube/index.js';
 import { defineKind } from '../kind.js';
 
 /** `requests.storage`, `persistentvolumeclaims`, and the same for one class. */
@@ -21,10 +21,11 @@ export const QUOTAS = defineKind({
   ...resource('', 'ResourceQuota', 'resourcequotas'),
   isNamespaced: true,
   isAdvisory: true,
-  isForCommands: true,
+  isApplied: true,
+  concernsOwnNamespace: true,
   schema: z.object({
     metadata: z.object({ name: z.string(), namespace: text }),
-    spec: z.object({ hard: amounts }).optional(),
+    spec: z.object({ hard: amounts, scopeSelector: present }).optional(),
     status: z.object({ used: amounts }).optional(),
   }),
   laterFields: ['ResourceQuota'],
@@ -34,7 +35,8 @@ export const QUOTAS = defineKind({
       hard: parseQuantity(hard),
       used: parseQuantity(status?.used?.[resource] ?? 0),
     }));
-    return limits.length > 0 ? { name, namespace, limits } : undefined;
+    // One with a scope counts only some claims.
+    return limits.length > 0 && !spec?.scopeSelector ? { name, namespace, limits } : undefined;
   },
   indexes: { namespace: (quota: Quota) => quota.namespace },
 });

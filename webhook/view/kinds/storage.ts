@@ -29,6 +29,11 @@ const storageClassSchema = z.object({
   parameters: caselessKeys(...DISK_TYPE_KEYS, 'use-allowed-disk-topology', 'maxshares'),
   volumeBindingMode: text,
   allowVolumeExpansion: flag,
+  // The others may hold credentials.
+  mountOptions: z
+    .array(z.string())
+    .transform((all) => all.filter((each) => each.startsWith('context=')))
+    .optional(),
   allowedTopologies: z
     .array(z.object({ matchLabelExpressions: z.array(z.object({ key: z.string(), values: texts })).optional() }))
     .optional(),
@@ -43,6 +48,8 @@ export interface StorageClass {
   waitsForConsumer: boolean;
   /** Undefined if the snapshot does not say. */
   canExpand?: boolean;
+  /** A mount option gives all files of its volumes one SELinux label. */
+  hasFixedLabel: boolean;
   allowedTopologies?: readonly Term[];
   isDefault: boolean;
   isDefaultForVirtualMachines: boolean;
@@ -64,6 +71,7 @@ function toStorageClass(object: z.infer<typeof storageClassSchema>, { lackedFiel
     parameters: object.parameters ?? {},
     waitsForConsumer: object.volumeBindingMode === 'WaitForFirstConsumer',
     canExpand: object.allowVolumeExpansion ?? (lackedFields?.includes(CLASS_EXPANSION) ? undefined : false),
+    hasFixedLabel: (object.mountOptions ?? []).length > 0,
     allowedTopologies: terms.length > 0 ? terms : undefined,
     isDefault: Object.values(defaults).includes('true'),
     isDefaultForVirtualMachines: virtDefault === 'true',

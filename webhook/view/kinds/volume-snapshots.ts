@@ -19,7 +19,8 @@ export const VOLUME_SNAPSHOTS = defineKind({
   isNamespaced: true,
   isCustom: true,
   isAdvisory: true,
-  isForCommands: true,
+  isApplied: true,
+  concernsOwnNamespace: true,
   schema: z.object({
     metadata: z.object({ name: z.string(), namespace: text, deletionTimestamp: text }),
     spec: z.object({ source: z.object({ persistentVolumeClaimName: text }).optional() }).optional(),

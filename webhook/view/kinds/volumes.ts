@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { caselessKeys, inTreeSources, labels, nodeSelector, ownKeysAnd, present, storage } from '../../kube/fields.js';
 import { flag, text, texts } from '../../kube/fields.js';
 import type { Labels, Term } from '../../kube/fields.js';
-import { inTreeDisk, migratedTerms, type Disk } from '../../kube/in-tree.js';
+import { inTreeDisk, migratedTerms, removedPluginIn, type Disk } from '../../kube/in-tree.js';
 import { driverMessage, objectKey, parseJsonAs, parseQuantity, resource, zoneTerms } from '../../kube/index.js';
 import { isValidTerm, namesNodes, requirementsOf } from '../../kube/selectors.js';
 import { interned, shared, withRareFields } from '../../util.js';
@@ -52,6 +52,8 @@ const volumeSchema = z.object({
     flexVolume: present,
     vsphereVolume: present,
     azureFile: present,
+    cephfs: present,
+    glusterfs: present,
   }),
   status: z.object({ phase: text, message: driverMessage }).optional(),
 });
@@ -92,6 +94,8 @@ export interface Volume {
   hasFixedLabel?: true;
   /** Present until a claim takes it. */
   offer?: Offer;
+  /** Its in-tree plugin, if Kubernetes has removed that. */
+  removedPlugin?: string;
   /** It is mounted read-only, whatever a pod asks for. */
   isReadOnly?: boolean;
   /** The nodes that its zone labels allow. */
@@ -146,6 +150,7 @@ function toVolume(object: z.infer<typeof volumeSchema>, settings: ViewSettings):
     isTerminating: metadata.deletionTimestamp !== undefined || undefined,
     failure: phase === 'Failed' ? { claimKey: spec.claimRef && objectKey(spec.claimRef), message } : undefined,
     formerOffer: phase === 'Released' || phase === 'Failed' ? toOffer(object, settings) : undefined,
+    removedPlugin: removedPluginIn(spec),
     hasFixedLabel: spec.mountOptions?.some((each) => each !== 'ro') || undefined,
     isReadOnly: spec.mountOptions?.includes('ro') || spec.csi?.readOnly || undefined,
     migratedAffinity: migrated && shared([...(declared ?? []), ...migrated]),

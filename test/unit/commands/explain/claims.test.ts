@@ -116,10 +116,10 @@ describe('a resize', () => {
 });
 
 test.each([
-  [fromSnapshot('gone'), 'stuck/provisioning-failed', 'VolumeSnapshot gone, which does not exist'],
+  [fromSnapshot('gone'), 'claim/source', 'VolumeSnapshot gone, which does not exist'],
   [fromSnapshot('slow'), 'stuck/waits-for-source', 'which is not ready'],
-  [fromSnapshot('broken'), 'stuck/waits-for-source', 'which has failed: "no class"'],
-  [fromSnapshot('large'), 'stuck/provisioning-failed', 'which has 9Gi, and asks for only 1Gi'],
+  [fromSnapshot('broken'), 'claim/source', 'which has failed: "no class"'],
+  [fromSnapshot('large'), 'claim/source', 'which has 9Gi, and asks for only 1Gi'],
   [{ kind: 'PersistentVolumeClaim', name: 'original' }, 'stuck/waits-for-source', 'claim original, which is not bound'],
   [{ apiGroup: 'example.com', kind: 'Backup', name: 'b' }, 'stuck/waits-for-source', 'waits for a volume populator'],
 ])('a claim that is filled from %j', async (dataSourceRef, id, words) => {

@@ -84,7 +84,7 @@ describe('claim/no-volume', () => {
     ['one of another attributes class', asking({ volumeAttributesClassName: 'fast' }), offer(), true],
     ['one of another class', asking(), offer({ storageClassName: 'x' }), true],
     ['one that is kept for another claim', asking(), offer(keptFor('other')), true],
-    ['one that an earlier claim of its name released', asking(), inPhase('Released', offer(keptFor('data'))), true],
+    ['one that another claim released', asking(), inPhase('Released', offer(keptFor('other'))), true],
     ['one on a node that the pod cannot use', asking(), offer({ terms: [byHostname('gone')] }), true],
   ])('%s', async (_, wanted, volume, warns) => {
     expect(await idsFor([local, wanted, volume])).toEqual(warns ? ['claim/no-volume'] : []);

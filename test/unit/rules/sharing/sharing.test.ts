@@ -173,7 +173,10 @@ describe('sharing/in-use', () => {
       true,
     ],
     ['ReadWriteOncePod allows no second pod', [oncePod, holder()], { claims: ['data'] }, true],
-    ['the pod can join', [once, holder()], { claims: ['data'] }, false],
+    ['the pod can join, and can land elsewhere too', [once, holder()], { claims: ['data'] }, true],
+    ['the pod has to join', [once, holder()], { claims: ['data'], nodeSelector: { [HOSTNAME]: 'a' } }, false],
+    ['the pod follows it', [once, holder()], { claims: ['data'], affinity: amongReplicas('podAffinity', 'db') }, false],
+    ['the pod can join a Job', [once, holder({ controller: { kind: 'Job', name: 'j' } })], { claims: ['data'] }, false],
     ['the volume needs no attachment', [once, holder(), unattached], onB, false],
     ['the holder has finished', [oncePod, holder({ phase: 'Succeeded' })], onB, false],
     [
