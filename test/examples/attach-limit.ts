@@ -41,7 +41,9 @@ export const ATTACH_LIMIT = {
   'attach-limit/no-target': admitted(needing(1), [
     gp3,
     csiDriver(EBS, { preventPodSchedulingIfMissing: true }),
-    m5('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] }), node('b'), csiNode('b', {}),
+    m5('a', { taints: [{ key: 'gpu', effect: 'NoSchedule' }] }),
+    node('b'),
+    csiNode('b', {}),
   ]),
   'attach-limit/no-room': admitted(needing(1), [gp3, m5('a'), filling('a', 24), data, dataOn('a')]),
   'attach-limit/replicas': admitted(workload('StatefulSet', 'db', { replicas: 40, templates: claimTemplates(1) }), [

@@ -19,7 +19,11 @@ const LIMIT = 8;
 const TOO_MANY = LIMIT + 1;
 const SCALABLE = ['Deployment', 'ReplicaSet', 'StatefulSet', 'ReplicationController'];
 
+const [erasable] = boundClaim('data');
+erasable.spec.persistentVolumeReclaimPolicy = 'Delete';
+
 const cluster = [
+  erasable,
   [
     nodeTaking('a', 2, { type: 's' }),
     nodeTaking('b', 9, { type: 'l' }),

@@ -63,7 +63,10 @@ test('every kind of seed review gets a finding or a patch', async () => {
   const webhook = fuzzedWebhook();
   const isJudged = {};
   for (const { hook, review } of await allSeeds(webhook)) {
-    const { patch, auditAnnotations } = await webhook[hook](review.request.object ?? review.request.oldObject, review.request);
+    const { patch, auditAnnotations } = await webhook[hook](
+      review.request.object ?? review.request.oldObject,
+      review.request,
+    );
     expect(Object.values(auditAnnotations ?? {}), JSON.stringify(review)).not.toContain('unchecked');
     isJudged[`${hook} ${subjectOf(review.request)}`] ||= !!(patch ?? auditAnnotations);
   }

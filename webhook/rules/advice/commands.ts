@@ -10,6 +10,7 @@ const PODS_ON_NODE = 'kubectl get pods --all-namespaces --field-selector spec.no
 const POD_COLUMNS = 'NAMESPACE:.metadata.namespace,NAME:.metadata.name';
 const READY_COLUMN = 'READY:.status.containerStatuses[*].ready';
 const PATHS_COLUMN = 'PATHS:.spec.volumes[*].hostPath.path';
+const IS_RETAINED = `kubectl wait pv <volumes> --for=jsonpath='{.spec.persistentVolumeReclaimPolicy}'=Retain --timeout=10s`;
 const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
 /** These only read. */
@@ -63,11 +64,12 @@ export const CHANGE = {
   recreateClaims: `for second in $(seq 600); do ${IN_NAMESPACE} get pvc <claims> --ignore-not-found -o yaml | grep -q '^ *deletionTimestamp:' || break; sleep 1; done; ${IN_NAMESPACE} create -f <file> || ${IN_NAMESPACE} get pvc <claims>`,
   createClaim: `printf %s <manifest> | ${IN_NAMESPACE} create -f -`,
   dropFinalizers: `(${IN_NAMESPACE} wait pvc <claims> --for=delete --timeout=30s || ${IN_NAMESPACE} patch pvc <claims> -p <patch>)`,
+  dropProtection: `${IN_NAMESPACE} wait pvc <claims> --for=delete --timeout=10s || (${IS_RETAINED} && ${IN_NAMESPACE} patch pvc <claims> -p <patch>)`,
 
   retain: `kubectl patch pv <volumes> -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'`,
   patchVolumes: 'kubectl patch pv <volumes> -p <patch>',
   editVolume: 'kubectl edit pv <volume>',
-  awaitRetained: `kubectl wait pv <volumes> --for=jsonpath='{.spec.persistentVolumeReclaimPolicy}'=Retain --timeout=10s`,
+  awaitRetained: IS_RETAINED,
   awaitPhase: `kubectl wait pv <volumes> --for=jsonpath='{.status.phase}'=<phase> --timeout=<timeout>`,
   saveVolumes: `kubectl patch pv <volumes> --type=merge ${COPY} ${SAVE}`,
   recreateVolumes: 'kubectl wait pv <volumes> --for=delete --timeout=10m && kubectl create -f <file>',

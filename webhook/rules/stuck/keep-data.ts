@@ -74,9 +74,8 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
     ...stepsToRelease(claims, view, areRetained),
     claims.some((each) => isHeldAgainAtOnce(each, context)) &&
       change(
-        'The pod template has a nodeName, so the new pod holds the claim too, although it cannot start. Let the claim go.',
-        areRetained,
-        fill(CHANGE.dropFinalizers, { namespace, claims, patch: withoutFinalizers([POD_PROTECTION]) }),
+        'The pod template has a nodeName, so a new pod may hold the claim too, although it cannot start. Let the claim go.',
+        fill(CHANGE.dropProtection, { namespace, claims, volumes, patch: withoutFinalizers([POD_PROTECTION]) }),
       ),
     going.length > 0 &&
       change('Wait until the old volume is gone, and create it again.', fill(CHANGE.recreateVolumes, ofVolumes)),
