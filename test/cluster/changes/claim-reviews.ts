@@ -35,17 +35,17 @@ test('claims that are applied right after their class and their volumes get no w
 });
 
 test('a dry run warns and deletes nothing, and the command in the warning keeps the data', async () => {
-  const [volume, itsClaim] = erasable('data');
-  await lab.given([nodeTaking('a', 25), volume, itsClaim, pod('app', { claims: ['data'], nodeName: 'a' })]);
+  const [volume, itsClaim] = erasable('rehearsed');
+  await lab.given([nodeTaking('a', 25), volume, itsClaim, pod('app', { claims: ['rehearsed'], nodeName: 'a' })]);
 
   expect((await remove('--all', '--dry-run=server')).stderr).toContain('[data/erase]');
   expect((await lab.api.read(itsClaim)).metadata.deletionTimestamp).toBeUndefined();
-  expect(await lab.eventsOn('data')).toEqual([]);
+  expect(await lab.eventsOn('rehearsed')).toEqual([]);
 
-  const [, command] = /`(kubectl .*?)`/.exec((await remove('data')).stderr);
+  const [, command] = /`(kubectl .*?)`/.exec((await remove('rehearsed')).stderr);
   expect((await lab.cluster.run(['sh', '-c', command])).code).toBe(0);
   expect((await lab.api.read(volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
-  await eventually(async () => (await lab.eventsOn('data')).length === 1);
+  await eventually(async () => (await lab.eventsOn('rehearsed')).length === 1);
 });
 
 test("the claims that Kubernetes' controllers create and delete are not reviewed, and a pipeline's are", async () => {
