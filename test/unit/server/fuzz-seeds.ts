@@ -140,6 +140,7 @@ export async function seedGroups(webhook) {
   const claims = [
     seed('validate', claimed),
     seed('validate', claim('new')),
+    seed('validate', claim('thief', { volumeName: 'pv-huge' })),
     seed('validate', claimed, { operation: 'DELETE', object: null, oldObject: claimed, dryRun: true }),
   ];
   const builtIns = [...SCALABLE, 'DaemonSet', 'Job', 'CronJob'].flatMap((kind) => [
