@@ -35,7 +35,8 @@ function answer(twin, { uid, subResource, name, object }) {
   return JSON.stringify({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response });
 }
 
-function noteVerdict(twin, { object, operation }, { allowed, status, patch }, at) {
+function noteVerdict(twin, { object: written, oldObject, operation }, { allowed, status, patch }, at) {
+  const object = written ?? oldObject;
   const { name, generateName, uid, ownerReferences } = object.metadata;
   const subject = { name, uid, ...identify(name ?? generateName), at, answeredAt: Date.now() };
   if (object.kind === 'CSINode') return patch && twin.cappedNodes.add(shortName(name));
