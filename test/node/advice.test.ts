@@ -62,13 +62,14 @@ async function deleteClaimUnder(name) {
 
 test('after the rescue of a deleted claim the app reads its old file, which a mere restart erases', async () => {
   const [, control] = await Promise.all(['rescued', 'control'].map(deleteClaimUnder));
-  await addVolume('empty');
+  for (const name of ['empty-1', 'empty-2']) await addVolume(name);
+  // The control goes first, since the rescue keeps every volume of the namespace that is at risk.
+  await kubectl('delete', 'pod', 'control-0');
+  await eventually(() => !fs.existsSync(control));
 
   await user.paste((await user.adviceOn('pod/rescued-0', 'stuck/claim-deleted')).commands);
-  await kubectl('delete', 'pod', 'control-0');
 
   await awaitOutput('rescued-0', 'read rescued-0');
-  await eventually(() => !fs.existsSync(control));
   await kubectl('wait', 'pod/rescued-0', '--for=condition=Ready');
   expect((await user.adviceOn('sts/rescued')).text).toContain('Its storage is healthy.');
 });

@@ -31,6 +31,9 @@ test('502 nodes and 250 namespaces take paged lists, no request per node and one
     leases: 1,
     // The live ones, and those that have finished.
     pods: 2,
+    resourcequotas: 1,
+    // Whether the cluster has VolumeSnapshots.
+    'snapshot.storage.k8s.io': 1,
     storageclasses: 1,
     volumeattachments: 1,
   });

@@ -64,12 +64,6 @@ test.each([
     /^a +ebs.*\nbare +<none>/m,
   ],
   [
-    'attach-limit/no-room',
-    'pod/app',
-    [boundClaim('data'), boundClaim('other'), pod('other', { claims: ['other'], nodeName: 'a' }), app],
-    /a +ebs.csi.aws.com +\[#+\] +1 +0 +1/,
-  ],
-  [
     'stuck/not-provisioned',
     'pvc/data',
     [now, claim('data', { storageClassName: 'now' }), controller],
@@ -102,6 +96,14 @@ test.each([
   await lab.given([nodeTaking('a', 1), objects]);
 
   expect(await follow(target, id)).toMatch(shown);
+});
+
+test('attach-limit/no-room, for pod/app', async () => {
+  await lab.given([nodeTaking('a', 1), boundClaim('data'), boundClaim('other'), pod('other', { claims: ['other'] })]);
+  await lab.placed(1);
+  await lab.given([app]);
+
+  expect(await follow('pod/app', 'attach-limit/no-room')).toMatch(/a +ebs.csi.aws.com +\[#+\] +1 +0 +1/);
 });
 
 test.each([

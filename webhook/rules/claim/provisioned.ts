@@ -42,7 +42,7 @@ export function checkAccessMode(requests: Requests): Finding | undefined {
       return {
         id: 'claim/access-mode',
         text: `${describeClaim(request)} asks for ${claim.accessModes.find(isMultiNodeMode) ?? ''}, which ${clip(driver)} does not provision${unlessShared(storageClass)}.`,
-        remedy: 'Use ReadWriteOnce, or the class of a shared file system.',
+        remedy: 'Use the class of a shared file system, or ReadWriteOnce if its pods are on one node.',
         ...requests.locate([claim.name], 'accessModes'),
       };
     }
@@ -53,7 +53,7 @@ export function checkAccessMode(requests: Requests): Finding | undefined {
     return {
       id: 'claim/access-mode',
       text: `${describeClaim(request)} asks for ${mode}, which ${clip(driver)} does not provision${when}.`,
-      remedy: `Use ${claim.accessModes.length > 1 ? 'only ' : ''}ReadWriteOnce, or ${isUnshared ? 'a class with maxShares of 2 or more' : 'the class of a shared file system'}.`,
+      remedy: `Use ${isUnshared ? 'a class with maxShares of 2 or more' : 'the class of a shared file system'}, or ${claim.accessModes.length > 1 ? 'only ' : ''}ReadWriteOnce if its pods are on one node.`,
       ...requests.locate([claim.name], 'accessModes'),
     };
   }

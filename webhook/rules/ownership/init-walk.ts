@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { spend } from '../../budget.js';
 import { clip } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { describeHuge, isHuge } from './walked.js';
+import { describeHuge, isHuge, isSmallAndNew } from './walked.js';
 
 // Not in the pod's schema: snapshots are made from that, and a command may hold secrets.
 const words = z.array(z.string()).default([]);
@@ -19,7 +19,7 @@ export function initWalk(subject: Subject): Finding | undefined {
   const { pod, volumes } = subject;
   const { initContainers = [] } = pod.spec;
   if (initContainers.length === 0) return undefined;
-  const huge = volumes.filter((each) => isHuge(each, subject));
+  const huge = volumes.filter((each) => isHuge(each, subject) && !isSmallAndNew(each, subject));
   const byName = new Map(huge.map((each) => [each.entry.name, each]));
   for (const container of initContainers) {
     const mounts = (container.volumeMounts ?? []).filter(({ name }) => byName.has(name));
@@ -32,7 +32,7 @@ export function initWalk(subject: Subject): Finding | undefined {
       id: 'ownership/init-walk',
       text: `init container ${clip(container.name ?? '')} walks all of ${describeHuge([volume], subject)} at every start.`,
       field: ['spec', 'initContainers', initContainers.indexOf(container)],
-      remedy: 'Let fsGroup set the group instead, or walk only when the owner of the root is wrong.',
+      remedy: 'Remove the walk and let fsGroup set the group, or walk only when the owner of the root is wrong.',
     };
   }
   return undefined;

@@ -36,9 +36,11 @@ export function checkSharedByReplicas(subject: Subject, { replicas, surge }: Wor
     ? [ONE_POD, 'the others']
     : [ONE_NODE, 'those on other nodes than the first'];
   if (!isSeveral && surge) {
+    const { nodes, pools } = findPlacement(subject);
+    const when = nodes.isEmpty && pools.length === 0 ? 'no node matches it now. Once some do, ' : '';
     return {
       id: 'sharing/rollout',
-      text: `a rolling update keeps the old pod until the new one is ready, but claim ${clip(claimName)} is ${mode}, so ${mode === ONE_POD ? 'the new pod' : 'a new pod on another node'} never starts.`,
+      text: `${when}a rolling update keeps the old pod until the new one is ready, but claim ${clip(claimName)} is ${mode}, so ${mode === ONE_POD ? 'the new pod' : 'a new pod on another node'} never starts.`,
       ...remedyForSurge(surge),
       field: ['strategy'],
       evidence: { claims: [claimName] },

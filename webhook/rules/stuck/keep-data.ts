@@ -75,7 +75,14 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
     claims.some((each) => isHeldAgainAtOnce(each, context)) &&
       change(
         'The pod template has a nodeName, so a new pod may hold the claim too, although it cannot start. Let the claim go.',
-        fill(CHANGE.dropProtection, { namespace, claims, volumes, patch: withoutFinalizers([POD_PROTECTION]) }),
+        ...bound.map(({ claim, volume }) =>
+          fill(CHANGE.dropProtection, {
+            namespace,
+            claim: claim.name,
+            volumes: [volume],
+            patch: withoutFinalizers([POD_PROTECTION]),
+          }),
+        ),
       ),
     going.length > 0 &&
       change('Wait until the old volume is gone, and create it again.', fill(CHANGE.recreateVolumes, ofVolumes)),

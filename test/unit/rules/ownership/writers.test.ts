@@ -6,6 +6,7 @@ import { formatWriters } from '../../../../webhook/rules/ownership/writer-record
 import { CLAIMS, PODS, VOLUMES } from '../../../../webhook/view/index.js';
 import {
   boundClaim,
+  claim,
   csiDriver,
   EBS,
   ephemeral,
@@ -256,7 +257,7 @@ describe("the pod's own init container", () => {
     [shell('find /data/ -exec chgrp 5 {} +')],
   ])('is warned of for %j', async (command) => {
     expect(await warningsFor(command)).toEqual([
-      'ownership: init container perm walks all of claim data (500Gi) at every start. Let fsGroup set the group instead, or walk only when the owner of the root is wrong. [ownership/init-walk]',
+      'ownership: init container perm walks all of claim data (500Gi) at every start. Remove the walk and let fsGroup set the group, or walk only when the owner of the root is wrong. [ownership/init-walk]',
     ]);
   });
 
@@ -268,6 +269,10 @@ describe("the pod's own init container", () => {
     [shell('if [ "$(stat -c %u /data)" != 1001 ]; then chown -R 1001 /data; fi')],
     [shell('test -e /data/done || chown -R 1001 /data')],
     [['chown', '-R', '1001', '/data'], boundClaim('data')],
+    [
+      ['chown', '-R', '1001', '/data'],
+      [storageClass('gp3'), claim('data', { size: '20Gi', storageClassName: 'gp3' })],
+    ],
   ])('is no reason to warn for %j', async (command, objects?) => {
     expect(await warningsFor(command, objects)).toEqual([]);
   });
