@@ -268,7 +268,7 @@ describe('through a faulty connection', () => {
     test('a thousand claims cost one list, and a claim name never changes the path', async () => {
       await cluster.apply([claim('c7')]);
       const { warnings } = await webhook.validate(pod('p', { claims: times(1000, (i) => `c${i}`) }));
-      expect(warnings.join()).toContain('and 997 more do not exist,');
+      expect(warnings.join()).toContain('and 997 more do not exist.');
       await webhook.validate(pod('p', { claims: ['..', '../secrets/x', ''] }));
       const reads = proxy.requests.filter(({ path }) => !OF_AUTOSCALERS.test(path));
       expect(reads.map(({ path }) => path)).toEqual(['/api/v1/namespaces/default/persistentvolumeclaims']);

@@ -43,6 +43,8 @@ export interface Binding<Settings> extends Context<Settings> {
 export interface Change {
   stored: KubeObject;
   applied: KubeObject;
+  /** The object as its author wrote it, with the fields that Stowage does not keep. */
+  manifest?: KubeObject;
   /** All those of the manifest. */
   annotations: Labels;
 }

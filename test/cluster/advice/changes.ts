@@ -61,6 +61,29 @@ test("after check's steps, a larger claim template is applied beside pods that k
   expect([sizeAskedBy(await lab.api.read(data[1])), (await podOf('db')).metadata.uid]).toEqual(['20Gi', metadata.uid]);
 });
 
+test("check's steps keep the pods and claims of a StatefulSet whose manifest leaves replicas to an autoscaler", async () => {
+  const rest = { podManagementPolicy: 'Parallel', persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } };
+  const set = (size) => workload('StatefulSet', 'db', { templates: { data: { size } }, ...rest });
+  await lab.given([
+    nodeTaking('a', 25),
+    disks,
+    [0, 1].map((i) => withData(`data-db-${i}`, 'Delete', { size: '10Gi' })),
+  ]);
+  await lab.apply(set('10Gi'));
+  await lab.api.patch(set('10Gi'), { spec: { replicas: 2 } });
+  await lab.placed(2);
+  const state = async () =>
+    (await lab.api.list('Pod')).map(({ metadata }) => [metadata.uid, metadata.deletionTimestamp]);
+  const before = await state();
+
+  const { stdout } = await lab.cluster.run([...STOWAGE, 'check', '-'], { input: JSON.stringify(set('20Gi')) });
+  await paste(stdout.match(/(?<=^ +\$ ).*/gm));
+
+  expect((await lab.apply(set('20Gi'))).code).toBe(0);
+  await eventually(async () => (await lab.api.read(set('20Gi'))).status.replicas === 2);
+  expect([(await lab.api.read(set('20Gi'))).spec.replicas, await state()]).toEqual([2, before]);
+});
+
 test('a StatefulSet gets all its pods once its quota is raised', async () => {
   await lab.given([nodeTaking('a', 25), disks]);
   await limitStorageTo('15Gi');

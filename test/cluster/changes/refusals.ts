@@ -18,6 +18,7 @@ const SPEC = {
     { requests: { storage: 2 ** 31 } },
     { requests: { storage: '1Gi' } },
     { requests: { storage: '3Gi' } },
+    { requests: { storage: '2.0001Gi' } },
     { requests: { storage: '2Gi' }, limits: { storage: '9Gi' } },
   ],
   accessModes: [
@@ -33,6 +34,8 @@ const SPEC = {
     undefined,
     { kind: 'PersistentVolumeClaim', name: 'one' },
     { kind: 'PersistentVolumeClaim', name: 'two' },
+    // In a claim, the API server drops this for its lack of a group.
+    { kind: 'VolumeSnapshot', name: 'one' },
   ],
 };
 const METADATA = {

@@ -155,7 +155,7 @@ export class Manifests {
     const applied = oldObject ? asUpdateOf(oldObject, submitted) : submitted;
     const { namespace, name } = identity;
     const admitted = await engine.admit({ operation, kind: typeOf(object), namespace, object: applied, oldObject });
-    const change = { stored: admitted.isUnchecked ? undefined : oldObject, applied };
+    const change = { stored: admitted.isUnchecked ? undefined : oldObject, applied, manifest: submitted };
     const refusals = await judgeChange(referenceOf(typeOf(object), name, namespace), change, engine);
     const verdict = { ...admitted, findings: [...refusals, ...admitted.findings] };
     return {
@@ -175,13 +175,13 @@ const changedObject = annotated.extend({ spec: z.object({ template: annotated.op
 /** What the API server itself will refuse, before it calls any webhook. */
 async function judgeChange(
   object: ObjectReference,
-  { stored, applied }: Partial<Change>,
+  { stored, applied, manifest }: Partial<Change>,
   engine: Engine,
 ): Promise<AppliedFinding[]> {
   if (!stored || !applied) return [];
   const { metadata: { annotations = {} } = {}, spec } = changedObject.safeParse(applied).data ?? {};
   const skip = (spec?.template?.metadata?.annotations ?? annotations)[SKIP];
-  return (await engine.judge({ type: 'change', object, stored, applied, annotations, skip })).findings;
+  return (await engine.judge({ type: 'change', object, stored, applied, manifest, annotations, skip })).findings;
 }
 
 function statusOf(verdict: Verdict): Status {

@@ -1,6 +1,6 @@
 // The changes of a claim that the API server refuses: ValidatePersistentVolumeClaimUpdate, and the resize admission plugin.
-import { exactQuantity, readShape } from '../../kube/index.js';
-import { CLAIMS, CLASSES, toClaim } from '../../view/index.js';
+import { exactQuantity, isSameType, readShape } from '../../kube/index.js';
+import { CLAIMS, CLASSES, toClaim, VOLUME_SNAPSHOTS } from '../../view/index.js';
 import { canGrow, clip, look, LOOK, type Change, type Context } from '../kit.js';
 import type { Finding } from './declarations.js';
 import { changedFields, describeChange, type ClaimSpec } from './spec-changes.js';
@@ -13,7 +13,10 @@ export function refusedClaimChange(change: Change, { view, namespace }: Context<
   const [old, claim] = [toClaim(stored), toClaim(applied)];
   if (old.isTerminating) return undefined;
   const isBound = (stored.status?.phase ?? (old.volumeName === undefined ? 'Pending' : 'Bound')) === 'Bound';
-  const [before, after] = [withBothSources(stored.spec), withBothSources(applied.spec)];
+  const [before, after] = [
+    withBothSources(stored.spec),
+    withBothSources(old.hasDataSource ? applied.spec : withoutDroppedSources(applied.spec)),
+  ];
   const mayChange = [
     // Kubernetes itself sets these two later.
     !before.volumeName && 'volumeName',
@@ -38,6 +41,7 @@ export function refusedClaimChange(change: Change, { view, namespace }: Context<
     return { ...refusal(text, remedy, field), steps: [look(remedy, LOOK.claim, { namespace, claim: old.name })] };
   }
   const sizes = `from ${exactQuantity(old.bytes)} to ${exactQuantity(claim.bytes)}`;
+  if (Math.ceil(claim.bytes) === Math.ceil(old.bytes)) return undefined;
   // A request that has not been granted may be lowered, but not to the size that the claim has.
   if (claim.bytes < old.bytes && claim.bytes <= (old.progress?.grantedBytes ?? old.bytes))
     return refusal(`it cannot shrink ${sizes}`, `Keep ${exactQuantity(old.bytes)}. ${NEW_CLAIM}`, 'resources.requests');
@@ -56,4 +60,15 @@ export function refusedClaimChange(change: Change, { view, namespace }: Context<
 function withBothSources(spec: ClaimSpec = {}): ClaimSpec {
   const { dataSource, dataSourceRef } = spec;
   return { ...spec, dataSource: dataSource ?? dataSourceRef, dataSourceRef: dataSourceRef ?? dataSource };
+}
+
+/** The API server silently drops a `dataSource` of any other kind, and by default a `dataSourceRef` with a namespace. */
+function withoutDroppedSources({ dataSource, dataSourceRef, ...spec }: ClaimSpec = {}): ClaimSpec {
+  const type = { group: dataSource?.apiGroup ?? '', kind: dataSource?.kind ?? '' };
+  const isKept = dataSourceRef !== undefined || [CLAIMS, VOLUME_SNAPSHOTS].some((each) => isSameType(each, type));
+  return {
+    ...spec,
+    dataSource: isKept ? dataSource : undefined,
+    dataSourceRef: dataSourceRef?.namespace ? undefined : dataSourceRef,
+  };
 }

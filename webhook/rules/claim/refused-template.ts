@@ -1,10 +1,19 @@
 // The API server refuses every change of a StatefulSet's claim templates.
-import { exactQuantity, parseQuantity, readShape, type ClaimTemplate, type Path } from '../../kube/index.js';
+import { z } from 'zod';
+import {
+  exactQuantity,
+  integer,
+  parseQuantity,
+  readShape,
+  text,
+  type ClaimTemplate,
+  type Path,
+} from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { CLAIMS, type View } from '../../view/index.js';
 import { STATEFUL_SET, WHOLE_CLAIM_TEMPLATES } from '../../workloads/index.js';
 import { canGrow, change, CHANGE, clip, fill, named, nameAll, stepsOf, stepToRaise, quotaShortfalls } from '../kit.js';
-import type { Change, Context, Step } from '../kit.js';
+import { fileFor, type Change, type Context, type Step } from '../kit.js';
 import type { Finding } from './declarations.js';
 import { changedFields, describeChange, isSame } from './spec-changes.js';
 
@@ -15,37 +24,66 @@ const RECREATES = [
   ['kustomize.toolkit.fluxcd.io/force', /^enabled$/i],
 ] as const;
 
+const statedSchema = z.object({
+  spec: z.object({
+    replicas: integer.nullable(),
+    persistentVolumeClaimRetentionPolicy: z.object({ whenDeleted: text }).nullish(),
+    volumeClaimTemplates: z.array(z.unknown()).nullish(),
+  }),
+});
+
 export function refusedTemplateChange(
-  { stored, applied, annotations }: Change,
+  { stored, applied, manifest, annotations }: Change,
   context: Context<object>,
 ): Finding | undefined {
   const [old, set] = [readShape(STATEFUL_SET.schema, stored), readShape(STATEFUL_SET.schema, applied)];
-  if (old.metadata?.deletionTimestamp || RECREATES.some(([key, value]) => value.test(annotations[key] ?? '')))
-    return undefined;
   const [before = [], after = []] = [old.spec.volumeClaimTemplates, set.spec.volumeClaimTemplates];
-  const difference = firstDifference(before, after, context.view);
-  if (!difference) return undefined;
+  const difference = old.metadata?.deletionTimestamp ? undefined : firstDifference(before, after, context.view);
+  const { spec: stated } = statedSchema.safeParse(manifest).data ?? {};
+  const isForced = RECREATES.some(([key, value]) => value.test(annotations[key] ?? ''));
+  const erases = isForced && stated?.persistentVolumeClaimRetentionPolicy?.whenDeleted === 'Delete';
+  if (!difference || (isForced && !erases)) return undefined;
 
-  const name = old.metadata?.name ?? '';
+  const [{ namespace }, name, { replicas = 1 }] = [context, old.metadata?.name ?? '', old.spec];
   const growth = after.flatMap((each) => stepsToGrowClaims(each, name, context));
   const dropped = namesOf(before).filter((each) => !namesOf(after).includes(each));
   const effect =
     dropped.length > 0
       ? `Its pods then lose the data of ${named('the template', dropped)}.`
       : 'The claims that exist keep their other fields.';
+  const ofSet = { namespace, sets: [{ name }], file: fileFor('sts', namespace, [{ name }]) };
+  const json = [{ op: 'add', path: '/spec/volumeClaimTemplates', value: stated?.volumeClaimTemplates ?? [] }];
+  // Created from such a manifest, it would have one replica. It would stop the other pods, and may delete their claims.
+  const wouldShrink = replicas > 1 && typeof stated?.replicas !== 'number';
+  // The stored pod template still mounts a template that is dropped, so a copy of it would be invalid.
+  const isCopied = wouldShrink && dropped.length === 0;
+  const recreate = wouldShrink
+    ? `, create it again with its ${replicas} replicas, which this manifest does not state,`
+    : ',';
   return {
     id: 'claim/refused-change',
-    text: `the API server will refuse this change, since claim templates are immutable: ${difference.text}.`,
-    remedy: `${growth.some(({ command }) => command) ? 'Grow the claims themselves, delete' : 'Delete'} the StatefulSet with --cascade=orphan, and then apply this. ${effect}`,
-    steps: [
+    text: `the API server will refuse this change, since claim templates are immutable: ${difference.text}.${erases ? ' Your GitOps tool would then delete the StatefulSet by force, and under whenDeleted: Delete its claims too.' : ''}`,
+    remedy: `${growth.some(({ command }) => command) ? 'Grow the claims themselves, delete' : 'Delete'} the StatefulSet with --cascade=orphan${recreate} and then apply this. ${effect}`,
+    steps: stepsOf(
       ...growth,
       { text: 'Pause any GitOps tool that would create the StatefulSet again from the old manifest.' },
-      change(
-        'Delete the StatefulSet without its pods, which keep running.',
-        fill(CHANGE.orphanSets, { namespace: context.namespace, sets: [{ name }] }),
-      ),
+      isCopied
+        ? change(
+            `The manifest has no replicas, so a new StatefulSet would stop all but one of the ${replicas} pods. Save the stored one with the new templates, delete it without its pods, and create it again.`,
+            fill(CHANGE.saveGrownSet, { ...ofSet, patch: { json } }),
+            fill(CHANGE.orphanSets, ofSet),
+            fill(CHANGE.recreateSets, ofSet),
+          )
+        : change('Delete the StatefulSet without its pods, which keep running.', fill(CHANGE.orphanSets, ofSet)),
+      wouldShrink &&
+        !isCopied && {
+          text: `Do NOT apply the manifest yet: it has no replicas, so all but one of the ${replicas} pods would stop, and may lose their claims. First run \`kubectl create\` on a copy of it that has replicas: ${replicas}.`,
+        },
       { text: `Apply the new manifest. ${effect}` },
-    ],
+      namesOf(after).some((each) => !namesOf(before).includes(each)) && {
+        text: 'The StatefulSet cannot add a volume to a pod that exists, and does not replace such a pod by itself. Delete its pods one at a time, from the lowest ordinal, and wait for each to be ready.',
+      },
+    ),
     field: difference.field,
   };
 }

@@ -8,8 +8,9 @@ import { shorten } from '../kit.js';
 
 export type ClaimSpec = NonNullable<ClaimTemplate['spec']>;
 
+/** The API server rounds a fraction of a byte up. */
 const sizeIn = ({ storage }: { storage?: string | number } = {}): string | undefined =>
-  storage === undefined ? undefined : exactQuantity(parseQuantity(storage));
+  storage === undefined ? undefined : exactQuantity(Math.ceil(parseQuantity(storage)));
 
 const withoutGroup = (source: ClaimSpec['dataSource']): object | undefined =>
   source && { ...source, apiGroup: source.apiGroup || undefined };

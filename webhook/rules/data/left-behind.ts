@@ -3,7 +3,7 @@ import { spend } from '../../budget.js';
 import { labelsMatch, objectKey, workloadKey, type Labels } from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { APPLIED_WORKLOADS, CLAIMS, findDefaultClass, holdersOf, PODS, VOLUMES } from '../../view/index.js';
-import type { Backing, Claim, View } from '../../view/index.js';
+import type { Backing, Claim, View, Volume } from '../../view/index.js';
 import type { Workload } from '../../workloads/index.js';
 import { clip, define, differencesBetween, inVolume, nameAll, NO_PROVISIONER, releasedVolumesOf } from '../kit.js';
 import { bindsIfReserved, type Check, type Finding, type SubjectWith } from '../kit.js';
@@ -37,12 +37,30 @@ function willBeEmpty(claim: Claim, view: View): boolean {
 
 function besideReleased({ claim }: Backing, view: View): Unlocated | undefined {
   const released = claim && willBeEmpty(claim, view) ? releasedVolumesOf(claim, view) : [];
-  if (!claim || !released[0]) return undefined;
+  if (!claim || !released[0]) return claim && besideReserved(claim, view);
+  const obstacle = obstacleTo(claim, released[0]);
   return {
     id: ID,
     text: `claim ${clip(claim.name)} will not get the data of the earlier claim of that name, which is on the Released ${nameAll('PersistentVolume', released)}.`,
-    remedy: `To get that data, remove the uid from the volume's claimRef before the claim is bound. \`stowage explain pv/${clip(released[0].name)}\` prints the steps.`,
+    remedy: `To get that data, ${obstacle ? `make the claim fit the volume (${obstacle}), and ` : ''}remove the uid from the volume's claimRef before the claim is bound. \`stowage explain pv/${clip(released[0].name)}\` prints the steps.`,
     hides: released.some((each) => bindsIfReserved(claim, each)) ? ['claim/no-volume'] : [],
+    restsOnClaims: true,
+  };
+}
+
+function obstacleTo(claim: Claim, volume: Volume): string | undefined {
+  return differencesBetween(claim, volume).find((each) => !each.bindsIfReserved)?.text;
+}
+
+/** The controller passes over a volume that is reserved for a claim but does not suit it. */
+function besideReserved(claim: Claim, view: View): Unlocated | undefined {
+  const isOpen = claim.volumeName === undefined && !claim.hasDataSource && !claim.isTerminating;
+  const reserved = isOpen ? [...view.where(VOLUMES, 'keptFor', objectKey(claim))].sort(byName) : [];
+  if (!reserved[0] || reserved.some((each) => bindsIfReserved(claim, each))) return undefined;
+  return {
+    id: ID,
+    text: `claim ${clip(claim.name)} will not get PersistentVolume ${clip(reserved[0].name)}, which is reserved for it: ${obstacleTo(claim, reserved[0]) ?? ''}.`,
+    remedy: 'Make the claim fit the volume. A claim can grow once it is bound.',
     restsOnClaims: true,
   };
 }

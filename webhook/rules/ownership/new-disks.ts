@@ -10,7 +10,7 @@ import {
   parseWorkloadKey,
 } from '../../kube/index.js';
 import type { Container, Pod } from '../../kube/index.js';
-import { APPLIED_WORKLOADS, holdersOf, PODS, VOLUMES, type ResolvedVolume } from '../../view/index.js';
+import { APPLIED_WORKLOADS, CONTENT_KEYS, holdersOf, PODS, VOLUMES, type ResolvedVolume } from '../../view/index.js';
 import { clip, describeClaim } from '../kit.js';
 import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { SIDECAR } from './sidecar.js';
@@ -123,7 +123,8 @@ export function isLeftToRoot(backing: ResolvedVolume, container: string | undefi
     ROOT_OWNED_DISKS.includes(backing.disk?.driver ?? '') &&
     !isMultiNode(backing.volume ?? backing.claim) &&
     !backing.claim?.hasDataSource &&
-    pod.spec.os?.name !== 'windows' &&
+    !CONTENT_KEYS.some((key) => backing.storageClass?.parameters[key]) &&
+    ![pod.spec.os?.name, pod.spec.nodeSelector?.['kubernetes.io/os']].includes('windows') &&
     isNonRoot(pod, container) &&
     !allContainers(pod).some(mayFixIt)
   );

@@ -10,6 +10,19 @@ import { WRITER, writerOf, writersOf } from './writer.js';
 
 const SAME_LEVEL = 'Give all pods that use the claim the same securityContext.seLinuxOptions.level.';
 
+const MAX_CATEGORIES = 1024;
+
+/** To the kernel, `s0:c1.c3` is `s0:c3,c2,c1`. The kubelet compares the labels of mounts as text. */
+function isSameLevel(...levels: (string | undefined)[]): boolean {
+  const [first, second] = levels.map((level = '') => {
+    const expanded = level.replace(/c(\d+)\.c(\d+)/g, (_, from: string, to: string) =>
+      Array.from({ length: Math.min(+to - +from + 1, MAX_CATEGORIES) }, (_, i) => `c${+from + i}`).join(),
+    );
+    return [...new Set(expanded.split(/[:,]/))].sort().join();
+  });
+  return first === second;
+}
+
 /** Warns if a pod of another workload already writes to the volume with another level. */
 export function checkSharedLabel(subject: Subject): Finding | undefined {
   const { pod, volumes, namespace, view, workload, isStored } = subject;
@@ -32,7 +45,11 @@ export function checkSharedLabel(subject: Subject): Finding | undefined {
       const meets = atMount
         ? !isMultiNode(backing.volume) || pod.spec.nodeName === nodeName
         : writer.level !== undefined;
-      return enforcesSeLinux && meets && (level === '' || writer.level !== level);
+      return (
+        enforcesSeLinux &&
+        meets &&
+        (level === '' || (atMount ? writer.level !== level : !isSameLevel(writer.level, level)))
+      );
     });
     if (!other) continue;
     const outcome = atMount
@@ -88,7 +105,8 @@ export function relabelledByAnother(subject: StoredSubject<Settings>): Finding |
       .filter(({ isRunning, nodeName, writer }) => isRunning && isEnforced(nodeName) && writer.level !== undefined)
       .sort((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0))[0];
     const theirs = last?.writer.level;
-    if (!last || (last.createdAt ?? 0) <= (own.createdAt ?? Infinity) || (level !== '' && theirs === level)) continue;
+    if (!last || (last.createdAt ?? 0) <= (own.createdAt ?? Infinity) || (level !== '' && isSameLevel(theirs, level)))
+      continue;
     const describe = (each?: string): string => (each ? clip(each) : 'one that the runtime picked');
     return {
       id: 'ownership/selinux-conflict',

@@ -11,6 +11,7 @@ import {
   holdersOf,
   isLocal,
   POD_AUTOSCALERS,
+  PodFact,
   PODS,
 } from '../../view/index.js';
 import type { NodeSet, PodRecord, ResolvedVolume, View } from '../../view/index.js';
@@ -119,9 +120,13 @@ function fitsSeveral(nodes: NodeSet, { volumes, view }: Subject): boolean {
   return false;
 }
 
+/** A pod that has to join others must not be joined in turn: neither could then be the first. */
+export const FOLLOWS = new PodFact('follows', (pod) => followsOtherPods({ pod }) || undefined);
+
 /** Warns if another workload has a volume that this pod cannot share, or can share only by landing beside it. */
 export function checkInUse(subject: Subject): Finding | undefined {
-  const { pod, namespace, volumes, view } = subject;
+  const { pod, namespace, volumes, view, toPlace, workload = '', isStored } = subject;
+  if (!isStored && toPlace === 0 && view.where(PODS, 'placedReplicaOf', workload).size === 0) return undefined;
   for (const resolved of volumes) {
     const { claim, entry, isPlanned } = resolved;
     if (!claim || isPlanned) continue;
@@ -135,7 +140,11 @@ export function checkInUse(subject: Subject): Finding | undefined {
     if (!isForOnePod(resolved) && !(attachesToOneNode(resolved, view) && usedNames(pod).has(entry.name))) continue;
     const found =
       besideHolder(resolved, holders, subject) ??
-      besideWorkload(resolved, [...applied, ...holders.filter(keepsRunning)], subject);
+      besideWorkload(
+        resolved,
+        [...applied, ...holders.filter((each) => keepsRunning(each) && !FOLLOWS.of(each))],
+        subject,
+      );
     if (found) return { id: 'sharing/in-use', ...found, ...inClaims(subject, [claim.name]) };
   }
   return undefined;
@@ -175,7 +184,7 @@ function besideWorkload(
     text: `${clip(kind)} ${clip(name)} uses claim ${clip(resolved.claimName ?? '')} too, which is ${isSingle ? `${ONE_POD}, so only one of their pods can start` : `${ONE_NODE}, so this pod hangs whenever it lands on another node`}.`,
     remedy: isSingle
       ? 'Give each its own claim, or use a ReadWriteMany volume.'
-      : "Give it required pod affinity for that workload's pods, by kubernetes.io/hostname. Or use a ReadWriteMany volume.",
+      : "Give one of the two, not both, required pod affinity for the other's pods by kubernetes.io/hostname. Or use a ReadWriteMany volume.",
   };
 }
 

@@ -1,7 +1,7 @@
 import type { PoolSettings } from '../../placement/index.js';
 import type { Rule } from '../kit.js';
 import { FINDINGS } from './declarations.js';
-import { checkInUse, checkSharedByReplicas } from './exclusive.js';
+import { checkInUse, checkSharedByReplicas, FOLLOWS } from './exclusive.js';
 import { checkListedTwice, checkSameHandle } from './listed-twice.js';
 
 export const sharing: Rule<PoolSettings> = {
@@ -13,4 +13,5 @@ export const sharing: Rule<PoolSettings> = {
     { pod: checkSameHandle },
     { workload: checkSharedByReplicas },
   ],
+  podFact: FOLLOWS,
 };

@@ -13,6 +13,18 @@ export const CLASS_PARAMETERS = 'StorageClass.parameters';
 export const CLASS_MAX_SHARES = 'StorageClass.parameters.maxshares';
 const CLASS_EXPANSION = 'StorageClass.allowVolumeExpansion';
 
+/** With one of these parameters, Longhorn makes a volume that is not an empty file system of root's. */
+export const CONTENT_KEYS = ['frombackup', 'datasource', 'backingimage', 'mkfsparams'];
+
+/** Only their presence is kept, since one may be a private URL. */
+function withoutContentValues(parameters: Labels | undefined): Labels | undefined {
+  const masked = ([key, value]: [string, string]): [string, string] => [
+    key,
+    value && CONTENT_KEYS.includes(key) ? 'set' : value,
+  ];
+  return parameters && Object.fromEntries(Object.entries(parameters).map(masked));
+}
+
 const storageClassSchema = z.object({
   metadata: z.object({
     name: z.string(),
@@ -26,7 +38,9 @@ const storageClassSchema = z.object({
       .optional(),
   }),
   provisioner: z.string(),
-  parameters: caselessKeys(...DISK_TYPE_KEYS, 'use-allowed-disk-topology', 'maxshares'),
+  parameters: caselessKeys(...DISK_TYPE_KEYS, 'use-allowed-disk-topology', 'maxshares', ...CONTENT_KEYS)
+    .transform(withoutContentValues)
+    .optional(),
   volumeBindingMode: text,
   allowVolumeExpansion: flag,
   // The others may hold credentials.

@@ -25,6 +25,21 @@ test.each([
   expect(await lastOf([manifest], { more })).toEqual(['admitted']);
 });
 
+test('fails a forced change that would delete the claims', async () => {
+  const forced = withMetadata(set('2Gi', { persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } }), {
+    annotations: { 'kustomize.toolkit.fluxcd.io/force': 'enabled' },
+  });
+  expect(await lastOf([forced], { more })).toEqual(REFUSED);
+});
+
+test('for a new template name, the steps keep the replicas and replace the pods', async () => {
+  const renamed = workload('StatefulSet', 'db', { templates: { store: {} } });
+  const { results } = await check([renamed], { more: [set('1Gi', { replicas: 3 })] });
+  expect(results[0].findings[0].steps.map(({ text }) => text).join(' ')).toMatch(
+    /Do NOT apply.*replicas: 3.*Delete its pods one at a time/,
+  );
+});
+
 test("points at the claim's field, and never advises deleting one that has a volume", async () => {
   const manifest =
     'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\nspec:\n  storageClassName: io2\n';

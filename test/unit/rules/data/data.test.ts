@@ -45,6 +45,7 @@ describe('data/left-behind, for a claim', () => {
     ],
     ['whose old volume is being erased', [released('Delete')], claim('data'), false],
     ['for which a volume is reserved', [released('Retain'), reserved], claim('data'), false],
+    ['that is larger than the volume reserved for it', [reserved], claim('data', { size: '9Gi' }), true],
     ['that is restored', [released('Retain'), boundClaim('other')], copy, false],
     ['that passes over the volume that was made for it', [freeVolume('old')], claim('data'), true],
     ['beside a volume of another size', [freeVolume('old', { size: '2Gi' })], claim('data'), false],

@@ -29,6 +29,7 @@ const USER = { runAsUser: 999 };
 describe('ownership/not-writable', () => {
   const fresh = claim('data');
   const rbd = storageClass('rbd', 'rbd.csi.ceph.com', { volumeBindingMode: 'Immediate' });
+  const restoring = storageClass('restore', 'driver.longhorn.io', { parameters: { fromBackup: 's3://backups' } });
   const regrouped = pod('db-9', {
     claims: ['old'],
     nodeName: 'a',
@@ -65,6 +66,8 @@ describe('ownership/not-writable', () => {
       false,
     ],
     ['a driver that opens its disks to all', [rbd, claim('data', { storageClassName: 'rbd' })], app(USER), false],
+    ['a class that restores a backup', [restoring, claim('data', { storageClassName: 'restore' })], app(USER), false],
+    ['Windows', [fresh], app({ runAsNonRoot: true }, { nodeSelector: { 'kubernetes.io/os': 'windows' } }), false],
     ['OpenShift, which adds a group', [fresh, OPENSHIFT], app(USER), false],
     ['a policy that gave the present pods a group', [boundClaim('old'), regrouped], set, false],
   ])('%s', async (_, objects, object, warns) => {
@@ -90,6 +93,7 @@ describe('ownership/selinux-conflict', () => {
       'will not mount',
     ],
     ['one level', [enforcing, first(at('s0:c1'))], at('s0:c1'), undefined],
+    ['one level in two spellings', [enforcing, first(at('s0:c1.c3'))], at('s0:c3,c1,c2'), undefined],
     ['nodes without SELinux', [ubuntu, first(at('s0:c2'))], at('s0:c1'), undefined],
     ['no sign of SELinux', [first()], undefined, undefined],
     ['a volume that holds no labels', [enforcing, nfs, first(at('s0:c2'))], at('s0:c1'), undefined],

@@ -1,7 +1,7 @@
 // What only `check` sees: the other manifests, and autoscalers.
 import { expect, test } from 'vitest';
-import { check } from '../../../support/commands.js';
-import { amongReplicas, claim, HOSTNAME, workload } from '../../../support/objects.js';
+import { check, lastOf } from '../../../support/commands.js';
+import { amongReplicas, boundClaim, claim, HOSTNAME, pod, workload } from '../../../support/objects.js';
 
 const using = (kind, name, spec?, rest?) => workload(kind, name, { pod: { claims: ['data'], ...spec }, ...rest });
 const web = (spec?, rest?) => using('Deployment', 'web', spec, { strategy: { type: 'Recreate' }, ...rest });
@@ -35,4 +35,13 @@ test.each([
 ])('%s', async (_, manifests, expected) => {
   const { results } = await check([claim('data'), manifests]);
   expect(results.flatMap(({ name, findings }) => findings.map(({ id }) => `${name} ${id}`))).toEqual(expected);
+});
+
+test('a workload that wants no pod, or that the other follows, gets no warning beside a running pod', async () => {
+  const worker = (spec?) =>
+    pod('worker-0', { claims: ['data'], nodeName: 'a', controller: { kind: 'StatefulSet', name: 'worker' }, ...spec });
+  const beside = (manifest, holder) => lastOf([manifest], { more: [boundClaim('data'), holder] });
+  expect(await beside(web(), worker())).toEqual(['admitted', 'sharing/in-use']);
+  expect(await beside(web({}, { replicas: 0 }), worker())).toEqual(['admitted']);
+  expect(await beside(web(), worker({ affinity: amongReplicas('podAffinity', 'web') }))).toEqual(['admitted']);
 });
