@@ -49,6 +49,8 @@ export default defineConfig(
   layers.slice(1).map((layer) => forbidImports([`webhook/${layer}/**`], above(layer))),
   // A rule reaches neither the folder of another nor the list of all.
   forbidImports(['webhook/rules/*/*.ts'], above('rules'), '^\\.\\./([^./]+/|index\\.js)'),
+  // A plan is built on the other rules.
+  forbidImports(['webhook/rules/plan/*.ts'], above('rules'), '^\\.\\./index\\.js'),
   forbidImports(['webhook/chown/**'], '^\\.\\./'),
   { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }] } },
 );

@@ -1,9 +1,11 @@
 // `npm run bench:check`: times the built `stowage check`, start-up included. With `-- --large`, it loads a cluster of
 // the largest size that Kubernetes supports instead, and with `-- --stateful-sets` it judges many of those in one namespace.
+// With `-- --plan` it plans the loss of a zone.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { ZONE } from '../test/support/objects.js';
 import { STOWAGE } from '../test/support/stowage.js';
 import { manifestsOf, snapshotOf, statefulSetsOf } from './check-input.js';
 
@@ -80,6 +82,32 @@ function compareStatefulSets(): void {
   if (median(ratios) >= 8) process.exitCode = 1;
 }
 
+/** Without new nodes every pod of the zone is stranded. With them, every one has to be placed. */
+function comparePlans(): void {
+  const cluster = write('zones.yaml', snapshotOf(5000, 10));
+  const lose = ['plan', 'remove', '-l', `${ZONE}=us-east-1a`, '--cluster', cluster];
+  const plans = [
+    ['losing a zone', () => measure(lose, '16670 pods cannot run again')],
+    [
+      'replacing its nodes',
+      () => measure([...lose, '--replace-with', 'm5.large'], 'all 16670 pods with volumes have a place'),
+    ],
+  ] as const;
+  const check = checking(1, cluster);
+  const rounds = Array.from({ length: ROUNDS }, () =>
+    [check, ...plans.map(([, run]) => run)].map((run) => run().cpuSeconds),
+  );
+  console.log(
+    `check, on 5,000 nodes with 50,000 volumes: ${median(rounds.map(([seconds]) => seconds)).toFixed(1)} s of CPU`,
+  );
+  plans.forEach(([name], index) => {
+    const ratios = rounds.map((round) => round[index + 1] / round[0]);
+    const range = `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`;
+    console.log(`CPU for ${name}, against that: ${median(ratios).toFixed(2)} times (${range}; at most 2)`);
+    if (median(ratios) > 2) process.exitCode = 1;
+  });
+}
+
 function loadLarge(format: 'yaml' | 'json'): void {
   const cluster = write(`large.${format}`, snapshotOf(5000, 30, format));
   console.log(`5,000 nodes, 150,000 pods: ${Math.round(statSync(cluster).size / 2 ** 20)} MiB of ${format}`);
@@ -93,4 +121,5 @@ function loadLarge(format: 'yaml' | 'json'): void {
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}`);
 if (process.argv.includes('--large')) loadLarge(process.argv.includes('--json') ? 'json' : 'yaml');
 else if (process.argv.includes('--stateful-sets')) compareStatefulSets();
+else if (process.argv.includes('--plan')) comparePlans();
 else compare();

@@ -813,6 +813,42 @@ webhooks:
           !request.userInfo.username.startsWith('system:serviceaccount:kube-system:') && !(
             request.userInfo.username.startsWith('system:serviceaccount:') &&
             (request.operation == 'DELETE' ? oldObject : object).metadata.?ownerReferences.orValue([]).size() > 0)
+  - name: evictions.stowage.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 1
+    clientConfig:
+      service:
+        namespace: "stowage"
+        name: stowage
+        port: 443
+    # Never Fail, and a short timeout: this only warns, and must not hold up an eviction.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/eviction]
+        operations: [CREATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["stowage","kube-system","kube-node-lease"]
+        - key: stowage.dev/mode
+          operator: NotIn
+          values: ["off"]
+        - key: kubernetes.azure.com/managedby
+          operator: NotIn
+          values: [aks]
+    matchConditions:
+      - name: namespace-is-covered
+        expression: "!request.namespace.startsWith('openshift-')"
+      # Autoscalers and the clouds' upgrades read no warning. system:admin is a person on k3s and OpenShift.
+      - name: is-no-controller
+        expression: |-
+          request.userInfo.username == 'system:admin' ||
+          !request.userInfo.username.matches('^(system:|eks:|aksService$)')
   - name: bindings.stowage.dev
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

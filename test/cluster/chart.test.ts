@@ -35,7 +35,7 @@ test('the chart passes helm lint, and has the version of the package', async () 
 
 test('the defaults fail open, fix no UID and render no certificate', () => {
   const webhooks = shippedObjects().flatMap((object) => object.webhooks ?? []);
-  expect(webhooks.map(({ failurePolicy }) => failurePolicy)).toEqual(Array(9).fill('Ignore'));
+  expect(webhooks.map(({ failurePolicy }) => failurePolicy)).toEqual(Array(10).fill('Ignore'));
   expect(JSON.stringify(shippedObjects())).not.toMatch(/"(caBundle|data|runAsUser|runAsGroup|fsGroup)"/);
 });
 
@@ -99,7 +99,7 @@ describe('values', () => {
     expect(envOf(pod)).toMatchObject({ STOWAGE_IMAGE: `i@${digest}`, KUBE_MAX_PD_VOLS: '20', EXTRA: '1' });
     const { webhooks } = only(objects, 'ValidatingWebhookConfiguration');
     expect(webhooks.map(({ name }) => name)).toEqual(
-      ['pods', 'workloads', 'operators', 'scale', 'claims'].map((name) => `${name}.stowage.dev`),
+      ['pods', 'workloads', 'operators', 'scale', 'claims', 'evictions'].map((name) => `${name}.stowage.dev`),
     );
     expect(webhooks[0].namespaceSelector.matchExpressions[0].values).toEqual(['default', 'kube-node-lease']);
   });

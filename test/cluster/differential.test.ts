@@ -4,7 +4,7 @@ import { recordOf } from '../support/webhook.js';
 import { feasibleNodes, STOCK, WITHOUT_LIMITS } from './differential/judge.js';
 import { randomCluster, storageClasses } from './differential/random-cluster.js';
 import { FEATURES, randomPod } from './differential/random-pod.js';
-import { seeded } from './differential/random.js';
+import { seeded } from '../support/random.js';
 import { refusalOf } from './support/api.js';
 import { metric } from './support/catch-up.js';
 import { lab } from './support/lab.js';

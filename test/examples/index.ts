@@ -5,6 +5,7 @@ import { DATA } from './data.js';
 import { GENERAL } from './general.js';
 import { LOCAL_VOLUME } from './local-volume.js';
 import { OWNERSHIP } from './ownership.js';
+import { PLAN } from './plan.js';
 import { SHARING } from './sharing.js';
 import { STUCK } from './stuck.js';
 import { TOPOLOGY } from './topology.js';
@@ -15,6 +16,7 @@ export const EXAMPLES = {
   ...DATA,
   ...LOCAL_VOLUME,
   ...OWNERSHIP,
+  ...PLAN,
   ...SHARING,
   ...STUCK,
   ...TOPOLOGY,

@@ -1,5 +1,6 @@
 // The ways to run an input through Stowage. Each gives an example: the objects, and a function that returns the findings.
 import supertest from 'supertest';
+import { judgeDrain, populationOf } from '../../webhook/commands/plan.js';
 import { WaitingPodEvictor } from '../../webhook/controllers/waiting-pods.js';
 import { applyMode, Engine, parseConfig, podSubject } from '../../webhook/engine/index.js';
 import { referenceOf, typeOf } from '../../webhook/kube/index.js';
@@ -7,11 +8,12 @@ import { formatFinding } from '../../webhook/outputs/messages.js';
 import { createLearner, planMoves } from '../../webhook/rules/index.js';
 import { createApp } from '../../webhook/server/app.js';
 import { AcceptedPaths } from '../../webhook/server/paths.js';
+import { Inventory } from '../../webhook/sources/index.js';
 import { ATTACHMENTS, NODES } from '../../webhook/view/index.js';
 import { findAdapter } from '../../webhook/workloads/index.js';
 import { laggingSource } from '../support/lagging.js';
 import { binding, namespace } from '../support/objects.js';
-import { applyPatch, asJson, fill, idsOf, reviewOf, viewOf } from '../support/webhook.js';
+import { applyPatch, asJson, evictionOf, fill, idsOf, reviewOf, viewOf } from '../support/webhook.js';
 import { NOW } from './inputs.js';
 
 const ENV = { STOWAGE_IMAGE: 'example.test/stowage:1' };
@@ -92,6 +94,29 @@ export const explainedWorkload = (manifest, cluster) =>
     const { cause } = await engineOver(cluster).judge(subject);
     return cause ? [cause] : [];
   });
+
+/** `plan` for node a, which has this pod. */
+export function planned(action, pod, cluster) {
+  function find() {
+    const {
+      cluster: { view },
+      config,
+      settings,
+    } = engineOver([cluster, pod]);
+    const inventory = new Inventory(config);
+    flat(cluster, pod).forEach(inventory.add);
+    const drain = { nodeNames: ['a'], isRemoval: action === 'remove', population: populationOf(inventory, view, {}) };
+    return judgeDrain(drain, view, settings).findings;
+  }
+  return example(pod, cluster, find, 'named by plan');
+}
+
+/** A person evicts the pod. */
+export function evicted(pod, cluster) {
+  const faults = { find: ({ kind }) => (kind === 'Pod' ? asJson(pod) : undefined) };
+  const { request } = evictionOf(pod.metadata.name);
+  return example(pod, cluster, async () => (await engineOver([cluster, pod], { faults }).validate(request)).findings);
+}
 
 /** One sweep over the waiting pods, against an API server that has the pod and its controller, if it has one. */
 export function swept(pod, cluster, controller?) {

@@ -31,6 +31,12 @@ export function reviewOf(object, overrides = {}) {
   return asJson({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request });
 }
 
+export const evictionOf = (name, deleteOptions?) =>
+  reviewOf(
+    { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace: 'default' }, deleteOptions },
+    { name, subResource: 'eviction', dryRun: false },
+  );
+
 export const patchOf = (response) => (response.patch ? JSON.parse(Buffer.from(response.patch, 'base64')) : []);
 
 /** As in the API server, a patch that does not fit throws, and `__proto__` is a key like any other. */

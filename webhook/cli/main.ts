@@ -8,6 +8,7 @@ import type { CheckFlags } from './check.js';
 import type { ChownOptions } from './chown.js';
 import type { CleanupOptions } from './cleanup.js';
 import type { ExplainFlags } from './explain.js';
+import type { PlanFlags } from './plan.js';
 import type { ReportFlags } from './report.js';
 import type { ServeOptions } from './serve.js';
 import type { SnapshotFlags } from './snapshot.js';
@@ -121,6 +122,23 @@ withSourceAndConfig(program.command('report').description("audit the cluster's s
     ]),
   )
   .action(async (options: ReportFlags) => (await import('./report.js')).report(options));
+
+const plan = program.command('plan').description('say what would happen to pods with volumes if some nodes went');
+for (const [action, description] of [
+  ['drain', 'the nodes are emptied for a while'],
+  ['remove', 'the nodes go for good, as a retired group or a lost zone does'],
+] as const) {
+  withSourceAndConfig(plan.command(action).description(description))
+    .argument('[node...]', 'the nodes')
+    .option('-l, --selector <selector>', 'choose the nodes by label, as kubectl does')
+    .option('--replace-with <instance-type>', 'bring a node of this type for each one that goes')
+    .addOption(outputOption('text', 'json'))
+    .addHelpText(
+      'after',
+      '\nExits 0 if every pod with volumes has a place and no data is lost, 1 if not, and 2 if it could not check.',
+    )
+    .action(async (nodes: string[], options: PlanFlags) => (await import('./plan.js')).plan(action, nodes, options));
+}
 
 withKubeconfig(program.command('snapshot').description('print what the rules read of the cluster, for --cluster'))
   .addOption(outputOption('yaml', 'json'))

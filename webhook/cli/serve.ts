@@ -17,7 +17,7 @@ import { createApp } from '../server/app.js';
 import { startServing } from '../server/lifecycle.js';
 import { readClusterFile } from '../sources/cluster-file.js';
 import { loadConfig } from '../sources/config-file.js';
-import { connect, kindsForReviews, type SourceOptions } from '../sources/index.js';
+import { connect, Inventory, isRelevant, kindsForReviews, type SourceOptions } from '../sources/index.js';
 import { LiveCluster } from '../sources/live-cluster.js';
 import { keepHeapSmall, warnWhenHeapIsNearlyFull } from './heap.js';
 
@@ -77,8 +77,11 @@ function createLog(): Logger {
 }
 
 async function openCluster(options: SourceOptions, config: Config, log: Logger): Promise<Cluster> {
-  if (options.cluster !== undefined)
-    return { view: (await readClusterFile(options.cluster)).load(config, (message) => log.warn(message)) };
+  if (options.cluster !== undefined) {
+    const inventory = new Inventory(config, undefined, (object) => isRelevant(object, config));
+    const view = (await readClusterFile(options.cluster)).load(config, (message) => log.warn(message), inventory.add);
+    return { view, find: inventory.get };
+  }
   keepHeapSmall();
   warnWhenHeapIsNearlyFull(log);
   return new LiveCluster(await connect(options), log, {}, kindsForReviews(config), config);

@@ -7,10 +7,12 @@ import { byName, compareText, groupBy } from '../util.js';
 import { hasVolumes, isUnknown, KINDS, NODES, PODS, toPodRecord, VOLUMES } from '../view/index.js';
 import type { Doubt, Kind, PodRecord, View } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, findAdapter, ownerOf } from '../workloads/index.js';
+import { auditDrains, type DrainAudit } from './drain-audit.js';
 import { causeKey, causeOf, messageOfFinding, type Cause, type Message } from './explain/account.js';
 import { Explainer } from './explain/explainer.js';
 import { conditionOfPod } from './explain/health.js';
 import { describeOwner, type PodExplainer } from './explain/pods.js';
+import { populationOf } from './plan.js';
 import { auditStorage, type StorageAudit } from './storage-audit.js';
 
 /** In order of urgency. A pod that can never run may be admitted all the same, with a warning. */
@@ -41,6 +43,8 @@ export interface Audit {
   stuck: StuckPod[];
   stuckWorkloads: StuckWorkload[];
   storage: StorageAudit;
+  /** Absent if only one namespace is judged. */
+  drains?: DrainAudit;
   /** From each rule's `audit`. */
   parts: { data: object; sections: Section[] }[];
   pods: PodFinding[];
@@ -57,7 +61,7 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
     (namespace === undefined || namespace === (object.metadata.namespace ?? 'default')) &&
     isRelevant(object, config) &&
     (object.kind !== 'Pod' || (object as Trimmed & StoredPod).status?.phase !== 'Succeeded');
-  const inventory = new Inventory(config, source.warn, isWanted);
+  const inventory = new Inventory(config, source.warn, isWanted, namespace === undefined);
   const workloads = [...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS].map((kind) => ({ ...kind, namespace }));
   const view = await source.read(inventory.add, workloads);
   // Clear `ignore`: in warn mode a denial is a warning, which it would hide, and the report counts it as a denial.
@@ -84,6 +88,10 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
   await auditPods(audit, engine, inventory, explainer.pods);
   await auditWorkloads(audit, engine, inventory);
   auditNodesAndVolumes(audit, engine);
+  if (namespace === undefined) {
+    const onFailure = (finding: Message): unknown => audit.notChecked.push(finding);
+    audit.drains = auditDrains(populationOf(inventory, view, basis), view, engine.settings, onFailure);
+  }
   for (const list of [audit.stuck, audit.pods]) list.sort((a, b) => compareText(a.pod, b.pod));
   audit.warnings = audit.warnings
     .filter(({ id }) => !config.ignore.includes(id))

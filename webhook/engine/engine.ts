@@ -1,12 +1,14 @@
-import { isSameType, type ObjectReference } from '../kube/index.js';
+import { isSameType, referenceOf, type ObjectReference } from '../kube/index.js';
 import { RULES } from '../rules/index.js';
+import { PODS } from '../view/index.js';
 import { BindingGuard } from './bindings.js';
 import type { Cluster } from './cluster.js';
 import type { Config } from './config.js';
 import { judgeClaimConfirmed, judgeConfirmed } from './confirm.js';
+import { judgeEviction } from './evictions.js';
 import { withoutHidden } from './hiding.js';
 import { judge } from './judge.js';
-import { BINDINGS, type AdmissionRequest } from './request.js';
+import { BINDINGS, EVICTIONS, type AdmissionRequest } from './request.js';
 import { Scope, type JudgeSettings } from './scope.js';
 import { requireReadableSize } from './size-limits.js';
 import type { Subject } from './subject.js';
@@ -34,6 +36,10 @@ export class Engine {
   }
 
   validate(request: AdmissionRequest): Promise<Verdict> {
+    if (isSameType(request.kind, EVICTIONS)) {
+      const pod = referenceOf(PODS, request.name ?? referenceIn(request).name, request.namespace || 'default');
+      return this.failingOpen(pod, () => judgeEviction(pod, this.cluster, this.settings));
+    }
     const isBinding = isSameType(request.kind, BINDINGS) && request.operation === 'CREATE';
     return this.failingOpen(referenceIn(request), async () =>
       isBinding ? this.guard.review(request) : this.decide(await subjectToValidate(request, this)),

@@ -1,11 +1,12 @@
 import jsonPatch from 'fast-json-patch';
-import { attachLimit, capCsiNode, DEFINITIONS, staleView } from '../rules/index.js';
-import type { Check, CsiNodeWrite, Found, Rule } from '../rules/index.js';
+import { namespaceOf } from '../placement/index.js';
+import { attachLimit, capCsiNode, checkEviction, DEFINITIONS, planDrain, staleView } from '../rules/index.js';
+import type { Check, CsiNodeWrite, Found, PlanContext, Rule } from '../rules/index.js';
 import type { Mode } from '../settings.js';
 import { backingsOf, CLAIMS, followClaim, PODS, SKIP, VOLUMES, type PodRecord, type View } from '../view/index.js';
 import { modeOf } from './modes.js';
 import { withCommand } from './next-step.js';
-import type { Draft } from './pod-review.js';
+import { podSubject, type Draft } from './pod-review.js';
 import { diagnosePod, mutatePod, validatePod } from './pods.js';
 import { reapplyPatch } from './reapply.js';
 import { allFound, Scope, type JudgeSettings } from './scope.js';
@@ -40,6 +41,14 @@ function runRules(subject: Subject, scope: Scope): Draft {
       return subject.isStored ? diagnoseWorkload(subject, scope) : judgeWorkloads(subject, scope);
     case 'binding':
       return judgeBinding(subject.pod, subject.nodeName, scope);
+    case 'drain': {
+      const { findings, outcome } = planDrain(subject.drain, planContext(scope));
+      return { findings: findings.flatMap((each) => scope.apply(each, 'warn')), outcome };
+    }
+    case 'eviction': {
+      const finding = checkEviction(subject.pod, subject.siblings, planContext(scope));
+      return { findings: finding ? scope.apply(finding, 'warn') : [] };
+    }
     case 'CSINode':
       return mutateCsiNode(subject.write, scope);
     case 'claim': {
@@ -66,6 +75,10 @@ function runRules(subject: Subject, scope: Scope): Draft {
     case 'node':
       return judgeBy(scope, (check) => check.node?.(name, context));
   }
+}
+
+function planContext({ context }: Scope): PlanContext {
+  return { ...context, subjectOf: (pod, view) => podSubject({ ...context, view, namespace: namespaceOf(pod) }, pod) };
 }
 
 function diagnoseWorkload(subject: Subject & WorkloadWrite, scope: Scope): Draft {

@@ -7,7 +7,15 @@ import {
   type Pod,
   type Term,
 } from '../kube/index.js';
-import { RULES, type Check, type Context, type Found, type Rule, type SubjectWith } from '../rules/index.js';
+import {
+  RULES,
+  type Check,
+  type Context,
+  type Found,
+  type Outcome,
+  type Rule,
+  type SubjectWith,
+} from '../rules/index.js';
 import type { Mode } from '../settings.js';
 import { isMissing, NAMESPACES, PATCHED, resolveVolumes, SKIP } from '../view/index.js';
 import type { PlannedPod, Workload } from '../workloads/index.js';
@@ -21,6 +29,8 @@ import { isDenial, type AppliedFinding, type Verdict } from './verdict.js';
 /** A verdict from the view alone, with the pod reviews that say what to confirm. */
 export interface Draft extends Verdict {
   reviews?: PodReview[];
+  /** Of a drain, unless it could not be planned. */
+  outcome?: Outcome;
 }
 
 export class PodReview {

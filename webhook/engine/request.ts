@@ -21,6 +21,18 @@ export type AdmissionRequest = z.output<typeof requestSchema>;
 
 export const BINDINGS = { group: '', kind: 'Binding' };
 
+export const EVICTIONS = { group: 'policy', kind: 'Eviction' };
+
+const evictionSchema = z.object({ deleteOptions: z.object({ dryRun: z.array(z.string()) }) });
+
+/** For `kubectl drain --dry-run=server` the review says `dryRun: false`, and the flag is in the Eviction. */
+export function isDryRun({ dryRun = false, kind, object }: AdmissionRequest): boolean {
+  return (
+    dryRun ||
+    (isSameType(kind, EVICTIONS) && Boolean(evictionSchema.safeParse(object).data?.deleteOptions.dryRun.length))
+  );
+}
+
 /** Whether people apply objects of this kind for Stowage to judge. */
 export function isJudgedKind(type: GroupKind, config?: WorkloadSettings): boolean {
   return isSameType(type, PODS) || findAdapter(type, config) !== undefined;

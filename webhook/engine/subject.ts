@@ -1,5 +1,5 @@
 import type { ObjectReference, Pod } from '../kube/index.js';
-import type { Change, CsiNodeWrite } from '../rules/index.js';
+import type { Change, CsiNodeWrite, Drain } from '../rules/index.js';
 import type { Claim, PodRecord } from '../view/index.js';
 import type { StoredPodFacts } from './pods.js';
 import type { WorkloadWrite } from './workloads.js';
@@ -15,6 +15,8 @@ export type Subject = {
   | ({ type: 'stored pod'; isStored: true } & StoredPodFacts)
   | ({ type: 'workload' } & WorkloadWrite)
   | { type: 'binding'; pod: PodRecord; nodeName: string }
+  | { type: 'drain'; drain: Drain }
+  | { type: 'eviction'; pod: Pod; siblings: readonly Pod[] }
   | { type: 'CSINode'; write: CsiNodeWrite }
   | ({ type: 'change'; skip?: string } & Change)
   // Claims, volumes and nodes are looked up in the view. The engine first puts a claim under review into a fork.

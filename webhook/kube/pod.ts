@@ -103,6 +103,14 @@ const podAffinityTerm = z.object({
 });
 const podAffinity = z.object({ requiredDuringSchedulingIgnoredDuringExecution: z.array(podAffinityTerm).optional() });
 
+const spreadConstraint = podAffinityTerm.pick({ topologyKey: true, labelSelector: true, matchLabelKeys: true }).extend({
+  maxSkew: integer,
+  minDomains: integer,
+  whenUnsatisfiable: text,
+  nodeAffinityPolicy: text,
+  nodeTaintsPolicy: text,
+});
+
 const podSpec = z.object({
   nodeName: text,
   schedulerName: text,
@@ -120,9 +128,7 @@ const podSpec = z.object({
     })
     .optional(),
   tolerations: z.array(toleration).optional(),
-  topologySpreadConstraints: z
-    .array(z.object({ topologyKey: text, minDomains: integer, whenUnsatisfiable: text, nodeAffinityPolicy: text }))
-    .optional(),
+  topologySpreadConstraints: z.array(spreadConstraint).optional(),
   os: z.object({ name: text }).optional(),
   resources,
   securityContext: z
@@ -204,7 +210,15 @@ export const watchedPodSchema = podSchema.extend({
     }),
 });
 
+/** The part of a pod without volumes that can attract or repel the pods that have some. */
+export const neighbourSchema = podSchema.extend({
+  metadata: podMetadata.omit({ generateName: true, uid: true, annotations: true }),
+  spec: z.object({ nodeName: text, affinity: z.object({ podAntiAffinity: podAffinity.optional() }).optional() }),
+});
+
 export type Pod = z.infer<typeof podSchema>;
+export type PodAffinityTerm = z.infer<typeof podAffinityTerm>;
+export type SpreadConstraint = z.infer<typeof spreadConstraint>;
 export type WatchedPod = z.infer<typeof watchedPodSchema>;
 export type PodVolume = z.infer<typeof volume>;
 export type KeyFiles = z.infer<typeof keyFiles>;

@@ -7,6 +7,7 @@ export const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
 
 export const INSTANCE_TYPE_LABELS = ['node.kubernetes.io/instance-type', 'beta.kubernetes.io/instance-type'] as const;
 
+export const HOSTNAME = 'kubernetes.io/hostname';
 export const ZONE = 'topology.kubernetes.io/zone';
 export const REGION = 'topology.kubernetes.io/region';
 export const BETA_ZONE = 'failure-domain.beta.kubernetes.io/zone';
@@ -90,6 +91,24 @@ export function labelRequirements(labels: Labels): Requirement[] {
 
 export function selectorRequirements({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] {
   return [...labelRequirements(matchLabels), ...matchExpressions];
+}
+
+/** A comma inside brackets is part of a list of values. */
+const CLAUSE_END = /,(?![^(]*\))/;
+const CLAUSE = /^(!?)\s*([^\s!=<>(]+)\s*(?:(==?|!=|<|>)\s*(\S*)|\s(in|notin)\s*\(([^()]*)\))?$/;
+const OPERATORS = { '=': 'In', '==': 'In', '!=': 'NotIn', in: 'In', notin: 'NotIn', '<': 'Lt', '>': 'Gt' } as const;
+
+/** A label selector as kubectl takes it, such as `pool=old,zone in (a,b)`. Undefined if it is none. */
+export function parseSelector(selector: string): Requirement[] | undefined {
+  const requirements = selector.split(CLAUSE_END).map((clause): Requirement | undefined => {
+    const [, not, key = '', sign, value, word, list] = CLAUSE.exec(clause.trim()) ?? [];
+    const operator = getOwn(OPERATORS, sign ?? word ?? '');
+    if (!operator) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
+    return not ? undefined : { key, operator, values: (value ?? list)?.split(',').map((each) => each.trim()) };
+  });
+  return requirements.every((each): each is Requirement => !!each && isValidExpression(each))
+    ? requirements
+    : undefined;
 }
 
 export function allMatch(requirements: readonly Requirement[], labels: Labels | undefined): boolean {

@@ -1,5 +1,5 @@
 import type { PrintedStep } from '../commands/explain/account.js';
-import { NEARLY_FULL, printable, shorten, type Cell, type Section } from '../rules/index.js';
+import { NEARLY_FULL, printable, shorten, type Block, type Cell, type Section } from '../rules/index.js';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -7,7 +7,7 @@ export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export type Line = string | { text: string; style: Style };
 
 /** The most rows of a list, so that a large cluster's report is as long as a small one's. */
-const MAX_ROWS = 7;
+export const MAX_ROWS = 7;
 const MAX_ROWS_OF_LONG_TABLE = 20;
 const BAR_WIDTH = 20;
 
@@ -75,6 +75,10 @@ export function layOutParts(parts: Part[]): Line[] {
   ];
 }
 
+function hasLines(block: Block): boolean {
+  return ('rows' in block ? block.rows : 'items' in block ? block.items : block.verbatim).length > 0;
+}
+
 export function layOutSection({ title, blocks, isOptional }: Section): Part {
   const body = blocks.flatMap((block, index) => {
     if ('verbatim' in block) return block.verbatim;
@@ -82,10 +86,7 @@ export function layOutSection({ title, blocks, isOptional }: Section): Part {
     if (block.rows.length === 0) return [];
     const most = block.isLong ? MAX_ROWS_OF_LONG_TABLE : MAX_ROWS;
     const lines = [...table(block.header, block.rows.slice(0, most)), ...countRest(block.rows.length - most)];
-    return endingWith(
-      blocks.slice(0, index).some((each) => !('rows' in each) || each.rows.length > 0) ? ['', ...lines] : lines,
-      block.remedy,
-    );
+    return endingWith(blocks.slice(0, index).some(hasLines) ? ['', ...lines] : lines, block.remedy);
   });
   return { title, body, isOptional };
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { BINDINGS, isJudgedKind, overallEffect, scaledKind } from '../engine/index.js';
+import { BINDINGS, EVICTIONS, isJudgedKind, overallEffect, scaledKind } from '../engine/index.js';
 import type { AnsweredReview, Cluster, Config } from '../engine/index.js';
 import { isSameType } from '../kube/index.js';
 import { ruleOf, RULES } from '../rules/index.js';
@@ -63,7 +63,8 @@ export class Metrics {
     const kind = scaledKind(request) ?? request.kind;
     // A client chooses the kind, so unknown kinds share one label value to bound the cardinality.
     const isKnown =
-      isJudgedKind(kind, this.options.config) || [BINDINGS, CSI_NODES, CLAIMS].some((each) => isSameType(kind, each));
+      isJudgedKind(kind, this.options.config) ||
+      [BINDINGS, EVICTIONS, CSI_NODES, CLAIMS].some((each) => isSameType(kind, each));
     this.reviews.inc({ hook, kind: isKnown ? kind.kind : 'other', result: overallEffect(verdict) });
     this.duration.observe({ hook }, seconds);
     for (const finding of verdict.findings)

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { BINDINGS, scaledKind, type AdmissionRequest, type Observer } from '../engine/index.js';
+import { BINDINGS, EVICTIONS, isDryRun, scaledKind, type AdmissionRequest, type Observer } from '../engine/index.js';
 import { apiVersionOf, isSameType, type ObjectReference } from '../kube/index.js';
 import { shorten } from '../rules/index.js';
 import { PODS } from '../view/index.js';
@@ -26,12 +26,12 @@ export function createObserver(log: Logger, metrics: Metrics, events?: EventReco
         kind: request.kind.kind,
         namespace: shorten(request.namespace ?? '', MAX_NAME_LENGTH),
         name: shorten(identity?.object.name ?? '', MAX_NAME_LENGTH),
-        dryRun: request.dryRun ?? false,
+        dryRun: isDryRun(request),
         findings: verdict.findings.map((each) => ({ id: each.id, result: each.effect, message: formatFinding(each) })),
       },
       'review',
     );
-    if (!identity || request.dryRun) return;
+    if (!identity || isDryRun(request)) return;
     const subject = identity.controller ?? identity.object;
     for (const finding of verdict.findings) events?.record(subject, finding);
   };
@@ -43,7 +43,8 @@ function identify(request: AdmissionRequest): { object: ObjectReference; control
   if (!data) return undefined;
   const { name, generateName, uid } = data.metadata ?? {};
   const namespace = request.namespace || undefined;
-  const type = isSameType(request.kind, BINDINGS) ? PODS : (scaledKind(request) ?? request.kind);
+  const isOfPod = [BINDINGS, EVICTIONS].some((each) => isSameType(request.kind, each));
+  const type = isOfPod ? PODS : (scaledKind(request) ?? request.kind);
   const [apiVersion, { kind }] = [apiVersionOf(type, request.resource?.version), type];
   return {
     object: { apiVersion, kind, name: name || request.name || generateName || '', namespace, uid },

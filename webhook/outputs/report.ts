@@ -6,6 +6,7 @@ import { count, DEFINITIONS } from '../rules/index.js';
 import { largestGroups, type Group } from '../util.js';
 import { endingWith, indented, layOutParts, layOutSection, listed, type Line, type Style } from './layout.js';
 import { describeBasis } from './messages.js';
+import { drainSection } from './plan.js';
 import { storageSections } from './storage-audit.js';
 import { paintLines, type Paint } from './terminal.js';
 
@@ -24,6 +25,7 @@ export function formatAudit(audit: Audit, paint: Paint): string[] {
     ...layOutParts([
       { title: 'Stuck pods', body: describeStuck(audit) },
       ...[...storageSections(audit.storage), ...audit.parts.flatMap(({ sections }) => sections)].map(layOutSection),
+      ...(audit.drains ? [layOutSection(drainSection(audit.drains))] : []),
       { title: 'Existing pods, if they were created again', body: describePods(audit.pods) },
       { title: 'Warnings that workloads would get if they were applied again', body: describeWarnings(audit.warnings) },
       layOutSection({ title: 'Left out of this report', blocks: [{ items }], isOptional: true }),
@@ -34,10 +36,10 @@ export function formatAudit(audit: Audit, paint: Paint): string[] {
 
 /** Merges in the rules' keys. `ofNodesAndVolumes` is omitted, since the rules' data has the same facts. */
 export function auditAsJson(audit: Audit): object {
-  const { parts, pods, warnings, ofNodesAndVolumes, notChecked, storage, ...head } = audit;
+  const { parts, pods, warnings, ofNodesAndVolumes, notChecked, storage, drains, ...head } = audit;
   const stuck = audit.stuck.map(({ causeKey, ...each }) => each);
   const data = parts.reduce((all, part) => ({ ...all, ...part.data }), {});
-  return { ...head, stuck, ...storage, ...data, pods, warnings, notChecked };
+  return { ...head, stuck, ...storage, ...data, ...drains, pods, warnings, notChecked };
 }
 
 /** The findings of one ID: a heading, some examples, and the remedy. */

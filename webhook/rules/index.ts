@@ -6,6 +6,7 @@ import type { Definition } from './finding.js';
 import { GENERAL_FINDINGS } from './general.js';
 import { localVolume } from './local-volume/index.js';
 import { ownership } from './ownership/index.js';
+import { EVICTION_WARNING, plan } from './plan/index.js';
 import type { Rule } from './rule.js';
 import { sharing } from './sharing/index.js';
 import { stuck } from './stuck/index.js';
@@ -24,6 +25,11 @@ export { createLearner, type CsiNodeUpdate, type Learner } from './attach-limit/
 export { findRefusedPods, hasRecentEviction, noteEviction, planMoves } from './attach-limit/refused-pods.js';
 export type { MovePlan } from './attach-limit/refused-pods.js';
 export { NEARLY_FULL } from './attach-limit/audit-sections.js';
+export { fullnessOfSum, slotsBy, zoneOf, type SlotSum } from './attach-limit/sums.js';
+export type { Drain, PlanContext, Population } from './plan/declarations.js';
+export { planDrain, type Outcome } from './plan/drain.js';
+export { checkEviction } from './plan/eviction.js';
+export { strandingOf, tallyOf } from './plan/index.js';
 export { ownership } from './ownership/index.js';
 export { unsavedWriters } from './ownership/write-history.js';
 export { WRITERS } from './ownership/writer-record.js';
@@ -31,8 +37,10 @@ export { WRITERS } from './ownership/writer-record.js';
 /** The rules that have a mode. Each sees a pod with the patches of those before it. */
 export const RULES: readonly Rule[] = [localVolume, topology, claim, sharing, attachLimit, ownership, data];
 
-/** `stuck` cannot be turned off. It looks only at objects that exist, so no review calls it. */
-export const ALL_RULES: readonly Rule[] = [...RULES, stuck];
+/** These two have no mode. `stuck` looks only at objects that exist, and `plan` at nodes that are about to go. */
+const ALWAYS_ON = [stuck, plan];
+
+export const ALL_RULES: readonly Rule[] = [...RULES, ...ALWAYS_ON];
 
 function definitionsOf({ findings, checks }: Rule): [string, Definition][] {
   return [findings, ...checks.map((check) => check.findings)].flatMap((each) => Object.entries(each ?? {}));
@@ -44,4 +52,6 @@ export const DEFINITIONS: ReadonlyMap<string, Definition> = new Map([
 ]);
 
 /** What the config's `ignore` may list. */
-export const IGNORABLE_IDS = [...DEFINITIONS.keys()].filter((id) => ruleOf({ id }) !== stuck.name);
+export const IGNORABLE_IDS = [...DEFINITIONS.keys()].filter(
+  (id) => id === EVICTION_WARNING || !ALWAYS_ON.some(({ name }) => name === ruleOf({ id })),
+);

@@ -6,6 +6,7 @@ export * from './files/objects.js';
 export * from './files/text.js';
 export * from './inventory.js';
 export * from './listing.js';
+export * from './neighbours.js';
 export * from './snapshot.js';
 export * from './source.js';
 export * from './trim.js';

@@ -1,14 +1,24 @@
 import { dump } from 'js-yaml';
 import { z } from 'zod';
 import { parseConfig } from '../engine/index.js';
-import { isSameType, objectKey, text, typeOf, type GroupKind, type KubeObject } from '../kube/index.js';
+import {
+  hasFinished,
+  isSameType,
+  objectKey,
+  text,
+  typeOf,
+  type GroupKind,
+  type KubeObject,
+  type Pod,
+} from '../kube/index.js';
 import { UNAMBIGUOUS_YAML } from '../kube/yaml.js';
 import { printableLines } from '../rules/index.js';
 import { isMap } from '../util.js';
-import { CLASS_PARAMETERS, KINDS, VOLUME_LABELS } from '../view/index.js';
+import { CLASS_PARAMETERS, KINDS, PODS, VOLUME_LABELS } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, WHOLE_CLAIM_TEMPLATES } from '../workloads/index.js';
 import { withAppliedFields } from './applied-fields.js';
-import { isRelevant, namespaceIfTooLarge, trim, type TrimSettings } from './trim.js';
+import { NEIGHBOUR, relevantNeighbours, toNeighbour } from './neighbours.js';
+import { isRelevant, namespaceIfTooLarge, trim, type Trimmed, type TrimSettings } from './trim.js';
 
 /** Trimming leaves these empty on most objects. Others, such as a volume's `local`, mean something even then. */
 const NOISE_WHEN_EMPTY = new Set([
@@ -26,7 +36,11 @@ const NOISE_WHEN_EMPTY = new Set([
 export const SNAPSHOT_HEADER = { apiVersion: 'stowage.dev/v2', kind: 'Snapshot' };
 
 /** The fields that this release keeps, of those that an older snapshot may lack. */
-export const SNAPSHOT_FIELDS = [...KINDS.flatMap(({ laterFields = [] }) => laterFields), WHOLE_CLAIM_TEMPLATES];
+export const SNAPSHOT_FIELDS = [
+  ...KINDS.flatMap(({ laterFields = [] }) => laterFields),
+  WHOLE_CLAIM_TEMPLATES,
+  NEIGHBOUR.kind,
+];
 
 export const headerSchema = z.object({
   cluster: text,
@@ -58,6 +72,8 @@ export class Snapshot {
   readonly overfull = new Set<string>();
   /** Text takes far less memory than the objects would. */
   private readonly textByKind: Map<GroupKind, Map<string, string>>;
+  /** The labels and the affinity of the pods that are kept, and of the others. */
+  private readonly pods: Record<'kept' | 'others', Pod[]> = { kept: [], others: [] };
 
   constructor(
     private readonly format: 'yaml' | 'json',
@@ -75,14 +91,19 @@ export class Snapshot {
     const overfull = namespaceIfTooLarge(object);
     if (overfull !== undefined) this.overfull.add(overfull);
     const trimmed = overfull === undefined && trim(object, this.config);
-    if (!trimmed || !isRelevant(trimmed, this.config)) return;
-    const type = typeOf(object);
+    if (!trimmed) return;
+    const [type, isKept] = [typeOf(object), isRelevant(trimmed, this.config)];
+    if (isSameType(type, PODS)) this.notePod(trimmed as Trimmed & Pod, isKept);
+    if (!isKept) return;
     const [, texts] = [...this.textByKind].find(([kind]) => isSameType(kind, type)) ?? [];
     texts?.set(objectKey(trimmed.metadata), this.write(withAppliedFields(trimmed, object)));
   }
 
   lines(header?: Omit<Header, 'fields'>): string[] {
-    const objects = [...this.textByKind.values()].flatMap((texts) =>
+    const neighbours = relevantNeighbours(this.pods.kept, this.pods.others).map(
+      (pod) => [objectKey(pod.metadata ?? {}), this.write({ ...NEIGHBOUR, ...pod })] as const,
+    );
+    const objects = [...this.textByKind.values(), new Map(neighbours)].flatMap((texts) =>
       [...texts.keys()].sort().map((key) => texts.get(key) ?? ''),
     );
     const items = header
@@ -92,6 +113,13 @@ export class Snapshot {
     if (this.format === 'yaml') return ['apiVersion: v1', 'items:', ...items, 'kind: List'];
     const separated = items.map((item, index) => (index < items.length - 1 ? `${item},` : item));
     return ['{"apiVersion":"v1","kind":"List","items":[', ...separated, ']}'];
+  }
+
+  private notePod(pod: Pod, isKept: boolean): void {
+    if (hasFinished(pod)) return;
+    const [{ namespace, labels } = {}, { affinity, topologySpreadConstraints }] = [pod.metadata, pod.spec];
+    if (isKept) this.pods.kept.push({ metadata: { namespace, labels }, spec: { affinity, topologySpreadConstraints } });
+    else this.pods.others.push(toNeighbour(pod));
   }
 
   private write(object: object): string {

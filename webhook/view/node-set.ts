@@ -9,6 +9,12 @@ const STEPS_PER_OPERATION = 0.5;
 export class NodeSet {
   constructor(private readonly words: number[] = []) {}
 
+  static of(nodes: Iterable<{ bit: number }>): NodeSet {
+    const set = new NodeSet();
+    for (const { bit } of nodes) set.add(bit);
+    return set;
+  }
+
   copy(): NodeSet {
     return new NodeSet(this.words.slice());
   }
@@ -64,6 +70,11 @@ export class NodeSet {
     let size = 0;
     for (const word of this.words) if (word !== 0) size += countBits(word);
     return size;
+  }
+
+  /** Equal for equal sets. */
+  get key(): string {
+    return this.words.slice(0, this.words.findLastIndex((word) => word !== 0) + 1).join();
   }
 
   /** The first bit at or after `from`, or -1. */

@@ -80,7 +80,7 @@ known by its name. Kubernetes names a pod DEPLOYMENT-HASH-, cut to 58 characters
 request.namespace == '{{ include "stowage.namespace" . }}' && (
   request.kind.kind == 'Binding' ? object.metadata.?name.orValue('').matches('^{{ $pod }}$') :
   request.kind.kind == 'Scale' ? request.resource.resource == 'deployments' && request.name == '{{ $name }}' :
-  request.kind.kind != 'PersistentVolumeClaim' &&
+  request.kind.kind != 'PersistentVolumeClaim' && request.kind.kind != 'Eviction' &&
   object.metadata.?labels[?'app.kubernetes.io/name'].orValue('') == 'stowage' &&
   object.metadata.?labels[?'app.kubernetes.io/instance'].orValue('') == '{{ .Release.Name }}')
 {{- end }}

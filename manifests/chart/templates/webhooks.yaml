@@ -140,6 +140,22 @@ webhooks:
           !request.userInfo.username.startsWith('system:serviceaccount:kube-system:') && !(
             request.userInfo.username.startsWith('system:serviceaccount:') &&
             (request.operation == 'DELETE' ? oldObject : object).metadata.?ownerReferences.orValue([]).size() > 0)
+  - name: evictions.stowage.dev
+    {{- include "stowage.call" (list . $validate 1) | nindent 4 }}
+    # Never Fail, and a short timeout: this only warns, and must not hold up an eviction.
+    failurePolicy: Ignore
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/eviction]
+        operations: [CREATE]
+        scope: Namespaced
+    {{- include "stowage.scope" . | nindent 4 }}
+      # Autoscalers and the clouds' upgrades read no warning. system:admin is a person on k3s and OpenShift.
+      - name: is-no-controller
+        expression: |-
+          request.userInfo.username == 'system:admin' ||
+          !request.userInfo.username.matches('^(system:|eks:|aksService$)')
   {{- if .Values.webhooks.bindingGuard.enabled }}
   - name: bindings.stowage.dev
     {{- include "stowage.call" (list . $validate) | nindent 4 }}

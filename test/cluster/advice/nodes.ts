@@ -8,7 +8,18 @@ import { eventually } from '../../support/stowage.js';
 import { attaching, startAttacher } from '../support/attacher.js';
 import { markRunning, preferring } from '../support/fixtures.js';
 import { lab } from '../support/lab.js';
-import { adviceOn, disks, emptyVolumes, follow, paste, placedPodOf, QUICK, report, setReady } from './support.js';
+import {
+  adviceOn,
+  attempt,
+  disks,
+  emptyVolumes,
+  follow,
+  paste,
+  placedPodOf,
+  QUICK,
+  report,
+  setReady,
+} from './support.js';
 
 test.each([
   ['Deployment', 'data', { strategy: { type: 'Recreate' }, pod: { claims: ['data'], ...QUICK } }],
@@ -96,4 +107,17 @@ test("only the dead plugin is restarted, and not another driver's or another nod
   const left = (await lab.api.list('Pod')).map(({ metadata }) => metadata.uid);
   const gone = before.filter(({ metadata }) => !left.includes(metadata.uid));
   expect(gone.map(({ metadata, spec }) => `${metadata.labels.app} on ${spec.nodeName}`)).toEqual(['ebs on a']);
+});
+
+test('a bare pod that is saved before a drain runs on another node after it', async () => {
+  const bare = pod('bare', { claims: ['data'], affinity: preferring('a'), ...QUICK });
+  await lab.given([nodeTaking('a', 25), nodeTaking('b', 25), boundClaim('data'), bare]);
+  expect(await lab.api.nodeOf(bare)).toBe('a');
+
+  const [save, create] = (await attempt('stowage plan drain a')).stdout.match(/(?<=^ +\$ ).*/gm);
+  await paste([save]);
+  expect((await lab.cluster.kubectl(['drain', 'a', '--force'])).code).toBe(0);
+  await paste([create]);
+
+  expect(await lab.api.nodeOf(bare)).toBe('b');
 });

@@ -1,4 +1,4 @@
-import { seeded } from '../differential/random.js';
+import { seeded } from '../../support/random.js';
 import { ATTACH_PLOTS } from './attach-plots.js';
 import { DRIVERS } from './drivers.js';
 import { PLOTS, TIERS, ZONES } from './plots.js';

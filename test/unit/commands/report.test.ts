@@ -59,6 +59,30 @@ it('draws the slots, fullest first, with the source of each limit', async () => 
   ]);
 });
 
+it('adds the slots up by zone and group, and names the nodes that cannot be drained', async () => {
+  const inZone = (name, group) =>
+    nodeTaking(name, 2, { labels: { [make.ZONE]: name[0], 'karpenter.sh/nodepool': group } });
+  const controller = { kind: 'StatefulSet', name: 'db' };
+  const on = (nodeName, claim) => [
+    claim,
+    pod(`on-${nodeName}`, { nodeName, controller, claims: [claim[1].metadata.name] }),
+  ];
+  const zonal = (name) => boundClaim(name, { terms: [make.term(make.isIn(make.ZONE, name[0]))] });
+  const result = await audit([
+    [inZone('x1', 'old'), inZone('x2', 'new'), inZone('y1', 'old')],
+    [on('x1', zonal('x')), on('x2', localClaim('local', [byHostname('x2')])), on('y1', zonal('y'))],
+  ]);
+  const sums = (list) => list.map(({ name, nodes, used, free }) => [name, nodes, used, free].join(' '));
+  expect(sums(result.slotsByZone)).toEqual([' 2 0 6', 'x 2 1 3', 'y 1 1 1']);
+  expect(sums(result.slotsByGroup)).toEqual([' 2 0 6', 'new 1 0 2', 'old 2 2 2']);
+  expect(result.undrainableNodes.map(({ node, pods: [{ id }] }) => `${node} ${id}`)).toEqual([
+    'x2 plan/tied-to-node',
+    'y1 plan/no-place',
+  ]);
+  expect(result.zonesWithoutSpareNode).toEqual([{ zone: 'y', nodes: ['y1'] }]);
+  expect(textOf(result)).toContain('  Zone y cannot lose node y1.');
+});
+
 it('names the nodes that advertise the wrong limit, and the drivers to restart', async () => {
   const limits = (max) => ({ limits: [{ driver: CINDER, max }] });
   const capped = async (name, max) => {

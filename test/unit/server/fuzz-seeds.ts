@@ -13,7 +13,7 @@ import { csiNode, EBS, ephemerals, INSTANCE_TYPE, isIn, localClaim, nodePool } f
 import { nodeTaking, notIn, pluralOf, pod, requiring, storageClass, term } from '../../support/objects.js';
 import { times, workload } from '../../support/objects.js';
 import { custom, OPERATORS, rollout, templateOf } from '../../support/operators.js';
-import { asJson, reviewOf, webhookOver } from '../../support/webhook.js';
+import { asJson, evictionOf, reviewOf, webhookOver } from '../../support/webhook.js';
 
 const LIMIT = 8;
 const TOO_MANY = LIMIT + 1;
@@ -22,7 +22,10 @@ const SCALABLE = ['Deployment', 'ReplicaSet', 'StatefulSet', 'ReplicationControl
 const [erasable] = boundClaim('data');
 erasable.spec.persistentVolumeReclaimPolicy = 'Delete';
 
+const evictable = pod('evictable', { claims: ['on-a'], nodeName: 'a', controller: { kind: 'Job', name: 'job' } });
+
 const cluster = [
+  evictable,
   erasable,
   [
     nodeTaking('a', 2, { type: 's' }),
@@ -73,7 +76,7 @@ const stored = SCALABLE.map((kind) => builtIn(kind, 2));
 export function fuzzedWebhook() {
   const source = laggingSource(cluster, cluster);
   const find = async ({ kind }, name) =>
-    asJson(stored).find((each) => each.kind === kind && each.metadata.name === name);
+    asJson([...stored, evictable]).find((each) => each.kind === kind && each.metadata.name === name);
   return webhookOver([], config, {
     env: { STOWAGE_IMAGE: 'stowage:test' },
     source: { view: source.view, reader: () => ({ ...source.reader(), find }) },
@@ -157,6 +160,7 @@ export async function seedGroups(webhook) {
     { weight: 1, seeds: bindings },
     { weight: 1, seeds: csiNodes },
     { weight: 1, seeds: claims },
+    { weight: 1, seeds: [{ hook: 'validate', review: evictionOf('evictable', { dryRun: ['All'] }) }] },
     { weight: 3, seeds: builtIns },
     { weight: 6, seeds: operators },
     { weight: 1, seeds: createdAndUpdated(database) },

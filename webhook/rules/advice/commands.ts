@@ -52,6 +52,8 @@ export const CHANGE = {
   raiseQuota: `${IN_NAMESPACE} patch resourcequota <quota> --type=merge -p <patch>`,
 
   deletePod: `${IN_NAMESPACE} delete pod <pod>`,
+  savePod: `${IN_NAMESPACE} patch pod <pod> --type=merge ${COPY} ${SAVE}`,
+  recreatePod: `${IN_NAMESPACE} wait pod <pod> --for=delete --timeout=10m && ${IN_NAMESPACE} create -f <file>`,
   deleteHolders: `${IN_NAMESPACE} get pods -o go-template=<holders> | sort -u | xargs -r ${IN_NAMESPACE} delete pod`,
   awaitHolder: `for second in $(seq 300); do ${IN_NAMESPACE} get pods -o go-template=<holders> | grep -q . && break; sleep 1; done`,
   restartNodePlugin: `${PODS_ON_NODE} --no-headers -o custom-columns='${POD_COLUMNS},OWNER:.metadata.ownerReferences[0].kind,${PATHS_COLUMN}' | grep ' DaemonSet .*plugins_registry' | grep -e <folder> | awk '{ print $1, $2 }' | xargs -r -L 1 kubectl delete pod -n`,

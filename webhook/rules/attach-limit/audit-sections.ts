@@ -7,6 +7,7 @@ import type { FoundPool, Leftover, Mismatch, NodeSlots, SlotAudit } from './audi
 import type { Finding, Settings } from './declarations.js';
 import { describeLearned } from './learning.js';
 import { slotsOf } from './limits.js';
+import { fullnessOfSum, type SlotSum } from './sums.js';
 
 export const NEARLY_FULL = 0.8;
 
@@ -41,6 +42,8 @@ export function sectionsOf(audit: SlotAudit): Section[] {
   const { slots, pools, mismatches, leftoverAttachments, selfAttachingNodes } = audit;
   return [
     { title: 'Attach slots, fullest first', blocks: describeSlots(slots) },
+    { title: 'Attach slots by zone', blocks: [describeSums('ZONE', audit.slotsByZone)], isOptional: true },
+    { title: 'Attach slots by node group', blocks: [describeSums('GROUP', audit.slotsByGroup)], isOptional: true },
     { title: 'Where the limits come from', blocks: [describeLimits(slots)] },
     { title: 'Pools that can bring nodes', blocks: [describePools(pools)], isOptional: true },
     { title: 'Nodes that advertise the wrong limit', blocks: describeMismatches(mismatches) },
@@ -85,6 +88,14 @@ function describeDriver(slots: Group<NodeSlots>): string {
   const nodes = count(slots.length, 'node') + (states.length > 0 ? ` (${states.join(', ')})` : '');
   const free = slots.some(({ limit }) => limit !== undefined) ? ` and ${sum('free')} free` : '';
   return `${slots[0].driver}: ${sum('used')} used${free} on ${nodes}`;
+}
+
+/** Fullest first. There are no rows if no node is in any zone or group. */
+function describeSums(heading: string, sums: SlotSum[]): Block {
+  const rows = (sums.some(({ name }) => name) ? sums : [])
+    .toSorted((a, b) => fullnessOfSum(b) - fullnessOfSum(a))
+    .map((sum) => [sum.name || '-', sum.driver, { fullness: fullnessOfSum(sum) }, sum.nodes, sum.used, sum.free]);
+  return { header: [heading, 'DRIVER', '', 'NODES', 'USED', 'FREE'], rows };
 }
 
 function describeLimits(slots: NodeSlots[]): Block {

@@ -9,6 +9,7 @@ import type { Settings } from './declarations.js';
 import { declaredLimit, describeOrigin, documentedLimit, effectiveLimit, largestOf, slotsOf } from './limits.js';
 import type { Slots } from './limits.js';
 import { poolLimits } from './pool-limits.js';
+import { groupOf, slotsBy, zoneOf, type SlotSum } from './sums.js';
 
 export interface NodeSlots {
   node: string;
@@ -56,6 +57,8 @@ export interface FoundPool {
 export interface SlotAudit {
   /** Fullest first. */
   slots: NodeSlots[];
+  slotsByZone: SlotSum[];
+  slotsByGroup: SlotSum[];
   pools: FoundPool[];
   mismatches: Mismatch[];
   learnedLimits: Learned[];
@@ -86,6 +89,8 @@ export function auditSlots(view: View, config: Settings): SlotAudit {
   }
   return {
     slots: slots.sort((a, b) => fullnessOf(b) - fullnessOf(a) || b.used - a.used),
+    slotsByZone: slotsBy(zoneOf, view, config),
+    slotsByGroup: slotsBy(groupOf, view, config),
     pools: findPools(view, config, slots),
     mismatches,
     learnedLimits: learned,

@@ -1,8 +1,8 @@
-import { filterTerm, isEmptyTerm, labelRequirements, requiredTerms, type Term } from '../../kube/index.js';
+import { filterTerm, HOSTNAME, isEmptyTerm, labelRequirements, requiredTerms, type Term } from '../../kube/index.js';
 import { NODES, type NodeIndex, type NodeSet } from '../../view/index.js';
 import { AFFINITY_FIELD, clip } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-import { describeClaims, describeLocation, describeNodes, HOSTNAME, inLocalClaims } from './local-claims.js';
+import { describeClaims, describeLocation, describeNodes, inLocalClaims } from './local-claims.js';
 import { onlyPossibleNodes } from './local-claims.js';
 import type { LocalClaim } from './local-claims.js';
 

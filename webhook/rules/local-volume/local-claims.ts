@@ -1,9 +1,7 @@
-import { filterTerm, isEmptyTerm, namesNodes, requirementsOf, type Requirement } from '../../kube/index.js';
+import { filterTerm, HOSTNAME, isEmptyTerm, namesNodes, requirementsOf, type Requirement } from '../../kube/index.js';
 import { isLocal, union, type Backing, type NodeIndex, type NodeSet, type Volume } from '../../view/index.js';
 import { inClaims, named } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
-
-export const HOSTNAME = 'kubernetes.io/hostname';
 
 /** A claim that is bound to a local volume, and the nodes that have that volume. */
 export interface LocalClaim {

@@ -216,12 +216,12 @@ function isOwn(other: PodRecord, { pod, workload }: Subject): boolean {
   return workload !== undefined && other.workload !== undefined && lineage(other.workload) === lineage(workload);
 }
 
-function isForOnePod({ claim, entry }: ResolvedVolume): boolean {
+export function isForOnePod({ claim, entry }: ResolvedVolume): boolean {
   return !entry.ephemeral && claim?.accessModes.includes(ONE_POD) === true;
 }
 
 /** Only the attach-detach controller enforces ReadWriteOnce, and it goes by the volume's modes. */
-function attachesToOneNode({ claim, volume, disk }: ResolvedVolume, view: View): boolean {
+export function attachesToOneNode({ claim, volume, disk }: ResolvedVolume, view: View): boolean {
   const modes = (volume ?? claim)?.accessModes ?? [];
   if (modes.length === 0 || modes.some(isMultiNodeMode)) return false;
   if (!disk) return ATTACHED_IN_TREE.includes(volume?.type ?? '');

@@ -1,9 +1,9 @@
 import { spend } from '../../budget.js';
 import { AZURE_DISK, GCE_PD, instanceTypeLabel } from '../../kube/index.js';
-import { findPlacement, schedulableNow, willBeProvisioned } from '../../placement/index.js';
+import { findPlacement, schedulableNow, willBeProvisioned, type PodToPlace } from '../../placement/index.js';
 import { CLASS_PARAMETERS, CLASSES, DISK_TYPE_KEYS, union } from '../../view/index.js';
-import type { Node, ResolvedVolume, View } from '../../view/index.js';
-import { clip, inClaims, named, someOf } from '../kit.js';
+import type { Node, NodeGroup, ResolvedVolume, View } from '../../view/index.js';
+import { clip, inClaims, nameAll, someOf } from '../kit.js';
 import type { Finding, Subject } from './declarations.js';
 
 interface Mismatch {
@@ -12,6 +12,12 @@ interface Mismatch {
   /** Instance types that do not take those disks. */
   machines: RegExp;
   instead: string;
+}
+
+interface Unsuitable extends Pick<Mismatch, 'instead'> {
+  claimName: string;
+  type: string;
+  machines: NodeGroup<string>[];
 }
 
 /** Only mismatches on which all sources agree. docs/topology.md names the sources. */
@@ -33,34 +39,37 @@ const instanceTypeOf = ({ labels }: Node): string => instanceTypeLabel(labels)?.
 
 /** Warns if the pod can land on a machine type that cannot attach one of its disks. */
 export function checkDiskType(subject: Subject): Finding | undefined {
-  const { volumes, view } = subject;
+  for (const { claimName, type, machines, instead } of unsuitableMachines(subject)) {
+    const { nodes, repelling } = findPlacement(subject);
+    const open = schedulableNow(nodes, repelling);
+    const groups = machines.filter((group) => group.nodes.intersects(open));
+    if (groups.length === 0) continue;
+    const unsuitable = union(groups.map((group) => group.nodes)).and(open);
+    return {
+      id: 'topology/disk-type',
+      text: `claim ${clip(claimName)} is a ${clip(type)} disk, which ${someOf(groups.map(({ value }) => value))} ${groups.length === 1 ? 'does' : 'do'} not take, and the pod can land on ${nameAll('node', [...subject.view.nodes.each(unsuitable)])}.`,
+      remedy: `Use a class of ${instead}, or keep the pod off that machine type.`,
+      ...inClaims(subject, [claimName]),
+    };
+  }
+  return undefined;
+}
+
+/** For each type of disk that the pod has, the nodes that do not take it, by instance type. */
+export function* unsuitableMachines({ volumes, view }: PodToPlace): Generator<Unsuitable, void> {
   const seen = new Set<string>();
   for (const resolved of volumes) {
     const { disk, claim } = resolved;
     const type = MISMATCHES.some(({ driver }) => driver === disk?.driver) ? diskTypeOf(resolved, view) : undefined;
     if (type === undefined || !claim || seen.has(type)) continue;
     seen.add(type);
-    const { nodes, repelling } = findPlacement(subject);
-    const open = schedulableNow(nodes, repelling);
-    const byType = view.nodes.partition(instanceTypeOf);
+    const { groups } = view.nodes.partition(instanceTypeOf);
     for (const { driver, disks, machines, instead } of MISMATCHES) {
       if (driver !== disk?.driver || !disks.test(type.toLowerCase())) continue;
-      spend(byType.groups.size / 4);
-      const groups = [...byType.groups].filter((group) => machines.test(group.value) && group.nodes.intersects(open));
-      if (groups.length === 0) continue;
-      const names = Array.from(
-        view.nodes.each(union(groups.map((group) => group.nodes)).and(open)),
-        ({ name }) => name,
-      );
-      return {
-        id: 'topology/disk-type',
-        text: `claim ${clip(claim.name)} is a ${clip(type)} disk, which ${someOf(groups.map(({ value }) => value))} ${groups.length === 1 ? 'does' : 'do'} not take, and the pod can land on ${named('node', names)}.`,
-        remedy: `Use a class of ${instead}, or keep the pod off that machine type.`,
-        ...inClaims(subject, [claim.name]),
-      };
+      spend(groups.size / 4);
+      yield { claimName: claim.name, type, instead, machines: [...groups].filter(({ value }) => machines.test(value)) };
     }
   }
-  return undefined;
 }
 
 /** A bound volume that does not record its type has that of its class. */
