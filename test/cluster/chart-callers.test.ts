@@ -271,7 +271,7 @@ test('a replica that cannot set the paths fails open, and says so', async () => 
     expect(warnings.join()).toContain('[stowage/unknown-caller]');
   });
   expect(await selfTest()).toMatchObject(failure('Stowage does not recognise the API server'));
-  expect(await metric(replica, 'stowage_webhooks_without_secret_path')).toBe(9);
+  expect(await metric(replica, 'stowage_webhooks_without_secret_path')).toBe(10);
   expect(await metric(replica, 'stowage_unknown_caller_requests_total')).toBeGreaterThan(0);
   expect(JSON.stringify(replica.logs)).toMatch(/cannot update the paths of .*cannot patch/);
 });

@@ -1,10 +1,17 @@
 // Where one pod can go, whatever the other pods do.
-import { isEmptyTerm, namesNodes, ownConstraints, requirementsOf, usedNames } from '../../kube/index.js';
+import {
+  isEmptyTerm,
+  namesNodes,
+  ownConstraints,
+  parseWorkloadKey,
+  requirementsOf,
+  usedNames,
+} from '../../kube/index.js';
 import type { Constraints } from '../../kube/index.js';
 import { findPlacement, schedulableNow, volumeConstraints, type Repelling } from '../../placement/index.js';
 import { holdersOf, isLocal, NO_NODES, NodeSet, union } from '../../view/index.js';
 import type { ResolvedVolume, View, Volume } from '../../view/index.js';
-import { adviceForClosed, clip, describeClaim, describeRequirement, look, LOOK, nameAll } from '../kit.js';
+import { adviceForClosed, clip, describeClaim, describeRequirement, look, LOOK } from '../kit.js';
 import { sentenceList, someOf } from '../kit.js';
 import { attachesToOneNode } from '../sharing/exclusive.js';
 import { unsuitableMachines } from '../topology/disk-type.js';
@@ -138,7 +145,7 @@ export function findTraps(subject: Subject, scene: Scene): Trap[] {
   return [
     ...mounted.flatMap((each) => lackingDriver(each, scene) ?? []),
     ...ofType,
-    ...mounted.flatMap((each) => awayFromHolder(each, subject, scene) ?? []),
+    ...mounted.flatMap((each) => awayFromHolders(each, subject, scene)),
   ];
 }
 
@@ -155,20 +162,20 @@ function lackingDriver(volume: ResolvedVolume, { view }: Scene): Trap | undefine
   };
 }
 
-/** The scheduler does not look where a volume is attached. */
-function awayFromHolder(volume: ResolvedVolume, { pod, namespace }: Subject, scene: Scene): Trap | undefined {
+/** The scheduler does not look where a volume is attached. If no pod that stays has it now, one that waits will get it. */
+function awayFromHolders(volume: ResolvedVolume, { pod, namespace }: Subject, scene: Scene): Trap[] {
   const { view, leaving, isRemoval } = scene;
-  if (volume.isPlanned || !attachesToOneNode(volume, view)) return undefined;
-  for (const holder of holdersOf(view, namespace, volume.claimName ?? '')) {
+  if (volume.isPlanned || !attachesToOneNode(volume, view)) return [];
+  const staying = holdersOf(view, namespace, volume.claimName ?? '').flatMap((holder) => {
     const node = view.nodes.get(holder.nodeName ?? '');
-    if (!node || holder.name === pod.metadata?.name || holder.isTerminating || !holder.isRunning) continue;
-    const isDaemon = holder.workload?.split('/')[1] === 'DaemonSet';
-    if (leaving.has(node.bit) && (isRemoval || !isDaemon)) continue;
-    return {
-      nodes: view.nodes.all.without(NodeSet.of([node])),
-      reason: `${describeClaim(volume)} cannot attach while ${nameAll('pod', [holder])} has it on node ${clip(node.name)}`,
-      remedy: 'Stop that pod too.',
-    };
-  }
-  return undefined;
+    if (!node || holder.name === pod.metadata?.name || holder.isTerminating) return [];
+    const isDaemon = parseWorkloadKey(holder.workload).kind === 'DaemonSet';
+    return leaving.has(node.bit) && (isRemoval || !isDaemon) ? [] : { ...holder, node };
+  });
+  const running = staying.filter(({ isRunning }) => isRunning);
+  return (running.length > 0 ? running : staying).map(({ name, node }) => ({
+    nodes: view.nodes.all.without(NodeSet.of([node])),
+    reason: `${describeClaim(volume)} cannot attach, since pod ${clip(name)} uses it on node ${clip(node.name)}`,
+    remedy: 'Stop that pod too.',
+  }));
 }
