@@ -47,8 +47,8 @@ export default defineConfig(
     },
   },
   layers.slice(1).map((layer) => forbidImports([`webhook/${layer}/**`], above(layer))),
-  // A rule reaches neither the folder of another nor the list of all.
-  forbidImports(['webhook/rules/*/*.ts'], above('rules'), '^\\.\\./([^./]+/|index\\.js)'),
+  // A rule reaches neither the folder of another nor the list of all. `advice` is shared by all of them.
+  forbidImports(['webhook/rules/*/*.ts'], above('rules'), '^\\.\\./((?!advice/)[^./]+/|index\\.js)'),
   // A plan is built on the other rules.
   forbidImports(['webhook/rules/plan/*.ts'], above('rules'), '^\\.\\./index\\.js'),
   forbidImports(['webhook/chown/**'], '^\\.\\./'),

@@ -134,7 +134,7 @@ it("takes the same snapshot again, and one without workloads under the webhook's
   const first = readFileSync(offline[1], 'utf8');
   // Events keep coming.
   const undated = (text) =>
-    text.replace(/takenAt: .*/, '').replace(/^- apiVersion: v1\n  involvedObject:\n(  .*\n)*/gm, '');
+    text.replace(/takenAt: .*/, '').replace(/^- apiVersion: v1\n  involvedObject:\n( {2}.*\n)*/gm, '');
   expect(undated(await outputOf(stowage('snapshot', '--kubeconfig', cluster.kubeconfig)))).toBe(undated(first));
   const { code, stdout, stderr } = await stowage('snapshot', '--kubeconfig', await shippedCredentials(cluster));
   expect([code, stderr]).toEqual([0, expect.stringMatching(/no permission to list .*deployments\.apps/)]);

@@ -27,8 +27,10 @@ export async function judgeEviction(
   requireFreshView(cluster, namespace);
 
   const reader = cluster.reader?.();
-  const read = async (type: Resource, itsName: string): Promise<object | undefined> =>
-    reader ? confirming(reader.find(type, itsName, namespace)) : cluster.find?.(referenceOf(type, itsName, namespace));
+  const read = (type: Resource, itsName: string): Promise<object | undefined> =>
+    reader
+      ? confirming(reader.find(type, itsName, namespace))
+      : Promise.resolve(cluster.find?.(referenceOf(type, itsName, namespace)));
   const readPod = async (itsName: string): Promise<Pod[]> => {
     const found = await read(PODS, itsName);
     requireReadableSize(found);

@@ -17,6 +17,11 @@ describe.concurrent('the built command', () => {
     expect(readFileSync('docs/cli.md', 'utf8')).toContain(stdout.slice(stdout.indexOf('DENIED')));
   });
 
+  it("plans the example's drain as the README shows", async ({ expect }) => {
+    const [, command, shown] = /main\.js (plan .*)\n([^`]*)```/.exec(readFileSync('README.md', 'utf8'));
+    expect(await stowage(command.split(' '))).toMatchObject({ code: 1, stdout: shown, stderr: '' });
+  });
+
   it("explains the example's stuck pod as the README shows", async ({ expect }) => {
     const { code, stdout } = await stowage(['explain', 'pod/db-0', '--cluster', 'examples/incident.yaml']);
     expect([code, stdout]).toEqual([1, expect.stringMatching(/^Pod default\/db-0/)]);

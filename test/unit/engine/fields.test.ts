@@ -13,7 +13,7 @@ import {
   pod,
 } from '../../support/objects.js';
 import { requiring, storageClass, term, workload, ZONE } from '../../support/objects.js';
-import { elasticsearch, postgres } from '../../support/operators.js';
+import { elasticsearch } from '../../support/operators.js';
 import { engineOver, reviewOf } from '../../support/webhook.js';
 
 const inZone = (zone) => [term(isIn(ZONE, zone))];

@@ -29,7 +29,7 @@ export function slowDespitePolicy(subject: Subject): Finding | undefined {
 }
 
 export function walkInProgress(subject: StoredSubject<Settings>): Finding | undefined {
-  const { pod, volumes, namespace, view } = subject;
+  const { pod, volumes, namespace } = subject;
   const events = pod.spec.nodeName ? eventsAboutPod(subject) : [];
   // The relabel comes after the walk.
   if (events.some(({ message }) => SLOW_RELABEL.test(message))) {

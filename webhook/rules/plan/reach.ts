@@ -67,7 +67,7 @@ export function isOnNodes(volume: Volume, { before }: Scene): boolean {
 
 /** Applies the pod's volumes, its own selector and affinity, and the nodes' taints. */
 export function findReach(subject: Subject, scene: Scene): Sieve {
-  const [{ pod, volumes }, { view, remaining, added }] = [subject, scene];
+  const [{ volumes }, { view, remaining, added }] = [subject, scene];
   const sieve = new Sieve(remaining);
   for (const [terms, claimName] of volumeConstraints(subject)) {
     const volume = volumes.find((each) => each.claimName === claimName)?.volume;
