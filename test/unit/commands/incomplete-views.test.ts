@@ -49,38 +49,41 @@ describe('with NodePools unread, a pod that fits no node', () => {
   });
 });
 
-describe.each(ALL_RULES.map((rule) => [rule.name, rule]))('when every hook of %s throws', (name, rule) => {
-  const objects = [
-    header(),
-    SMALL_CLUSTER,
-    boundClaim('data'),
-    pod('lost', { claims: ['gone'] }),
-    running(pod('app', { claims: ['data'], nodeName: 'a' })),
-  ];
-  function breakRule() {
-    for (const owner of [rule, ...rule.checks])
-      for (const hook of Object.keys(owner).filter((key) => typeof owner[key] === 'function'))
-        vi.spyOn(owner, hook).mockImplementation(() => {
-          throw new Error('injected');
-        });
-  }
+describe.each(ALL_RULES.filter(({ checks }) => checks.length > 0).map((rule) => [rule.name, rule]))(
+  'when every hook of %s throws',
+  (name, rule) => {
+    const objects = [
+      header(),
+      SMALL_CLUSTER,
+      boundClaim('data'),
+      pod('lost', { claims: ['gone'] }),
+      running(pod('app', { claims: ['data'], nodeName: 'a' })),
+    ];
+    function breakRule() {
+      for (const owner of [rule, ...rule.checks])
+        for (const hook of Object.keys(owner).filter((key) => typeof owner[key] === 'function'))
+          vi.spyOn(owner, hook).mockImplementation(() => {
+            throw new Error('injected');
+          });
+    }
 
-  test("report has the other rules' parts, and says what is missing", async () => {
-    breakRule();
-    const text = formatAudit(await withSource({ cluster: fileOf(objects) }, auditSource), painter(false)).join('\n');
-    expect(text).toContain('Pod default/lost: not checked: internal error (injected).');
-    expect(text.includes('[attach-limit/missing-claims]')).toBe(name !== 'attach-limit');
-    expect(text.includes('Attach slots, fullest first')).toBe(name !== 'attach-limit');
-    expect(/local volumes whose node is gone/i.test(text)).toBe(name !== 'local-volume');
-    expect(text.includes('Left out of this report')).toBe(['attach-limit', 'local-volume', 'stuck'].includes(name));
-  });
+    test("report has the other rules' parts, and says what is missing", async () => {
+      breakRule();
+      const text = formatAudit(await withSource({ cluster: fileOf(objects) }, auditSource), painter(false)).join('\n');
+      expect(text).toContain('Pod default/lost: not checked: internal error (injected).');
+      expect(text.includes('[attach-limit/missing-claims]')).toBe(name !== 'attach-limit');
+      expect(text.includes('Attach slots, fullest first')).toBe(name !== 'attach-limit');
+      expect(/local volumes whose node is gone/i.test(text)).toBe(name !== 'local-volume');
+      expect(text.includes('Left out of this report')).toBe(['attach-limit', 'local-volume', 'stuck'].includes(name));
+    });
 
-  test('explain gives no all-clear', async () => {
-    breakRule();
-    const [{ notChecked }] = (await explainTarget('pod/app', { cluster: fileOf(objects) })).accounts;
-    expect(notChecked.id).toBe('stowage/internal-error');
-  });
-});
+    test('explain gives no all-clear', async () => {
+      breakRule();
+      const [{ notChecked }] = (await explainTarget('pod/app', { cluster: fileOf(objects) })).accounts;
+      expect(notChecked.id).toBe('stowage/internal-error');
+    });
+  },
+);
 
 describe('a file that lacks a whole kind', () => {
   const [volume, data] = boundClaim('data', { storageClassName: 'gp3' });
