@@ -58,6 +58,27 @@ describe('the steps for a claim that is being deleted leave the pod on its old v
   });
 });
 
+test('a rescued claim takes its old manifest again', async () => {
+  const [
+    volume,
+    {
+      spec: { volumeName, ...spec },
+      ...rest
+    },
+  ] = withData('data');
+  const manifest = { ...rest, metadata: { name: 'data' }, spec };
+  await lab.given([nodeTaking('a', 25), disks, volume]);
+  await lab.apply(manifest);
+  await lab.given([workload('Deployment', 'web', { pod: { claims: ['data'], ...QUICK } })]);
+  await placedPodOf('web');
+  await lab.api.remove(manifest);
+
+  await follow('pvc/data', DELETED);
+
+  expect((await lab.apply(manifest)).code).toBe(0);
+  await expectOnOldVolume([volume, manifest]);
+});
+
 test('two claims and their volumes all come back, under a pod template with a nodeName', async () => {
   const both = ['one', 'two'].map((name) => withData(name));
   const spec = { claims: ['one', 'two'], nodeName: 'a', ...QUICK };

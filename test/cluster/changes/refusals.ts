@@ -58,7 +58,12 @@ const anyCase = fc.record({
 
 function manifestOf(name, kind, { labels, annotations, templates, ...spec }) {
   if (kind !== 'set') return { ...claim(name), metadata: { name, labels, annotations }, spec };
-  const volumeClaimTemplates = templates.map((each) => ({ metadata: { name: each, labels, annotations }, spec }));
+  // A template with that source is invalid.
+  const valid = { ...spec, dataSource: spec.dataSource?.kind === 'VolumeSnapshot' ? undefined : spec.dataSource };
+  const volumeClaimTemplates = templates.map((each) => ({
+    metadata: { name: each, labels, annotations },
+    spec: valid,
+  }));
   return workload('StatefulSet', name, { replicas: 0, volumeClaimTemplates });
 }
 

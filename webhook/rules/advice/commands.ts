@@ -13,6 +13,12 @@ const PATHS_COLUMN = 'PATHS:.spec.volumes[*].hostPath.path';
 const IS_RETAINED = `kubectl wait pv <volumes> --for=jsonpath='{.spec.persistentVolumeReclaimPolicy}'=Retain --timeout=10s`;
 const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
+/**
+ * A copy must not have this annotation. `kubectl create` would fill it with the whole object, and the next apply would
+ * then remove every field that the manifest lacks, such as `replicas` or `volumeName`.
+ */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
 /** These only read. */
 export const LOOK = {
   pod: `${IN_NAMESPACE} describe pod <pod>`,
@@ -80,7 +86,7 @@ export const CHANGE = {
   saveSets: `${IN_NAMESPACE} patch statefulset <sets> --type=merge ${COPY} ${SAVE}`,
   saveGrownSet: `${IN_NAMESPACE} patch statefulset <sets> --type=json ${COPY} ${SAVE}`,
   orphanSets: `${IN_NAMESPACE} delete statefulset <sets> --cascade=orphan`,
-  recreateSets: `${IN_NAMESPACE} create -f <file>`,
+  recreateSets: `kubectl annotate --local -f <file> ${LAST_APPLIED}- -o json | ${IN_NAMESPACE} create -f -`,
 
   cordon: 'kubectl cordon <node>',
   uncordon: 'kubectl uncordon <node>',

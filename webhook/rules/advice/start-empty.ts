@@ -2,14 +2,18 @@
 import { ownsItsVolume, type Backing, type Volume } from '../../view/index.js';
 import type { SubjectWith } from '../rule.js';
 import { nameAll } from '../wording.js';
-import { change, CHANGE, fileFor, fill, stepsOf, type Step } from './commands.js';
+import { change, CHANGE, fileFor, fill, LAST_APPLIED, stepsOf, type Step } from './commands.js';
 import { describeObject, operatorOf, originOf, stepToReplacePod } from './managers.js';
 
 /** An owner that is gone would get the copy deleted too, and a copy that says it is bound would be Lost. */
 export const AS_NEW_CLAIM = {
   finalizers: null,
   ownerReferences: null,
-  annotations: { 'pv.kubernetes.io/bind-completed': null, 'pv.kubernetes.io/bound-by-controller': null },
+  annotations: {
+    'pv.kubernetes.io/bind-completed': null,
+    'pv.kubernetes.io/bound-by-controller': null,
+    [LAST_APPLIED]: null,
+  },
 };
 
 const AS_UNBOUND = {

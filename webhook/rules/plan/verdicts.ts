@@ -2,7 +2,7 @@
 import { CORDONED, HOSTNAME, objectKey, referenceOf, type Pod } from '../../kube/index.js';
 import { crowdsIn, describePool, findPlacement, followsOtherPods, namespaceOf } from '../../placement/index.js';
 import { CSI_DRIVERS, isMissing, PODS, union, type NodeSet } from '../../view/index.js';
-import { change, CHANGE, clip, count, describeClaim, fileFor, fill, look, LOOK, named } from '../kit.js';
+import { change, CHANGE, clip, count, describeClaim, fileFor, fill, LAST_APPLIED, look, LOOK, named } from '../kit.js';
 import type { Batch, Mover } from './batches.js';
 import type { Finding, Obstacle, Scene, Subject } from './declarations.js';
 import { nodeOf, toleratesCordon } from './movers.js';
@@ -20,7 +20,7 @@ export function aboutPod(pod: Pod, verdict: Verdict): Finding {
 
 /** The API server refuses to create an object that has these, or it would keep the pod on its node. */
 const AS_NEW_POD = {
-  metadata: { uid: null, resourceVersion: null, creationTimestamp: null },
+  metadata: { uid: null, resourceVersion: null, creationTimestamp: null, annotations: { [LAST_APPLIED]: null } },
   spec: { nodeName: null, ephemeralContainers: null },
   status: null,
 };
