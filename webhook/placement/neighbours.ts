@@ -87,6 +87,7 @@ export class Neighbours {
       for (const anchor of anchorsOf(each.selector) ?? ['']) remember(this.repellers, anchor, () => []).push(each);
   }
 
+  /** Only the pod's labels and its own terms count, so it can be one that does not exist yet. */
   companyOf(pod: Pod): Company {
     const joined = termsOf(pod, 'podAffinity');
     // The scheduler counts only the pods that match every one of the affinity terms.

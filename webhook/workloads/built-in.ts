@@ -1,5 +1,15 @@
 import { z } from 'zod';
-import { controllerOf, flag, integer, labels, podSchema, text, wholeClaimTemplate } from '../kube/index.js';
+import {
+  controllerOf,
+  flag,
+  integer,
+  labels,
+  labelsMatch,
+  podSchema,
+  text,
+  wholeClaimTemplate,
+  type Pod,
+} from '../kube/index.js';
 import { isSameType, resource, typeOf, type GroupKind, type Path, type Resource } from '../kube/resource.js';
 import { fromTemplate, referenceTo, rollingUpdate, surgesFirst, withClaimTemplates, withFields } from './workload.js';
 import { workloadMetadata, workloadName } from './workload.js';
@@ -57,7 +67,9 @@ const statefulSet = replicated.extend({
     ordinals: z.object({ start: integer }).optional(),
     selector: z.object({ matchLabels: labels.optional() }).optional(),
     volumeClaimTemplates: z.array(wholeClaimTemplate).optional(),
+    updateStrategy: z.object({ type: text, rollingUpdate: z.object({ partition: integer }).nullish() }).optional(),
   }),
+  status: z.object({ updateRevision: text }).optional(),
 });
 
 /** It stops at the first pod that is refused, and never creates the healthy ones after it. So does a DaemonSet. */
@@ -75,6 +87,22 @@ export const STATEFUL_SET: Adapter<z.infer<typeof statefulSet>> = {
   },
 };
 
+/** The template from which a StatefulSet will create the pod again, if the pod is from an earlier one. */
+export function newerTemplate(
+  workload: object,
+  { metadata: { name = '', labels: own } = {}, spec: old }: Pod,
+): Pod['spec'] | undefined {
+  const { spec, status } = statefulSet.safeParse(workload).data ?? {};
+  if (!spec) return undefined;
+  const { type, rollingUpdate: rolling } = spec.updateStrategy ?? {};
+  if (Number(name.slice(name.lastIndexOf('-') + 1)) < (spec.ordinals?.start ?? 0) + (rolling?.partition ?? 0))
+    return undefined;
+  const isOutdated = status?.updateRevision
+    ? status.updateRevision !== own?.['controller-revision-hash']
+    : type === 'OnDelete' || !labelsMatch(spec.template.spec.nodeSelector ?? {}, old.nodeSelector ?? {});
+  return isOutdated ? spec.template.spec : undefined;
+}
+
 export const DAEMON_SET: Adapter<Replicated> = {
   ...resource('apps', 'DaemonSet', 'daemonsets'),
   coversEveryNode: true,
@@ -89,9 +117,17 @@ const jobSpec = z.object({
   completions: integer,
   suspend: flag,
   managedBy: text,
+  backoffLimit: integer,
+  podFailurePolicy: z.object({ rules: z.array(z.object({ action: text })).optional() }).optional(),
 });
 const job = z.object({ metadata: workloadMetadata, spec: jobSpec });
 const cronJob = z.object({ metadata: workloadMetadata, spec: z.object({ jobTemplate: z.object({ spec: jobSpec }) }) });
+
+/** An eviction counts as a failure, unless a `podFailurePolicy` ignores it. */
+export function failsOnEviction(workload: object): boolean {
+  const spec = job.safeParse(workload).data?.spec ?? cronJob.safeParse(workload).data?.spec.jobTemplate.spec;
+  return spec?.backoffLimit === 0 && !spec.podFailurePolicy?.rules?.some(({ action }) => action === 'Ignore');
+}
 
 /** Its pods are never evicted: a Job would count that against its `backoffLimit`. */
 export const JOB: Adapter<z.infer<typeof job>> = {

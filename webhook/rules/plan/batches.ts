@@ -51,7 +51,7 @@ export function batchesOf(pods: readonly Pick<Mover, 'pod' | 'subject'>[], scene
     const targets = pod.spec.nodeName ? NO_NODES : findPlacement(subject).nodes;
     mover.obstacle = obstacle;
     mover.isBystander = !pod.spec.nodeName && (targets.isEmpty || targets.intersects(scene.remaining));
-    const company = scene.population.neighbours.companyOf(pod);
+    const company = scene.population.neighbours.companyOf(subject.pod);
     const needs = room.needsOf(subject, scene.remaining);
     const traps = union(findTraps(subject, scene).map(({ nodes }) => nodes)).and(allowed);
     const isUnique = mover.sharers !== undefined || !needs.attachedTo.isEmpty;
@@ -68,7 +68,7 @@ function keyOf({ pod, subject, isBystander }: Mover, company: Company, { disks }
   const spread = company.spreads.length > 0 && [
     subject.workload,
     pod.spec.nodeName,
-    pod.spec.topologySpreadConstraints,
+    subject.pod.spec.topologySpreadConstraints,
   ];
   const sizes = Array.from(disks, ([driver, { size }]) => [driver, size]);
   return JSON.stringify([isBystander, sizes, company.joins.length, crowds, spread]);

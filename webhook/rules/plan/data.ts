@@ -9,7 +9,7 @@ import { staysOnItsNode } from '../local-volume/local-claims.js';
 import type { Finding, Scene } from './declarations.js';
 import { nodeOf } from './movers.js';
 import { outsideRemoved } from './pools.js';
-import { describeConstraints, isOnNodes, nameNodes } from './reach.js';
+import { describeConstraints, isOnNodes, isRemote, nameNodes } from './reach.js';
 
 const COPY_FIRST = 'Copy the data off the node first, or make sure that it is not needed. Retain does not keep it.';
 
@@ -37,17 +37,19 @@ export function lostWithPod(pod: Pod, scene: Scene, restarts: boolean): Finding[
     if (!node || !ownsItsVolume(backing)) return [];
     const { volume, claim } = backing;
     if (claim.isTerminating) return beingDeleted(backing, pod, scene);
-    if (volume.type !== 'hostPath' || volume.affinity || !(restarts || scene.isRemoval)) return [];
+    if (!['hostPath', 'local'].includes(volume.type) || !(restarts || scene.isRemoval)) return [];
+    const { affinity, type } = volume;
+    if (affinity && !scene.view.nodes.matching(affinity).intersects(scene.remaining.without(scene.added))) return [];
     const fate = scene.isRemoval
       ? 'goes with that node'
       : 'stays there, and on another node the pod finds an empty folder';
     return {
       id: scene.isRemoval ? 'plan/data-lost' : 'plan/data-unreachable',
       certainty: 'likely',
-      text: `its ${describeVolume(volume)} is a hostPath with no node affinity. Unless that folder is shared, its data on node ${clip(node.name)} ${fate}.`,
+      text: `its ${describeVolume(volume)} is a ${type === 'local' ? 'local volume' : type} ${affinity ? 'whose node affinity matches other nodes too' : 'with no node affinity'}. Unless that folder is shared, its data on node ${clip(node.name)} ${fate}.`,
       remedy: scene.isRemoval
         ? COPY_FIRST
-        : 'Give the PersistentVolume a nodeAffinity for that node first, so that the pod waits for it.',
+        : 'Give the PersistentVolume a nodeAffinity for only that node first, so that the pod waits for it.',
       ...about(volume, scene),
     };
   });
@@ -92,7 +94,9 @@ export function lostWithNodes(scene: Scene): Finding[] {
       inReach.intersects(remaining) || constraints.length === 0
         ? `the driver ${clip(volume.disk?.driver ?? '')}`
         : describeConstraints(constraints);
-    findings.push(isTied ? onNodes(volume, able.and(leaving), scene) : outOfReach(volume, needed, scene));
+    findings.push(
+      isTied && !isRemote(volume) ? onNodes(volume, able.and(leaving), scene) : outOfReach(volume, needed, scene),
+    );
   }
   return findings;
 }

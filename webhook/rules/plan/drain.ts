@@ -1,19 +1,29 @@
 // Plans a drain: which pods move, where each can go, and whether they all get there in every order.
 import { followsOtherPods } from '../../placement/index.js';
-import type { Pod } from '../../kube/index.js';
+import { controllerOf, type Pod } from '../../kube/index.js';
 import { remember } from '../../util.js';
 import { NO_NODES, NodeSet, toPodRecord, type IndexedNode, type View } from '../../view/index.js';
 import { batchesOf, type Batch, type Mover } from './batches.js';
 import { Census } from './census.js';
 import { lostWithNodes, lostWithPod } from './data.js';
 import type { Drain, Finding, PlanContext, Population, Scene } from './declarations.js';
-import { fateOf, replacementOf } from './movers.js';
+import { failsItsJob, fateOf, replacementOf } from './movers.js';
 import { Orders } from './orders.js';
 import { Packing } from './packing.js';
 import { findPlaces } from './places.js';
 import { replaceNodes, type NewLimit } from './replace.js';
 import { Room } from './room.js';
-import { aboutPod, atRisk, barePod, findDoubt, lacksVolumes, maySplit, stranded, trapped } from './verdicts.js';
+import {
+  aboutPod,
+  atRisk,
+  barePod,
+  FAILED_JOB,
+  findDoubt,
+  lacksVolumes,
+  maySplit,
+  stranded,
+  trapped,
+} from './verdicts.js';
 import type { Contest } from './verdicts.js';
 
 export interface Outcome {
@@ -34,6 +44,10 @@ export function sceneOf(drain: Drain, context: PlanContext): Scene & { newLimits
   const { view: before, config } = context;
   const nodes = drain.nodeNames.flatMap((name) => before.nodes.get(name) ?? []);
   const replaced = drain.replaceWith === undefined ? undefined : replaceNodes(nodes, drain.replaceWith, before, config);
+  // The pod of a DaemonSet is on a new node before any other, and takes its slots.
+  for (const [name, copy] of replaced?.replacements ?? [])
+    for (const pod of drain.population.on(name))
+      if (controllerOf(pod)?.kind === 'DaemonSet') replaced?.view.assume(toPodRecord(pod), copy.name);
   const { view = before, replacements = new Map<string, IndexedNode>(), limits: newLimits = [] } = replaced ?? {};
   const [leaving, added] = [NodeSet.of(nodes), NodeSet.of(replacements.values())];
   return {
@@ -60,6 +74,10 @@ export function planDrain(drain: Drain, context: PlanContext): { findings: Findi
     if (fate !== 'belongs to node' || scene.isRemoval) ofData.push(...lostWithPod(pod, scene, fate === 'moves'));
     if (fate === 'bare') ofPods.push(aboutPod(pod, barePod(pod)));
     if (fate !== 'moves') continue;
+    if (failsItsJob(pod, scene)) {
+      ofPods.push(aboutPod(pod, FAILED_JOB));
+      continue;
+    }
     const subject = replacementOf(pod, scene);
     const lacking = lacksVolumes(subject);
     if (!lacking) moving.push({ pod, subject });
@@ -76,6 +94,7 @@ export function planDrain(drain: Drain, context: PlanContext): { findings: Findi
 }
 
 class Board {
+  private readonly census: Census;
   private readonly orders: Orders;
   private readonly batchOf: Map<Mover, Batch>;
   private packed?: Map<Pod, IndexedNode>;
@@ -85,11 +104,11 @@ class Board {
     private readonly scene: Scene,
     private readonly room: Room,
   ) {
-    const census = new Census(scene, batches);
-    findPlaces(batches, census, room);
+    this.census = new Census(scene, batches);
+    findPlaces(batches, this.census, room);
     this.batchOf = new Map(batches.flatMap((batch) => batch.movers.map((mover) => [mover, batch])));
     this.countSharedDisksOnce();
-    this.orders = new Orders(batches, census, room);
+    this.orders = new Orders(batches, this.census, room);
   }
 
   /** One for each pod that the drain concerns. It is undefined for a pod that is safe. */
@@ -107,7 +126,7 @@ class Board {
         const verdict = traps.isEmpty
           ? ((risk && contest && atRisk(mover, batch, risk, contest, scene)) ??
             maySplit(mover, this.batchOf) ??
-            findDoubt(mover, batch, scene))
+            findDoubt(mover, batch, this.census))
           : trapped(mover, batch, traps, scene);
         return verdict && aboutPod(mover.pod, verdict);
       });

@@ -33,7 +33,7 @@ const TALLIES: [noun: string, one: string, several: string, applies: (finding: S
   ['pod', 'may not fit beside the others', 'may not all fit', (each) => isTooMany(each, 'likely')],
   ['pod', 'may not start', 'may not start', (each) => isAny(each, 'plan/wrong-node') && !cannotStart(each)],
   ['pod', 'cannot leave its node', 'cannot leave their nodes', (each) => isAny(each, 'plan/returns')],
-  ['bare pod', 'will not come back', 'will not come back', (each) => isAny(each, 'plan/bare-pod')],
+  ['pod', 'will not come back', 'will not come back', (each) => isAny(each, 'plan/bare-pod')],
   ['pod', 'needs a pool to grow', 'need a pool to grow', (each) => isAny(each, 'plan/needs-pool')],
   ['pod', 'fits only in some orders', 'fit only in some orders', (each) => isAny(each, 'plan/some-orders')],
   ['volume', 'is lost', 'are lost', (each) => isAny(each, 'plan/data-lost')],

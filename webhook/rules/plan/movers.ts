@@ -1,13 +1,17 @@
 // Which pods need a new node, and what their replacements will look like.
 import { z } from 'zod';
-import { controllerOf, labelsMatch, parseWorkloadKey, podSchema, requiredTerms, workloadOf } from '../../kube/index.js';
+import { controllerOf, parseWorkloadKey, podSchema, requiredTerms, workloadOf } from '../../kube/index.js';
 import { CORDONED, repels, withoutRequirements, withRequiredTerms, type Pod } from '../../kube/index.js';
 import { namespaceOf } from '../../placement/index.js';
 import type { IndexedNode } from '../../view/index.js';
+import { failsOnEviction, newerTemplate } from '../../workloads/index.js';
 import type { Scene, Subject } from './declarations.js';
 
 /** A static pod's copy in the API server belongs to its Node. */
 const ONE_ON_EACH_NODE = ['DaemonSet', 'Node'];
+
+/** Admission gives a pod these, so no template has them. */
+const ADDED_TOLERATIONS = /^(node\.kubernetes\.io\/(not-ready|unreachable)|\w+\.com\/gpu)$/;
 
 const withTemplate = z.object({ spec: z.object({ template: podSchema }) });
 const templateIn = (workload: object): Pod | undefined => withTemplate.safeParse(workload).data?.spec.template;
@@ -34,34 +38,43 @@ export function fateOf(pod: Pod, scene: Scene): Fate {
 /** The pod that its controller will create in its place. It has a `nodeName` only if its template has. */
 export function replacementOf(pod: Pod, scene: Scene): Subject {
   if (!pod.spec.nodeName) return scene.subjectOf(pod, scene.view);
-  const template = templateOf(pod, scene)?.spec;
-  const spec = { ...pod.spec, nodeName: template?.nodeName };
+  const workload = workloadBehind(pod, scene);
   // Without its UID, the pod gets new claims for its ephemeral volumes.
-  const subject = scene.subjectOf({ metadata: { ...pod.metadata, uid: undefined }, spec }, scene.view);
-  const unpatched = withRequiredTerms(subject.pod, withoutRequirements(requiredTerms(pod), subject.addedAffinity));
-  const isFromTemplate = template && controllerOf(pod)?.kind === 'StatefulSet';
-  return { ...subject, pod: isFromTemplate ? withPlacementOf(template, unpatched) : unpatched };
+  const metadata = { ...pod.metadata, uid: undefined };
+  const newer = workload && controllerOf(pod)?.kind === 'StatefulSet' ? newerTemplate(workload, pod) : undefined;
+  if (newer)
+    return scene.subjectOf(
+      { metadata: { ...metadata, annotations: undefined }, spec: madeFrom(newer, pod) },
+      scene.view,
+    );
+  const nodeName = workload && scene.view.memo(templateIn, workload)?.spec.nodeName;
+  const subject = scene.subjectOf({ metadata, spec: { ...pod.spec, nodeName } }, scene.view);
+  return {
+    ...subject,
+    pod: withRequiredTerms(subject.pod, withoutRequirements(requiredTerms(pod), subject.addedAffinity)),
+  };
 }
 
-function templateOf(pod: Pod, { find, view }: Scene): Pod | undefined {
+function workloadBehind(pod: Pod, { find }: Scene): object | undefined {
   const { namespace, kind, name, group } = parseWorkloadKey(workloadOf(pod, namespaceOf(pod)));
   const apiVersion = group ? `${group}/` : kind === 'Deployment' ? 'apps/v1' : controllerOf(pod)?.apiVersion;
-  const workload = find?.({ apiVersion, kind, name, namespace });
-  return workload && view.memo(templateIn, workload);
+  return find?.({ apiVersion, kind, name, namespace });
 }
 
-/**
- * With `OnDelete`, a StatefulSet's template is often changed to name the new nodes before the old ones are drained.
- * What the pod has beyond its template is kept where they agree, since admission may add it again.
- */
-function withPlacementOf(template: Pod['spec'], pod: Pod): Pod {
-  const { nodeSelector = {}, tolerations = [] } = pod.spec;
-  const spec = {
-    ...pod.spec,
-    nodeSelector: labelsMatch(template.nodeSelector ?? {}, nodeSelector) ? nodeSelector : template.nodeSelector,
-    tolerations: template.tolerations ? [...tolerations, ...template.tolerations] : tolerations,
-  };
-  return withRequiredTerms({ ...pod, spec }, requiredTerms({ spec: template }) ?? requiredTerms(pod));
+/** With `OnDelete`, a StatefulSet's template is often changed to name the new nodes before the old ones are drained. */
+function madeFrom(template: Pod['spec'], { metadata, spec }: Pod): Pod['spec'] {
+  const own = (spec.volumes ?? []).filter((each) =>
+    each.persistentVolumeClaim?.claimName?.endsWith(`-${metadata?.name ?? ''}`),
+  );
+  const others = (template.volumes ?? []).filter(({ name }) => !own.some((each) => each.name === name));
+  const added = (spec.tolerations ?? []).filter(({ key = '' }) => ADDED_TOLERATIONS.test(key));
+  return { ...template, volumes: [...own, ...others], tolerations: [...(template.tolerations ?? []), ...added] };
+}
+
+/** Whether the eviction of the pod is the end of its Job. */
+export function failsItsJob(pod: Pod, scene: Scene): boolean {
+  const workload = pod.spec.nodeName && controllerOf(pod)?.kind === 'Job' ? workloadBehind(pod, scene) : undefined;
+  return workload !== undefined && failsOnEviction(workload);
 }
 
 /** The scheduler may then put the pod back on the node that it was evicted from. */

@@ -1,5 +1,5 @@
 // Where the pods of a batch can go in some order, given the pods that stay and the slots that those hold.
-import { HOSTNAME, type SpreadConstraint } from '../../kube/index.js';
+import { HOSTNAME, type Pod, type SpreadConstraint } from '../../kube/index.js';
 import type { Crowd } from '../../placement/index.js';
 import { NodeSet, union } from '../../view/index.js';
 import { clip, count, look, LOOK, sentenceList } from '../kit.js';
@@ -71,11 +71,24 @@ export function mayBeFirst(crowd: Crowd, batch: Batch, census: Census): boolean 
   return crowd.pods.has(batch.movers[0].pod) && census.of(crowd, batch).staying.length === 0;
 }
 
+/** A pod without volumes that the batch has to follow, if it has no other to follow. */
+export function soleGuideWithoutVolumes(crowd: Crowd, batch: Batch, census: Census): Pod | undefined {
+  const { staying, travellers } = census.of(crowd, batch);
+  const moving = travellers.filter(({ ends }) => !ends);
+  const hasOther = widened(NodeSet.of(staying), crowd.key, census.scene.view).intersects(batch.possible);
+  return hasOther || mayBeFirst(crowd, batch, census) || moving.some((each) => each.batch) ? undefined : moving[0]?.pod;
+}
+
 function joinableNodes(crowd: Crowd, batch: Batch, census: Census): NodeSet {
   const [{ view }, { staying, travellers }] = [census.scene, census.of(crowd, batch)];
   if (mayBeFirst(crowd, batch, census)) return view.nodes.labelled(crowd.key);
-  // A partner that has to join the same pods opens no further domain.
-  const leaders = travellers.filter((each) => staying.length === 0 || !each.batch?.company.joins.includes(crowd));
+  // A partner that has to join the same pods, or this very pod, opens no further domain.
+  const follows = ({ company: { joins } }: Batch): boolean =>
+    (staying.length > 0 && joins.includes(crowd)) ||
+    joins.some(
+      ({ key, pods }) => key === HOSTNAME && crowd.key === key && pods.size === 1 && pods.has(batch.movers[0].pod),
+    );
+  const leaders = travellers.filter((each) => !each.batch || !follows(each.batch));
   const now = NodeSet.of([...staying, ...travellers.flatMap(({ from }) => from ?? [])]);
   return widened(union([now, ...new Set(leaders.map((each) => census.reachOf(each)))]), crowd.key, view);
 }

@@ -1,5 +1,9 @@
 // Where one pod can go, whatever the other pods do.
 import {
+  AZURE_DISK,
+  EBS,
+  GCE_PD,
+  ZONE,
   isEmptyTerm,
   namesNodes,
   ownConstraints,
@@ -15,6 +19,7 @@ import { adviceForClosed, clip, describeClaim, describeRequirement, look, LOOK }
 import { sentenceList, someOf } from '../kit.js';
 import { attachesToOneNode } from '../sharing/exclusive.js';
 import { unsuitableMachines } from '../topology/disk-type.js';
+import { lacksItsZone } from '../topology/unstated-zone.js';
 import type { Obstacle, Scene, Subject } from './declarations.js';
 
 const MAX_NAMED_NODES = 3;
@@ -65,6 +70,11 @@ export function isOnNodes(volume: Volume, { before }: Scene): boolean {
   return isLocal(volume, before.nodes) || (affinity !== undefined && (type === 'local' || type === 'hostPath'));
 }
 
+/** Its data is on no node, whatever its affinity says. The other types are network filesystems, such as NFS. */
+export function isRemote({ type, disk }: Volume): boolean {
+  return type === 'other' || [EBS, GCE_PD, AZURE_DISK, 'nfs.csi.k8s.io'].includes(disk?.driver ?? '');
+}
+
 /** Applies the pod's volumes, its own selector and affinity, and the nodes' taints. */
 export function findReach(subject: Subject, scene: Scene): Sieve {
   const [{ volumes }, { view, remaining, added }] = [subject, scene];
@@ -76,12 +86,14 @@ export function findReach(subject: Subject, scene: Scene): Sieve {
     const holding = isTied ? reaching.without(added) : reaching;
     sieve.keep(holding, () =>
       isTied && !holding.isEmpty
-        ? tiedBy(claimName, holding, subject, scene)
-        : {
-            text: `claim ${clip(claimName)} needs a node with ${describeConstraints([terms])}, and no other ${holding.intersects(remaining) ? 'such node reaches its other volumes' : 'node has that'}.`,
-            remedy: 'Add such a node first.',
-            evidence,
-          },
+        ? tiedBy(claimName, volume, holding, subject, scene)
+        : namesItsNodes(subject) && !findPlacement(subject).selected.intersects(remaining)
+          ? unselected(subject, scene)
+          : {
+              text: `claim ${clip(claimName)} needs a node with ${describeConstraints([terms])}, and no other ${holding.intersects(remaining) ? 'such node reaches its other volumes' : 'node has that'}.`,
+              remedy: 'Add such a node first.',
+              evidence,
+            },
     );
   }
   sieve.keep(remaining, () => ({ text: 'the cluster has no other node.', remedy: 'Add a node first.' }));
@@ -96,7 +108,21 @@ export function findReach(subject: Subject, scene: Scene): Sieve {
   return sieve;
 }
 
-function tiedBy(claim: string, nodes: NodeSet, { namespace }: Subject, { view, isRemoval }: Scene): Obstacle {
+function tiedBy(
+  claim: string,
+  volume: Volume,
+  nodes: NodeSet,
+  { namespace }: Subject,
+  { view, isRemoval }: Scene,
+): Obstacle {
+  const tied = { evidence: { claims: [claim] }, isTiedToNode: true };
+  if (isRemote(volume))
+    return {
+      text: `the volume of claim ${clip(claim)} has a node affinity for only ${nameNodes(nodes, view)}.`,
+      remedy:
+        'Its data is not on the node, so keep the volume. The pod can move once its PersistentVolume has a wider nodeAffinity.',
+      ...tied,
+    };
   const remedy = isRemoval
     ? 'Copy its data off the node first, or make sure that the app can rebuild it from another replica.'
     : 'It will wait until its node takes pods again. Plan for that downtime, and do not delete the node.';
@@ -105,9 +131,12 @@ function tiedBy(claim: string, nodes: NodeSet, { namespace }: Subject, { view, i
     text: `claim ${clip(claim)} is a local volume on ${nameNodes(nodes, view)}.`,
     remedy,
     steps: [{ text: remedy }, ...(isRemoval ? [look(afterwards, LOOK.explainClaim, { namespace, claim })] : [])],
-    evidence: { claims: [claim] },
-    isTiedToNode: true,
+    ...tied,
   };
+}
+
+function namesItsNodes({ pod }: Subject): boolean {
+  return ownConstraints(pod).some((terms) => terms.every((term) => requirementsOf(term).some(namesNodes)));
 }
 
 function unselected(subject: Subject, { remaining }: Scene): Obstacle {
@@ -118,14 +147,14 @@ function unselected(subject: Subject, { remaining }: Scene): Obstacle {
       remedy: "Remove nodeName from its workload's template first.",
       isTiedToNode: true,
     };
-  const own = ownConstraints(pod);
+  const [own, isTiedToNode] = [ownConstraints(pod), namesItsNodes(subject)];
   const spreadKeys = pod.spec.topologySpreadConstraints?.map(({ topologyKey = '' }) => topologyKey) ?? [];
   const asked = own.length > 0 ? describeConstraints(own) : `the label ${someOf(spreadKeys)}`;
   const others = selected.intersects(remaining) ? 'such node can reach its volumes' : 'node has that';
   return {
     text: `it selects nodes with ${asked}, and no other ${others}.`,
-    remedy: "Add such a node where its volumes are, or change its workload's nodeSelector or node affinity, first.",
-    isTiedToNode: own.some((terms) => terms.every((term) => requirementsOf(term).some(namesNodes))),
+    remedy: `${isTiedToNode ? 'Change' : 'Add such a node where its volumes are, or change'} its workload's nodeSelector or node affinity${isTiedToNode ? '' : ','} first.`,
+    isTiedToNode,
   };
 }
 
@@ -145,6 +174,7 @@ export function findTraps(subject: Subject, scene: Scene): Trap[] {
   return [
     ...mounted.flatMap((each) => lackingDriver(each, scene) ?? []),
     ...ofType,
+    ...mounted.flatMap((each) => outsideItsZone(each, subject, scene) ?? []),
     ...mounted.flatMap((each) => awayFromHolders(each, subject, scene)),
   ];
 }
@@ -159,6 +189,20 @@ function lackingDriver(volume: ResolvedVolume, { view }: Scene): Trap | undefine
     nodes,
     reason: `the driver ${clip(driver)} of ${describeClaim(volume)} is not registered`,
     remedy: 'Run the driver there first, or keep the pod off those nodes.',
+  };
+}
+
+/** A volume that does not state its zone is in that of the pod which has it now. */
+function outsideItsZone(resolved: ResolvedVolume, { namespace }: Subject, { view }: Scene): Trap | undefined {
+  const { volume, claimName = '' } = resolved;
+  if (!volume || !lacksItsZone(volume)) return undefined;
+  const holder = holdersOf(view, namespace, claimName).find(({ isRunning }) => isRunning);
+  const zone = view.nodes.get(holder?.nodeName ?? '')?.labels[ZONE];
+  if (zone === undefined) return undefined;
+  return {
+    nodes: view.nodes.labelled(ZONE).without(view.nodes.labelled(ZONE, zone)),
+    reason: `the disk of ${describeClaim(resolved)} cannot attach, since it is in zone ${clip(zone)}`,
+    remedy: `Give PersistentVolume ${clip(volume.name)} a nodeAffinity for that zone, and have another node there, first.`,
   };
 }
 

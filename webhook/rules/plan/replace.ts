@@ -1,5 +1,6 @@
 // The nodes that `--replace-with` brings.
 import {
+  GCE_PD,
   instanceTypeLabel,
   INSTANCE_TYPE_LABELS,
   isInstanceTypeKey,
@@ -70,15 +71,36 @@ export function replaceNodes(nodes: readonly IndexedNode[], type: string, before
 function labelsOf(old: IndexedNode, name: string, type: string, { nodes }: View): Labels {
   const changed = Object.entries(old.labels).map(([key, value]): [string, string] => {
     if (isNodeScopedKey(key) && nodes.labelled(key, value).size === 1) return [key, name];
+    if (key.endsWith('kubernetes.io/arch')) return [key, architectureOf(type, old, nodes) ?? value];
     return [key, isInstanceTypeKey(key) ? type : (labelOfType(type, key) ?? value)];
   });
   return { ...Object.fromEntries(changed), [INSTANCE_TYPE_LABELS[0]]: type };
 }
 
+/** The Arm types of AWS, Google Cloud and Azure. */
+const ARM_TYPE = /^(a1\.|[a-z]+\d+g[\w-]*\.|(t2a|c4a|n4a|a4x)-|standard_[a-z]+[\d-]+p)/i;
+/** Such as e2-medium or n2d-highmem-8. */
+const GCE_TYPE = /^[a-z]+\d[a-z]*-(micro|small|medium|[a-z]+-\w[\w-]*)$/;
+
+function nodesOfType(type: string, nodes: View['nodes']): Iterable<IndexedNode> {
+  return nodes.each(union(INSTANCE_TYPE_LABELS.map((key) => nodes.labelled(key, type))));
+}
+
+/** Undefined if nothing shows that it differs from the old node's. */
+function architectureOf(type: string, old: IndexedNode, nodes: View['nodes']): string | undefined {
+  const [sample] = nodesOfType(type, nodes);
+  const byName = ARM_TYPE.test(type)
+    ? 'arm64'
+    : ARM_TYPE.test(instanceTypeLabel(old.labels)?.value ?? '')
+      ? 'amd64'
+      : undefined;
+  return sample?.labels['kubernetes.io/arch'] ?? byName;
+}
+
 /** By driver, the lowest count that a node of this type reports. */
 function reportedBy(type: string, { nodes }: View): Map<string, number> {
   const lowest = new Map<string, number>();
-  for (const node of nodes.each(union(INSTANCE_TYPE_LABELS.map((key) => nodes.labelled(key, type)))))
+  for (const node of nodesOfType(type, nodes))
     for (const { driver, reported } of entriesOf(node))
       if (reported !== undefined) lowest.set(driver, Math.min(lowest.get(driver) ?? Infinity, reported));
   return lowest;
@@ -97,9 +119,10 @@ function limitOf(driver: string, known: Known, config: Settings): NewLimit | und
   const [declared, expected] = [declaredLimit(config, driver, known.labels)?.max, expectedLimit(driver, known)];
   if (declared !== undefined && declared < (expected?.limit ?? Infinity))
     return { driver, limit: declared, source: 'declared in `limits`' };
-  if (expected || knownTypes(driver).length === 0) return expected && { driver, ...expected };
-  const type = clip(instanceTypeLabel(known.labels)?.value ?? '');
-  const reason = `no node is of the type ${type}, and the catalog of ${clip(driver)} does not have it`;
+  const type = instanceTypeLabel(known.labels)?.value ?? '';
+  const isMistyped = driver === GCE_PD && known.reported === undefined && !GCE_TYPE.test(type);
+  if (!isMistyped && (expected || knownTypes(driver).length === 0)) return expected && { driver, ...expected };
+  const reason = `no node is of the type ${clip(type)}, and the catalog of ${clip(driver)} does not have it`;
   throw new CannotCheck('stowage/stale-view', reason, 'Check its spelling, or declare its limit under `limits`.');
 }
 

@@ -4,10 +4,11 @@ import { crowdsIn, describePool, findPlacement, followsOtherPods, namespaceOf } 
 import { CSI_DRIVERS, isMissing, PODS, union, type NodeSet } from '../../view/index.js';
 import { change, CHANGE, clip, count, describeClaim, fileFor, fill, LAST_APPLIED, look, LOOK, named } from '../kit.js';
 import type { Batch, Mover } from './batches.js';
+import type { Census } from './census.js';
 import type { Finding, Obstacle, Scene, Subject } from './declarations.js';
 import { nodeOf, toleratesCordon } from './movers.js';
 import type { Risk } from './orders.js';
-import { ADD_SLOTS, describeNeeds, isComplete } from './places.js';
+import { ADD_SLOTS, describeNeeds, isComplete, soleGuideWithoutVolumes } from './places.js';
 import { poolsFor } from './pools.js';
 import { findTraps, nameNodes } from './reach.js';
 
@@ -39,6 +40,12 @@ export function barePod(pod: Pod): Verdict {
   };
 }
 
+export const FAILED_JOB: Verdict = {
+  id: 'plan/bare-pod',
+  text: 'its Job has a backoffLimit of 0, so the eviction fails the Job, and the pod will not come back.',
+  remedy: 'Wait until the Job has finished, or run it again afterwards.',
+};
+
 function unchecked(reason: string, remedy: string): Verdict {
   return { id: 'plan/unchecked', text: `not checked: ${reason}.`, remedy };
 }
@@ -52,7 +59,8 @@ export function lacksVolumes({ volumes }: Subject): Verdict | undefined {
 }
 
 /** Why a pod that seems to have a place may have none. */
-export function findDoubt({ subject: { volumes, view } }: Mover, batch: Batch, scene: Scene): Verdict | undefined {
+export function findDoubt({ subject: { volumes, view } }: Mover, batch: Batch, census: Census): Verdict | undefined {
+  const { scene } = census;
   const partial = crowdsIn(batch.company).find((crowd) => !isComplete(crowd, batch, scene));
   if (partial?.isUncertain)
     return unchecked(
@@ -63,6 +71,12 @@ export function findDoubt({ subject: { volumes, view } }: Mover, batch: Batch, s
     return unchecked(
       'its affinity or spread depends on pods or fields that a snapshot from 0.2.0 or earlier lacks',
       'Take a new snapshot, or plan on the live cluster.',
+    );
+  const guide = batch.company.joins.map((crowd) => soleGuideWithoutVolumes(crowd, batch, census)).find(Boolean);
+  if (guide)
+    return unchecked(
+      `it has to join pod ${clip(guide.metadata?.name ?? '')}, which moves too and has no volumes, so a plan does not know where that can go`,
+      'Make sure that another node can take that pod.',
     );
   const scarce = volumes.find(({ storageClass: { provisioner, driver = '' } = {}, claim }) => {
     const isScarce = provisioner === 'kubernetes.io/no-provisioner' || view.get(CSI_DRIVERS, driver)?.storageCapacity;

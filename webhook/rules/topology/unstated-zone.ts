@@ -12,7 +12,7 @@ export function checkUnstatedZone(subject: Subject): Finding | undefined {
   const { pod, volumes, view } = subject;
   const unstated = volumes.find((each) => {
     const volume = volumeOrSoleMatch(each, view);
-    return volume && !volume.affinity && !volume.zones && isZonal(volume) && usedNames(pod).has(each.entry.name);
+    return volume && lacksItsZone(volume) && usedNames(pod).has(each.entry.name);
   });
   const [{ claimName = '' } = {}, volume] = [unstated, unstated && volumeOrSoleMatch(unstated, view)];
   if (!volume) return undefined;
@@ -25,6 +25,10 @@ export function checkUnstatedZone(subject: Subject): Finding | undefined {
     remedy: `Give PersistentVolume ${clip(volume.name)} a nodeAffinity for the disk's zone.`,
     ...inClaims(subject, [claimName]),
   };
+}
+
+export function lacksItsZone(volume: Volume): boolean {
+  return !volume.affinity && !volume.zones && isZonal(volume);
 }
 
 /** Regional and zone-redundant disks are not. Azure shows that only in the disk's type, which a volume need not state. */

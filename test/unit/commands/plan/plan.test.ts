@@ -188,6 +188,13 @@ describe('other pods', () => {
 
 describe('one pod', () => {
   const template = (spec) => make.workload('StatefulSet', 'db', { pod: spec });
+  const edited = (spec) =>
+    changed(changed(template(spec), 'status', { updateRevision: '2' }), 'spec', { volumeClaimTemplates: [] });
+  const ofRevision = (hash, [claims, pod]) => [
+    claims,
+    changed(pod, 'metadata', { labels: { app: 'db', 'controller-revision-hash': hash } }),
+  ];
+  const job = (spec) => changed(make.workload('Job', 'job', { pod: { claims: ['data0-job'] } }), 'spec', spec);
   const groups = [nodes({ a1: 9 }, { labels: { group: 'old' } }), nodes({ a2: 9 }, { labels: { group: 'new' } })];
   const inOld = app('db-0', 'a1', { nodeSelector: { group: 'old' } });
   const stale = { version: 1, 'attach-limit': { note: 'n', excluded: [{ key: 'group', values: ['new'] }] } };
@@ -197,6 +204,39 @@ describe('one pod', () => {
     ['that has finished', [THREE, local[0], { ...local[1], status: { phase: 'Succeeded' } }], []],
     ['that selects its group', [groups, inOld], ['db-0 no-place']],
     ['whose template selects the new group by now', [groups, inOld, template({ nodeSelector: { group: 'new' } })], []],
+    [
+      'below the partition, which returns from the old template',
+      [
+        groups,
+        inOld,
+        changed(template({ nodeSelector: { group: 'new' } }), 'spec', {
+          updateStrategy: { rollingUpdate: { partition: 1 } },
+        }),
+      ],
+      ['db-0 no-place'],
+    ],
+    ['whose template selects no group by now', [groups, inOld, edited({})], []],
+    [
+      'whose template is its own, and that got its selector at admission',
+      [groups, ofRevision('2', inOld), edited({})],
+      ['db-0 no-place'],
+    ],
+    [
+      'whose template has anti-affinity by now',
+      [nodes({ a1: 9, a2: 9 }), onEach(['a1', 'a2']), edited({ affinity: amongReplicas('podAntiAffinity', 'db') })],
+      ['db-0 no-place'],
+    ],
+    [
+      'whose Job fails on an eviction',
+      [THREE, app('job', 'a1', { kind: 'Job' }), job({ backoffLimit: 0 })],
+      ['job bare-pod'],
+    ],
+    ['whose Job tries again', [THREE, app('job', 'a1', { kind: 'Job' }), job({ backoffLimit: 1 })], []],
+    [
+      'that selects its own node',
+      [nodes({ a1: 9, b1: 9 }), app('db-0', 'a1', { nodeSelector: { [HOSTNAME]: 'a1' } })],
+      ['db-0 tied-to-node'],
+    ],
     ['whose template has a nodeName', [THREE, app('db-0', 'a1'), template({ nodeName: 'a1' })], ['db-0 returns']],
     [
       'that Stowage steered, since its replacement is steered afresh',
@@ -301,6 +341,47 @@ describe('data', () => {
   });
 });
 
+describe('a volume whose affinity misleads', () => {
+  test('is lost if it is local, although other nodes match it', async () => {
+    const wide = [localClaim('data', [term(isIn(ZONE, 'a'))]), running('db-0', 'a1', { claims: ['data'] })];
+    expect(await outcomeOf('remove a1', [THREE, wide])).toEqual([1, 'data data-lost']);
+  });
+
+  test('is not lost if it is on the network, although it names one node', async () => {
+    const pinned = app('db-0', 'a1', { volume: { terms: [byHostname('a1')] } });
+    expect(await outcomeOf('remove a1', [THREE, pinned])).toEqual([
+      1,
+      'data0-db-0 data-unreachable',
+      'db-0 tied-to-node',
+    ]);
+  });
+
+  test('is in the zone of its pod if it is a zonal disk that names none', async () => {
+    const handMade = app('db-0', 'a1', { volume: { source: { csi: { driver: EBS, volumeHandle: 'vol-1' } } } });
+    expect(await outcomeOf('drain a1', [nodes({ a1: 9, b1: 9 }), handMade])).toEqual([1, 'db-0 wrong-node']);
+    expect(await outcomeOf('drain a1', [THREE, handMade])).toEqual([0]);
+  });
+});
+
+describe('a pod that joins another', () => {
+  const joining = (name, other) => app(name, 'a1', { affinity: amongReplicas('podAffinity', other) });
+
+  test('is not checked if that one moves too and has no volumes', async () => {
+    expect(await outcomeOf('drain a1', [THREE, joining('db', 'cache'), running('cache', 'a1')])).toEqual([
+      2,
+      'db unchecked',
+    ]);
+  });
+
+  test('has no place if that one joins it in turn', async () => {
+    expect(await outcomeOf('drain a1', [THREE, joining('a', 'b'), joining('b', 'a')])).toEqual([
+      1,
+      'a no-place',
+      'b no-place',
+    ]);
+  });
+});
+
 describe('--replace-with', () => {
   const old = [nodes({ a1: 25 }, { type: 'm5.large' }), onEach(times(3, () => 'a1'))];
   const limitOf = async (replaceWith, more = [], config?) => {
@@ -323,6 +404,20 @@ describe('--replace-with', () => {
 
   test('refuses a type that nothing knows', async () => {
     await expect(limitOf('m7i.lrage')).rejects.toThrow('no node is of the type m7i.lrage');
+  });
+
+  test('gives a new node the architecture of its type', async () => {
+    const amd64 = { 'kubernetes.io/arch': 'amd64' };
+    const cluster = [nodes({ a1: 9 }, { type: 'm5.large', labels: amd64 }), app('db-0', 'a1', { nodeSelector: amd64 })];
+    expect(await outcomeOf('remove a1', cluster, { replaceWith: 'm7g.large' })).toEqual([1, 'db-0 no-place']);
+    expect(await outcomeOf('remove a1', cluster, { replaceWith: 'g5.xlarge' })).toEqual([0]);
+  });
+
+  test("counts a DaemonSet's disks on the new node", async () => {
+    const daemon = app('agent', 'a1', { kind: 'DaemonSet' });
+    const options = { replaceWith: 'm7i.large', config: { limits: [{ driver: EBS, max: 3 }] } };
+    expect((await plan('remove a1', old, options)).exitCode).toBe(0);
+    expect((await plan('remove a1', [old, daemon], options)).exitCode).toBe(1);
   });
 
   test("gives a new node the old one's labels, but not its disks, its name or its cordon", async () => {
