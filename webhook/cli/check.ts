@@ -1,3 +1,4 @@
+import { locateFixes } from '../commands/check/fix.js';
 import { runCheck, type CheckOptions } from '../commands/check/index.js';
 import { exitCodeOf } from '../commands/check/run.js';
 import { formatGithub } from '../outputs/check/github.js';
@@ -13,6 +14,7 @@ export type CheckFlags = CheckOptions & { output: 'text' | 'json' | 'sarif' | 'j
 
 export async function check(paths: string[], flags: CheckFlags, version: string): Promise<void> {
   const run = await runCheck(paths, { ...flags, warn });
+  if (flags.output === 'sarif') await locateFixes(run.results);
   const formats = {
     text: () => formatText(run, painter()),
     json: () => [formatJson(run)],

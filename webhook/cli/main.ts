@@ -38,6 +38,16 @@ function seconds(value: string): number {
   return Number(value);
 }
 
+const MS_PER_UNIT: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+function duration(value: string): number {
+  if (!/^(\d+[smhdw])+$/.test(value)) throw new InvalidArgumentError('Expected a duration, such as 90m, 36h or 7d.');
+  return [...value.matchAll(/(\d+)(\D)/g)].reduce(
+    (sum, [, n, unit = '']) => sum + Number(n) * (MS_PER_UNIT[unit] ?? 0),
+    0,
+  );
+}
+
 function outputOption(...formats: string[]): Option {
   return new Option('-o, --output <format>', 'the output format').choices(formats).default(formats[0]);
 }
@@ -88,13 +98,23 @@ program
   .action(async (paths: string[], options: ChownOptions) => (await import('./chown.js')).chown(paths, options));
 
 withSourceAndConfig(program.command('check').description('judge manifests as the webhook would'))
-  .argument('<path...>', 'files, folders, or - for standard input')
+  .argument('<path...>', 'files, folders, kustomizations, charts, or - for standard input')
   .option('-n, --namespace <name>', "the namespace of objects that name none (default: the context's, else default)")
   .addOption(outputOption('text', 'json', 'sarif', 'junit', 'github'))
   .addOption(new Option('--mode <mode>', "replace the config's and the namespaces' modes").choices(['enforce', 'warn']))
   .option('--ignore <ids>', "silence these warnings too, besides the config's; comma-separated", commaSeparated)
   .option('--stdin-name <path>', "the file that standard input stands for, or a rendered chart's folder")
   .option('--strict', 'fail on warnings too')
+  .option('--base <path>', 'the same manifests before the change: fail only on what is new, and judge what is gone')
+  .option('--exclude <glob>', 'leave these paths out; may be repeated', (glob, earlier: string[] = []) => [
+    ...earlier,
+    glob,
+  ])
+  .option('--fix', 'apply the edits that have one right answer, and judge again')
+  .addOption(
+    new Option('--no-cluster', 'run only what needs no cluster').conflicts(['kubeconfig', 'context', 'maxAge']),
+  )
+  .option('--max-age <duration>', 'fail if the snapshot is older than this, such as 36h or 7d', duration)
   .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
   .action(async (paths: string[], options: CheckFlags) => (await import('./check.js')).check(paths, options, version));
 

@@ -77,7 +77,7 @@ function createLog(): Logger {
 }
 
 async function openCluster(options: SourceOptions, config: Config, log: Logger): Promise<Cluster> {
-  if (options.cluster !== undefined) {
+  if (typeof options.cluster === 'string') {
     const inventory = new Inventory(config, undefined, (object) => isRelevant(object, config));
     const view = (await readClusterFile(options.cluster)).load(config, (message) => log.warn(message), inventory.add);
     return { view, find: inventory.get };

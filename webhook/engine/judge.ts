@@ -46,6 +46,7 @@ function runRules(subject: Subject, scope: Scope): Draft {
       return { findings: findings.flatMap((each) => scope.apply(each, 'warn')), outcome };
     }
     case 'eviction': {
+      scope.ignore(subject.pod.metadata?.annotations);
       const finding = checkEviction(subject.pod, subject.siblings, planContext(scope));
       return { findings: finding ? scope.apply(finding, 'warn') : [] };
     }
@@ -57,8 +58,9 @@ function runRules(subject: Subject, scope: Scope): Draft {
       const backing = claim && { ...followClaim(view, claim), claim };
       if (!backing) return { findings: [] };
       const { deletion, old } = subject;
+      scope.ignore(claim.annotations);
       const call = (check: Check): Found =>
-        deletion ? check.deletedClaim?.(backing, context, deletion.isDryRun) : check.claim?.(backing, context, old);
+        deletion ? check.deletedClaim?.(backing, context, deletion) : check.claim?.(backing, context, old);
       return judgeBy(scope, call, claim.annotations?.[SKIP]);
     }
     case 'change': {

@@ -1,8 +1,8 @@
-import type { Pod } from '../kube/index.js';
-import { annotationField, BAD_SETTING, inNamespaceLabel, quote, RULES } from '../rules/index.js';
+import type { Labels, Pod } from '../kube/index.js';
+import { annotationField, BAD_SETTING, IGNORABLE_IDS, inNamespaceLabel, quote, RULES } from '../rules/index.js';
 import type { Context, Finding, Location, Rule } from '../rules/index.js';
 import { MODES, type Mode } from '../settings.js';
-import { NAMESPACES, PATCHED, SKIP } from '../view/index.js';
+import { IGNORE, listedIn, NAMESPACES, PATCHED, SKIP } from '../view/index.js';
 import type { Config } from './config.js';
 
 const MODE_LABEL = 'stowage.dev/mode';
@@ -16,7 +16,7 @@ export function modeOf({ name }: Rule, config: Config, label?: Mode): Mode {
 /** The rules that are on in a namespace, whose label overrides the config, without those that a pod skips. */
 export function activeRules({ view, namespace, config }: Context<Config>, skip?: string): [Rule, Mode][] {
   const label = view.get(NAMESPACES, namespace)?.labels?.[MODE_LABEL];
-  const [override, skipped] = [MODES.find((mode) => mode === label), skippedNames(skip)];
+  const [override, skipped] = [MODES.find((mode) => mode === label), listedIn(skip)];
   return RULES.map((rule): [Rule, Mode] => [rule, modeOf(rule, config, override)]).filter(
     ([rule, mode]) => mode !== 'off' && !skipped.includes(rule.name),
   );
@@ -24,7 +24,7 @@ export function activeRules({ view, namespace, config }: Context<Config>, skip?:
 
 /** Settings on the pod or its namespace that Stowage has to ignore. */
 export function findBadSettings({ metadata }: Pod, context: Context<Config>): Finding[] {
-  const findings: Finding[] = [];
+  const findings = findBadIgnore(metadata?.annotations);
   const add = (where: Location, text: string, remedy: string): unknown =>
     findings.push({ id: BAD_SETTING, about: String(where.field.at(-1)), text, remedy, ...where });
   const label = context.view.get(NAMESPACES, context.namespace)?.labels?.[MODE_LABEL];
@@ -32,9 +32,11 @@ export function findBadSettings({ metadata }: Pod, context: Context<Config>): Fi
     const text = `the namespace's label ${MODE_LABEL} is ${quote(label)}, and is ignored.`;
     add(inNamespaceLabel(context, MODE_LABEL), text, `Use one of: ${MODES.join(', ')}.`);
   }
-  const unknown = skippedNames(metadata?.annotations?.[SKIP]).find((name) => !RULES.some((rule) => rule.name === name));
+  const unknown = listedIn(metadata?.annotations?.[SKIP]).find((name) => !RULES.some((rule) => rule.name === name));
   if (unknown !== undefined) {
-    const remedy = `Use any of: ${RULES.map(({ name }) => name).join(', ')}.`;
+    const remedy = IGNORABLE_IDS.includes(unknown)
+      ? `To silence one warning, list its ID in ${IGNORE}.`
+      : `Use any of: ${RULES.map(({ name }) => name).join(', ')}.`;
     add({ field: annotationField(SKIP) }, `${SKIP} names ${quote(unknown)}, which is no rule.`, remedy);
   }
   const record = metadata?.annotations?.[PATCHED];
@@ -45,6 +47,29 @@ export function findBadSettings({ metadata }: Pod, context: Context<Config>): Fi
   return findings;
 }
 
-function skippedNames(annotation: string | undefined): string[] {
-  return annotation?.split(',').flatMap((name) => name.trim() || []) ?? [];
+function findBadIgnore(annotations: Labels | undefined): Finding[] {
+  const unknown = listedIn(annotations?.[IGNORE]).find((id) => !IGNORABLE_IDS.includes(id));
+  if (unknown === undefined) return [];
+  const text = `${IGNORE} names ${quote(unknown)}, which is no finding's ID.`;
+  return [
+    {
+      id: BAD_SETTING,
+      about: IGNORE,
+      text,
+      remedy: 'Use the ID in brackets at the end of the warning.',
+      field: annotationField(IGNORE),
+    },
+  ];
+}
+
+/** Settings on a workload itself that Stowage has to ignore. `pod` is its template. */
+export function findBadWorkloadSettings(annotations: Labels | undefined, pod: Pod): Finding[] {
+  const onTemplate = listedIn(pod.metadata?.annotations?.[SKIP]);
+  if (listedIn(annotations?.[SKIP]).every((name) => onTemplate.includes(name))) return findBadIgnore(annotations);
+  const text = `${SKIP} has no effect on the workload itself.`;
+  const remedy = `To silence a warning, list its ID in ${IGNORE} here. To turn a rule off, move ${SKIP} to the pod template, which starts a rollout.`;
+  return [
+    ...findBadIgnore(annotations),
+    { id: BAD_SETTING, about: 'place', text, remedy, field: annotationField(SKIP) },
+  ];
 }

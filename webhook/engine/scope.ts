@@ -1,9 +1,9 @@
 import { StillWarmingUp } from '../budget.js';
-import type { ObjectReference } from '../kube/index.js';
-import { ALL_RULES, findingOfError, isExpected, staleView } from '../rules/index.js';
+import type { Labels, ObjectReference } from '../kube/index.js';
+import { ALL_RULES, findingOfError, IGNORABLE_IDS, isExpected, staleView } from '../rules/index.js';
 import type { Check, Context, Definition, Finding, Found, Rule } from '../rules/index.js';
 import type { Mode } from '../settings.js';
-import { isUnknown, type Doubt, type View } from '../view/index.js';
+import { IGNORE, isUnknown, listedIn, NO_CLUSTER, type Doubt, type View } from '../view/index.js';
 import type { Config } from './config.js';
 import { withoutHidden } from './hiding.js';
 import { activeRules } from './modes.js';
@@ -21,6 +21,7 @@ export class Scope {
   readonly context: Context<Config>;
   /** For an object that exists, tells which findings are reasons that it is stuck. */
   holdsBack?: (finding: AppliedFinding) => boolean;
+  private readonly ignored: string[] = [];
   private failure?: AppliedFinding;
   /** Set if a finding that could be the cause was dropped because the view is incomplete. */
   private doubtAboutCause?: Doubt;
@@ -44,6 +45,11 @@ export class Scope {
   rules(skip?: string): [Rule, Mode][] {
     // A rule that is off still knows why an object is stuck.
     return this.context.isStored ? EVERY_RULE : activeRules(this.context, skip);
+  }
+
+  /** Silences the warnings that the subject's own annotations list. */
+  ignore(annotations: Labels | undefined): void {
+    this.ignored.push(...listedIn(annotations?.[IGNORE]).slice(0, IGNORABLE_IDS.length));
   }
 
   /** Fails open: after an error the subject is allowed, with a finding that says what failed. */
@@ -81,7 +87,7 @@ export class Scope {
     const unknown = finding.missing?.filter((kind) => isUnknown(view, kind, namespace)) ?? [];
     const doubt = view.doubtAbout([...unknown, ...(finding.restsOn ?? [])], namespace);
     finding.holdsBack = this.holdsBack?.(finding);
-    if (doubt && isDenial(finding)) this.fail(staleView(doubt));
+    if (doubt && doubt !== NO_CLUSTER && isDenial(finding)) this.fail(staleView(doubt));
     else if (finding.holdsBack) this.doubtAboutCause ??= doubt;
     return doubt ? [] : [finding];
   }
@@ -91,8 +97,12 @@ export class Scope {
     if (this.doubtAboutCause && !cause) this.fail(staleView(this.doubtAboutCause));
     const { failure, context, settings } = this;
     if (failure) findings.push(failure);
+    const isIgnored = ({ id, foundIn }: AppliedFinding): boolean =>
+      settings.config.ignore.includes(id) ||
+      this.ignored.includes(id) ||
+      listedIn(foundIn?.metadata?.annotations?.[IGNORE]).includes(id);
     const isShown = (each: AppliedFinding): boolean =>
-      context.isStored === true || !isWarning(each) || !settings.config.ignore.includes(each.id);
+      context.isStored === true || !isWarning(each) || !isIgnored(each);
     return Object.assign(draft, { findings: findings.filter(isShown), cause }, failure && { isUnchecked: true });
   }
 }

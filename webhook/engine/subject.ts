@@ -1,5 +1,5 @@
 import type { ObjectReference, Pod } from '../kube/index.js';
-import type { Change, CsiNodeWrite, Drain } from '../rules/index.js';
+import type { Change, CsiNodeWrite, Deletion, Drain } from '../rules/index.js';
 import type { Claim, PodRecord } from '../view/index.js';
 import type { StoredPodFacts } from './pods.js';
 import type { WorkloadWrite } from './workloads.js';
@@ -20,6 +20,6 @@ export type Subject = {
   | { type: 'CSINode'; write: CsiNodeWrite }
   | ({ type: 'change'; skip?: string } & Change)
   // Claims, volumes and nodes are looked up in the view. The engine first puts a claim under review into a fork.
-  | { type: 'claim'; old?: Claim; deletion?: { isDryRun: boolean }; reviewed?: Claim }
+  | { type: 'claim'; old?: Claim; deletion?: Deletion; reviewed?: Claim }
   | { type: 'volume' | 'node' }
 );

@@ -1,9 +1,18 @@
+import { z } from 'zod';
 import { STEPS_PER_REVIEW, stepsLeft } from '../budget.js';
 import { workloadKey } from '../kube/index.js';
 import { named } from '../rules/index.js';
 import { PODS } from '../view/index.js';
-import { ordinalsWithClaims, podOfOrdinal, readWorkloads, type Adapter, type Workload } from '../workloads/index.js';
+import {
+  ordinalsWithClaims,
+  podOfOrdinal,
+  readWorkloads,
+  workloadMetadata,
+  type Adapter,
+  type Workload,
+} from '../workloads/index.js';
 import { withFieldInRemedy } from './fields.js';
+import { findBadWorkloadSettings } from './modes.js';
 import { PodReview, type Draft } from './pod-review.js';
 import type { Scope } from './scope.js';
 import { downgraded, withRemedy, type AppliedFinding, type Verdict } from './verdict.js';
@@ -12,6 +21,8 @@ import { downgraded, withRemedy, type AppliedFinding, type Verdict } from './ver
 const MAX_ORDINALS = 100;
 /** Leaves the same budget for the old object of an update. */
 const MAX_STEPS = STEPS_PER_REVIEW * 0.4;
+
+const withMetadata = z.object({ metadata: workloadMetadata });
 
 const MOVE_REPLICAS =
   'Make the pods suit their claims, or move one replica at a time: delete its claims, then its pod. It starts with empty volumes, and the old data is erased unless the reclaim policy is Retain.';
@@ -44,12 +55,20 @@ export function judgeWorkloads(write: WorkloadWrite, scope: Scope): Draft {
   const workloads = readWorkloads(write.adapter, write.manifest, write.referredTo);
   if (workloads.some(({ isBeingDeleted }) => isBeingDeleted)) return { findings: [] };
   const sets = judgeAll(workloads, scope);
+  const { annotations, ownerReferences = [] } = withMetadata.safeParse(write.manifest).data?.metadata ?? {};
+  scope.ignore(annotations);
+  const { review } = sets.find((each) => each.review.isJudged) ?? {};
+  // A ReplicaSet has a copy of its Deployment's annotations.
+  const settings = review && ownerReferences.length === 0 ? findBadWorkloadSettings(annotations, review.pod) : [];
   const failing = failingOf(sets);
   const reason = failing.length > 0 ? downgradeReason(workloads, failing, write, scope) : undefined;
   const denials = failing.flatMap((set) => set.denials).map((denial) => downgraded(denial, reason));
   const findings = [...denials, ...warnOfOldClaims(sets), ...sets.flatMap(({ others }) => others)];
   return {
-    findings: write.adapter.isCustom ? findings.map((each) => withFieldInRemedy(each, scope.object)) : findings,
+    findings: [
+      ...(write.adapter.isCustom ? findings.map((each) => withFieldInRemedy(each, scope.object)) : findings),
+      ...settings.flatMap((each) => scope.apply(each, 'warn')),
+    ],
     change: sets.find(({ change }) => change)?.change,
     reviews: sets.map(({ review }) => review),
   };

@@ -74,10 +74,10 @@ export const define = {
   unchecked: withDefaults('unchecked', RANK.warning),
 };
 
-/** Sets a field. A rule offers one only if it is the one right answer, and endangers no data. */
+/** Sets a field or, without a value, removes an item of a list. A rule offers one only if it is the one right answer, and endangers no data. */
 export interface Edit {
   field: Path;
-  value: unknown;
+  value?: unknown;
 }
 
 export interface Location {

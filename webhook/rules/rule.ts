@@ -49,6 +49,12 @@ export interface Change {
   annotations: Labels;
 }
 
+export interface Deletion {
+  isDryRun: boolean;
+  /** The claim is known only from an earlier manifest, and may well have been bound since. */
+  mayExist?: boolean;
+}
+
 export type Found<F = Finding> = F | undefined | (F | undefined)[];
 
 /** Checks subjects of one or more kinds. Its hooks only read, and an error in one loses only that hook's findings. */
@@ -68,7 +74,7 @@ export interface Check<Settings = object> {
   /** A claim by itself. `old` is the stored claim, if the subject is a change of it. */
   claim?(backing: Backing & { claim: Claim }, context: Context<Settings>, old?: Claim): Found;
   /** A claim that someone is deleting. */
-  deletedClaim?(backing: Backing & { claim: Claim }, context: Context<Settings>, isDryRun: boolean): Found;
+  deletedClaim?(backing: Backing & { claim: Claim }, context: Context<Settings>, deletion: Deletion): Found;
   /** An update that the API server has yet to validate. Only `check` asks this: the webhook is called afterwards. */
   change?(change: Change, context: Context<Settings>): Found;
   volume?(volume: Volume, context: Context<Settings>): Found;

@@ -7,7 +7,7 @@ import type { Trimmed } from './trim.js';
 
 type Fields = Record<string, unknown>;
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 /** Controllers use server-side apply too, and a manifest takes none of their fields away. */
 const DEPLOY_TOOLS = ['kubectl', 'helm', 'helm-controller', 'kustomize-controller', 'argocd-controller'];
 /** They identify the object, so every manifest has them. */

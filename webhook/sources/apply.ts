@@ -2,8 +2,8 @@ import { objectKey, type KubeObject } from '../kube/index.js';
 import { bindsIfReserved } from '../rules/index.js';
 import { getOwn, isMap } from '../util.js';
 import { CLAIMS, CSI_DRIVERS, VOLUMES, type Kind, type WritableView } from '../view/index.js';
-import { withoutDroppedFields } from './applied-fields.js';
-import { keyOf, type Identity } from './trim.js';
+import { LAST_APPLIED, withAppliedFields, withoutDroppedFields } from './applied-fields.js';
+import { keyOf, trim, type Identity, type TrimSettings } from './trim.js';
 
 type Fields = Record<string, unknown>;
 
@@ -29,6 +29,17 @@ export function asUpdateOf(stored: KubeObject, workload: KubeObject): KubeObject
   return { ...workload, spec: { replicas, strategy, ...workload.spec } };
 }
 
+/** The object as the cluster would have it after this manifest was applied. A claim is taken to have been bound. */
+export function asStored(manifest: KubeObject, identity: Identity, config: TrimSettings): KubeObject | undefined {
+  const submitted = asSubmitted(manifest, identity);
+  const trimmed = trim(
+    identity.kind === CLAIMS.kind ? { ...submitted, status: { phase: 'Bound' } } : submitted,
+    config,
+  );
+  const annotations = { [LAST_APPLIED]: JSON.stringify(submitted) };
+  return trimmed && withAppliedFields(trimmed, { ...submitted, metadata: { annotations } });
+}
+
 /** The claim that `kubectl apply` would send, which the API server may refuse. */
 export function asClaimUpdate(stored: KubeObject, claim: KubeObject): KubeObject {
   return mergeFields(withoutDroppedFields(stored, claim, appliedFieldsOf(stored) ?? []), claim) as KubeObject;
@@ -52,7 +63,7 @@ export class Applier {
     const submitted = asSubmitted(object, identity);
     const applied = stored
       ? (mergeFields(retainedFields(kind, stored, submitted), submitted) as KubeObject)
-      : withDefaults(kind, submitted, this.view.now());
+      : withServerDefaults(kind, submitted, this.view.now());
     this.view.table(kind).put(applied);
     this.stored.set(key, applied);
 
@@ -100,7 +111,7 @@ function specDefaults(kind: Kind): Fields {
   return kind === CSI_DRIVERS ? { spec: { attachRequired: true } } : {};
 }
 
-function withDefaults(kind: Kind, object: KubeObject, now: number): KubeObject {
+function withServerDefaults(kind: Kind, object: KubeObject, now: number): KubeObject {
   const metadata = kind === CSI_DRIVERS ? { creationTimestamp: new Date(now).toISOString() } : {};
   return mergeFields({ ...specDefaults(kind), metadata }, object) as KubeObject;
 }

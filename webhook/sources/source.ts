@@ -3,7 +3,14 @@ import type { KubeconfigOptions } from '../client/kubeconfig.js';
 import type { Config } from '../engine/index.js';
 import type { Resource } from '../kube/index.js';
 import { someOf } from '../rules/index.js';
-import { KINDS, NO_SETTINGS, selectionOf, type AutoscalerSettings, type WritableView } from '../view/index.js';
+import {
+  KINDS,
+  NO_CLUSTER,
+  NO_SETTINGS,
+  selectionOf,
+  type AutoscalerSettings,
+  type WritableView,
+} from '../view/index.js';
 import { allAdapters } from '../workloads/index.js';
 import { readClusterFile } from './cluster-file.js';
 import { chooseConfig } from './config-file.js';
@@ -12,9 +19,9 @@ import { describeFailure, emptyView, markUnread, resourceNameOf, visitAll } from
 import type { Listed, Visitor, Warn } from './listing.js';
 import type { Header } from './snapshot.js';
 
-/** The SOURCE flags: a file, or else the live cluster. */
+/** The SOURCE flags: a file, or else the live cluster. For `check`, `cluster` may be false for none at all. */
 export interface SourceOptions extends KubeconfigOptions {
-  cluster?: string;
+  cluster?: string | false;
   config?: string;
   warn?: Warn;
 }
@@ -95,6 +102,7 @@ function isRequired({ group, kind }: Resource): boolean {
 }
 
 export async function withSource<T>(options: SourceOptions, use: (source: Source) => Promise<T>): Promise<T> {
+  if (options.cluster === false) return use(await openNothing(options));
   if (options.cluster !== undefined) return use(await openFile(options.cluster, options));
   const client = await connect(options);
   try {
@@ -102,6 +110,13 @@ export async function withSource<T>(options: SourceOptions, use: (source: Source
   } finally {
     client.close();
   }
+}
+
+async function openNothing({ config: configFile, warn }: SourceOptions): Promise<Source> {
+  const { config, origin } = await chooseConfig(configFile, () => Promise.resolve(undefined), warn);
+  const view = emptyView(config, warn);
+  for (const kind of KINDS) view.unknown.set(kind, NO_CLUSTER);
+  return { config, basis: { config: origin }, warn, lacksWorkloads: () => true, read: () => Promise.resolve(view) };
 }
 
 async function openFile(file: string, { config: configFile, warn }: SourceOptions): Promise<Source> {

@@ -1,3 +1,4 @@
+export * from './annotations.js';
 export * from './backings.js';
 export * from './gaps.js';
 export * from './grouping.js';

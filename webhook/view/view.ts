@@ -25,6 +25,9 @@ export interface Doubt {
   remedy?: string;
 }
 
+/** Of every kind, where the user has asked for only what the manifests show. */
+export const NO_CLUSTER: Doubt = { state: 'unknown', reason: 'no cluster was read' };
+
 /** Everything that the rules may know of the cluster. */
 export interface View extends Records {
   readonly nodes: NodeIndex;
@@ -216,6 +219,10 @@ export function holdersOf(view: View, namespace: string, name: string): PodRecor
 /** Whether the view may lack objects of this kind that exist. */
 export function isUnknown(view: View, kind: Kind, namespace?: string): boolean {
   return view.doubtAbout([kind], namespace)?.state === 'unknown';
+}
+
+export function hasNoCluster(view: View): boolean {
+  return view.doubtAbout([NODES]) === NO_CLUSTER;
 }
 
 /** An attachment is a leftover only if no pod uses its claim, so the view needs all pods and all claims. */

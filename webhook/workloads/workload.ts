@@ -93,7 +93,7 @@ export function surgesFirst(
 }
 
 export const workloadMetadata = z
-  .object({ name: text, generateName: text, deletionTimestamp: text, ownerReferences })
+  .object({ name: text, generateName: text, deletionTimestamp: text, ownerReferences, annotations: ownKeysAnd() })
   .optional();
 
 const QUEUE = 'kueue.x-k8s.io/queue-name';

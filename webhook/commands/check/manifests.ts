@@ -1,171 +1,258 @@
 import { z } from 'zod';
-import { isJudgedKind, notAlreadyIn, overallEffect, selectedLabels, whyNotCovered } from '../../engine/index.js';
-import type { AppliedFinding, Config, Engine, Verdict } from '../../engine/index.js';
+import {
+  Engine,
+  isJudgedKind,
+  notAlreadyIn,
+  overallEffect,
+  selectedLabels,
+  whyNotCovered,
+} from '../../engine/index.js';
+import type { AppliedFinding, Config, Verdict } from '../../engine/index.js';
 import { isSameType, labels, objectKey, referenceOf, ShapeError, typeOf, workloadKey } from '../../kube/index.js';
-import type { KubeObject, ObjectReference, Resource } from '../../kube/index.js';
-import { followsOtherPods } from '../../placement/index.js';
+import type { KubeObject, ObjectReference } from '../../kube/index.js';
+import { allPools, followsOtherPods } from '../../placement/index.js';
 import type { Change } from '../../rules/index.js';
-import { Applier, asClaimUpdate, asSubmitted, asUpdateOf, formatPlace, InputError } from '../../sources/index.js';
-import { withAppliedFields, type Entry, type Place, type Visitor } from '../../sources/index.js';
-import { appliedIdentity, isRelevant, keyOf, statedIdentity, storedKeyOf, trim } from '../../sources/trim.js';
-import type { Identity, Namespaces } from '../../sources/trim.js';
+import {
+  Applier,
+  asClaimUpdate,
+  asStored,
+  asSubmitted,
+  asUpdateOf,
+  formatPlace,
+  InputError,
+  isEntry,
+  nameOf,
+} from '../../sources/index.js';
+import type { Manifest, Place, Root } from '../../sources/index.js';
+import { appliedIdentity, keyOf, statedIdentity, type Identity, type Namespaces } from '../../sources/trim.js';
 import { isMap } from '../../util.js';
-import { APPLIED_WORKLOADS, CLAIMS, findKind, SKIP, type View, type WritableView } from '../../view/index.js';
-import { allAdapters, findAdapter, readWorkloads, TEMPLATE_HOLDERS } from '../../workloads/index.js';
+import { APPLIED_WORKLOADS, CLAIMS, findKind, SKIP, type WritableView } from '../../view/index.js';
+import { findAdapter, readWorkloads, TEMPLATE_HOLDERS } from '../../workloads/index.js';
+import { claimPrefixesOf, presumeOldClaims, type Applied, type Deletions, type Earlier } from './deletions.js';
 import { findInManifest, type Checked, type Status } from './run.js';
+import { hidesWorkloads, Unknowns } from './unknowns.js';
 
-/** An object that is judged only after every manifest has been applied to the view. */
-interface Pending extends Entry {
-  identity: Identity;
-  object: KubeObject;
+/** What all the roots of a run share. */
+export interface RootContext {
+  config: Config;
+  namespaces: Namespaces;
+  /** The cluster, with no manifest applied. */
+  before: WritableView;
+  stored: ReadonlyMap<string, KubeObject>;
+  clusterFile?: string;
 }
 
-type Step = Checked | Pending;
-
-export function isPending(step: Step): step is Pending {
-  return !('status' in step);
-}
-
-function isClaimToReview({ status, identity }: Checked): boolean {
-  return status === 'used' && identity?.kind === CLAIMS.kind;
+interface Comparison {
+  /** The root's objects before the change, by key. */
+  objects: ReadonlyMap<string, Earlier>;
+  deletions: Deletions;
 }
 
 const NO_VERDICT = { findings: [] };
 
-/** Manifests as if they were applied together: some change the view, and the others are subjects. */
-export class Manifests {
-  /** The cluster's objects that a manifest may update, by key. */
-  private readonly stored = new Map<string, KubeObject>();
-  private readonly namesByKind = new Map<string, Set<unknown>>();
-
-  /** The manifests that a workload could take its template from, by key. */
-  private readonly templateHolders = new Map<string, KubeObject>();
+/** A root's manifests as if they were applied together: some change the view, and the others are subjects. */
+export class JudgedRoot {
+  readonly view: WritableView;
+  /** The objects of the kinds that Stowage reads, by key. */
+  readonly objects = new Map<string, Applied>();
+  /** Whether every manifest could be read, so that an object which is not among them is really absent. */
+  readonly isWhole: boolean;
+  /** By key, once the root is judged. */
+  readonly results = new Map<string, Checked>();
+  /** Each is judged only after every manifest has been applied to the view. */
+  private readonly steps: (Checked | Applied)[];
+  private readonly unknowns: Unknowns;
 
   constructor(
-    private readonly manifests: readonly (Entry | InputError)[],
-    private readonly config: Config,
+    readonly root: Root,
+    private readonly context: RootContext,
   ) {
-    for (const manifest of manifests) {
-      if (manifest instanceof InputError || !manifest.object) continue;
-      const { kind, metadata, spec } = manifest.object;
-      this.expect(kind, metadata);
-      if (isMap(spec) && isMap(spec.workloadRef)) this.expect(String(spec.workloadRef.kind), spec.workloadRef);
-      if (kind === 'PersistentVolume' && isMap(spec)) this.expect('PersistentVolumeClaim', spec.claimRef);
-    }
-  }
-
-  /** The workload kinds that a manifest may update, or refer to. */
-  workloadKinds(): Resource[] {
-    return allAdapters(this.config).filter(({ kind }) => this.namesByKind.has(kind));
-  }
-
-  readonly find = ({ apiVersion = 'v1', ...reference }: ObjectReference): KubeObject | undefined => {
-    const key = keyOf({ apiVersion, ...reference });
-    return this.templateHolders.get(key) ?? this.stored.get(key);
-  };
-
-  /** Must be called for the cluster's objects before `applyTo` runs. */
-  readonly visit: Visitor = (object) => {
-    if (!isMap(object.metadata) || !this.namesByKind.get(object.kind)?.has(object.metadata.name)) return;
-    const trimmed = trim(object, this.config);
-    if (trimmed && isRelevant(trimmed, this.config))
-      this.stored.set(storedKeyOf(trimmed), withAppliedFields(trimmed, object));
-  };
-
-  applyTo(view: WritableView, namespaces: Namespaces): Step[] {
-    const applier = new Applier(view, new Map(this.stored));
-    const context = { applier, namespaces, config: this.config, places: new Map<string, Place>() };
-    const steps = this.manifests.map((manifest) => prepare(manifest, context));
-    for (const { object } of this.manifests.filter((each): each is Entry => !(each instanceof InputError))) {
-      if (!object || !TEMPLATE_HOLDERS.some((kind) => isSameType(kind, typeOf(object)))) continue;
-      const identity = statedIdentity(object);
-      const namespace = identity.namespace ?? namespaces.requested ?? namespaces.fallback ?? 'default';
-      this.templateHolders.set(keyOf({ ...identity, namespace }), object);
-    }
+    this.view = context.before.fork();
+    this.view.shares.onGap = context.before.shares.onGap;
+    this.unknowns = new Unknowns(root.manifests.filter(isEntry));
+    const applier = new Applier(this.view, new Map(context.stored));
+    this.steps = root.manifests.map((manifest) => this.prepare(manifest, applier));
+    this.isWhole = this.steps.every((step) => !('status' in step) || step.status !== 'error');
     applier.bindReserved();
-    for (const step of steps.filter(isPending)) this.noteWorkloads(step, view);
-    // Last, since the manifests may label their namespace.
-    return steps.map((step) => this.unlessLeftOut(step, view));
+    for (const each of this.objects.values()) this.noteWorkloads(each);
+  }
+
+  async judge(comparison?: Comparison): Promise<Checked[]> {
+    const [{ view, root }, { config }] = [this, this.context];
+    const made = new Set(
+      [...this.objects.values()].flatMap(({ object, identity }) => claimPrefixesOf(object, identity.namespace)),
+    );
+    presumeOldClaims(comparison?.objects.values() ?? [], made, view);
+    const engine = new Engine({ view, find: this.find }, config);
+    const results: Checked[] = [];
+    for (const step of this.steps)
+      results.push(
+        'status' in step ? step : (this.unlessCovered(step) ?? (await this.admit(step, engine, comparison))),
+      );
+    // Skip a claim's own finding if a pod's finding, which is more specific, already covers it.
+    const isNew = notAlreadyIn(results.flatMap(({ verdict }) => verdict.findings));
+    for (const [index, step] of this.steps.entries()) {
+      if (!('status' in step) && results[index]?.status === 'used' && step.identity.kind === CLAIMS.kind)
+        results[index] = await this.judgeClaim(step, engine, isNew, comparison);
+    }
+    for (const each of results) {
+      each.origin = { ...each.origin, root: root.folder };
+      if (each.identity && !this.results.has(keyOf(each.identity))) this.results.set(keyOf(each.identity), each);
+    }
+    return results;
+  }
+
+  /** A workload may take its template from another manifest. */
+  private readonly find = ({ apiVersion = 'v1', ...reference }: ObjectReference): KubeObject | undefined => {
+    const key = keyOf({ apiVersion, ...reference });
+    const isHolder = TEMPLATE_HOLDERS.some((kind) => isSameType(kind, typeOf({ apiVersion, ...reference })));
+    return (isHolder ? this.objects.get(key)?.object : undefined) ?? this.context.stored.get(key);
+  };
+
+  private prepare(manifest: Manifest, applier: Applier): Checked | Applied {
+    const [{ place }, { config, namespaces }] = [manifest, this.context];
+    if (manifest instanceof InputError) return { place, status: 'error', verdict: NO_VERDICT, reason: manifest.reason };
+    const { object, passedOver } = manifest;
+    const unread = { place, status: 'not-checked', verdict: NO_VERDICT } as const;
+    if (!object)
+      return { ...unread, passedOver, reason: passedOver ? `one of the ${passedOver}.` : 'not a Kubernetes object.' };
+
+    const stated = { ...unread, identity: statedIdentity(object) };
+    const watched = findKind(typeOf(object));
+    if (!watched?.isApplied && !isJudgedKind(typeOf(object), config))
+      return { ...stated, hidesWorkloads: hidesWorkloads(object) };
+    try {
+      // Helm and Kustomize apply an object in the namespace that it names, whatever -n says.
+      const { requested, fallback } = namespaces;
+      const identity = appliedIdentity(
+        object,
+        this.root.folder === undefined ? namespaces : { fallback: requested ?? fallback },
+      );
+      const first = this.objects.get(keyOf(identity));
+      if (first) return { ...stated, identity, status: 'error', reason: describeDuplicate(first.place, place) };
+      if (watched?.isApplied) applier.apply(watched, object, identity);
+      const applied = { ...manifest, identity, object };
+      // Each document with only a `generateName` makes an object of its own.
+      if (isMap(object.metadata) && object.metadata.name) this.objects.set(keyOf(identity), applied);
+      return applied;
+    } catch (error) {
+      if (!(error instanceof ShapeError)) throw error;
+      return { ...stated, status: 'error', reason: error.message };
+    }
   }
 
   /** Lets the rules see which other workloads are applied. One that cannot be read gets its error when it is judged. */
-  private noteWorkloads({ object, identity: { namespace = '' } }: Pending, view: WritableView): void {
-    const adapter = findAdapter(typeOf(object), this.config);
+  private noteWorkloads({ object, identity: { namespace = '' } }: Applied): void {
+    const adapter = findAdapter(typeOf(object), this.context.config);
     for (const { pod, owner, replicas } of adapter?.schema.safeParse(object).success
       ? readWorkloads(adapter, object)
       : []) {
       const workload = workloadKey(namespace, owner);
       const claimNames =
         replicas === 0 ? [] : (pod.spec.volumes ?? []).flatMap((each) => each.persistentVolumeClaim?.claimName ?? []);
-      view
+      this.view
         .table(APPLIED_WORKLOADS)
         .set(workload, { namespace, workload, claimNames, followsOtherPods: followsOtherPods({ pod }) });
     }
   }
 
   /** The API server sends an update when the object matches the selector before it, or after it. */
-  private unlessLeftOut(step: Step, view: WritableView): Step {
-    const { place, identity } = step;
-    if (identity?.namespace === undefined || !(isPending(step) || isClaimToReview(step))) return step;
-    const objects = isPending(step) ? [step.object, this.stored.get(keyOf(identity))].filter((each) => !!each) : [];
-    const labelsOfEach = objects.map((each) => selectedLabels(each, this.config.objectSelector));
-    const reasons = (objects.length > 0 ? labelsOfEach : [undefined]).map((labels) =>
-      whyNotCovered(identity.namespace ?? '', labels, view, this.config),
+  private unlessCovered({ place, identity, object }: Applied): Checked | undefined {
+    const { config, stored } = this.context;
+    const isSubject = isJudgedKind(typeOf(object), config);
+    if (identity.namespace === undefined || !(isSubject || identity.kind === CLAIMS.kind)) return undefined;
+    const versions = isSubject ? [object, stored.get(keyOf(identity))].filter((each) => !!each) : [undefined];
+    const reasons = versions.map((each) =>
+      whyNotCovered(identity.namespace ?? '', each && selectedLabels(each, config.objectSelector), this.view, config),
     );
-    if (reasons.includes(undefined)) return step;
-    return { place, identity, status: 'not-checked', verdict: NO_VERDICT, reason: reasons[0] };
+    return reasons.includes(undefined)
+      ? undefined
+      : { place, identity, status: 'not-checked', verdict: NO_VERDICT, reason: reasons[0] };
   }
 
-  async judge(steps: Step[], engine: Engine, before: View): Promise<Checked[]> {
-    const results: Checked[] = [];
-    for (const step of steps) results.push(isPending(step) ? await this.admit(step, engine) : step);
-    // Skip a claim's own finding if a pod's finding, which is more specific, already covers it.
-    const isNew = notAlreadyIn(results.flatMap(({ verdict }) => verdict.findings));
-    for (const [index, result] of results.entries()) {
-      const { identity, manifest } = result;
-      if (!identity || !manifest || !isClaimToReview(result)) continue;
-      const object = referenceOf(CLAIMS, identity.name, identity.namespace);
-      const stored = this.stored.get(keyOf(identity));
-      const applied = stored && asClaimUpdate(stored, asSubmitted(manifest.object, identity));
-      const refusals = await judgeChange(object, { stored, applied }, engine);
-      const { findings } = await engine.judge({ type: 'claim', object, old: before.get(CLAIMS, objectKey(object)) });
-      const verdict = { findings: [...refusals, ...findings.filter(isNew)] };
-      if (verdict.findings.length === 0) continue;
-      const inManifest = findInManifest(verdict, manifest.object, manifest.lineOf);
-      results[index] = {
-        ...result,
-        status: statusOf(verdict),
-        operation: stored ? 'UPDATE' : 'CREATE',
-        verdict,
-        inManifest,
-      };
-    }
-    return results;
-  }
-
-  private expect(kind: string, reference: unknown): void {
-    if (!isMap(reference) || reference.name === undefined) return;
-    this.namesByKind.set(kind, (this.namesByKind.get(kind) ?? new Set()).add(reference.name));
-  }
-
-  private async admit({ place, identity, object, lineOf }: Pending, engine: Engine): Promise<Checked> {
-    const oldObject = this.stored.get(keyOf(identity));
-    const operation = oldObject ? 'UPDATE' : 'CREATE';
+  private async admit(applied: Applied, engine: Engine, comparison?: Comparison): Promise<Checked> {
+    const { place, identity, object } = applied;
+    if (!isJudgedKind(typeOf(object), this.context.config))
+      return { place, identity, status: 'used', verdict: NO_VERDICT, unknown: this.unknowns.of(applied) };
+    this.requireTargets();
+    const [oldObject, earlier] = [this.context.stored.get(keyOf(identity)), comparison?.objects.get(keyOf(identity))];
     const submitted = asSubmitted(object, identity);
-    const applied = oldObject ? asUpdateOf(oldObject, submitted) : submitted;
-    const { namespace, name } = identity;
-    const admitted = await engine.admit({ operation, kind: typeOf(object), namespace, object: applied, oldObject });
-    const change = { stored: admitted.isUnchecked ? undefined : oldObject, applied, manifest: submitted };
-    const refusals = await judgeChange(referenceOf(typeOf(object), name, namespace), change, engine);
-    const verdict = { ...admitted, findings: [...refusals, ...admitted.findings] };
+    const update = (stored: KubeObject): KubeObject => asUpdateOf(stored, submitted);
+    const [operation, { namespace, name }] = [oldObject ? 'UPDATE' : 'CREATE', identity] as const;
+    const admitted = await engine.admit({
+      operation,
+      kind: typeOf(object),
+      namespace,
+      object: oldObject ? update(oldObject) : submitted,
+      oldObject,
+    });
+    const stored = admitted.isUnchecked ? undefined : this.versionBefore(applied, earlier);
+    const refusals = await judgeChange(
+      referenceOf(typeOf(object), name, namespace),
+      stored && { stored, applied: update(stored), manifest: submitted },
+      engine,
+    );
+    const erased = earlier ? (comparison?.deletions.ofScaledDown(earlier, object) ?? []) : [];
+    const verdict = { ...admitted, findings: [...refusals, ...erased, ...admitted.findings] };
+    return { ...this.resultOf(applied, verdict), operation, wasApplied: (oldObject ?? earlier) !== undefined };
+  }
+
+  private async judgeClaim(
+    applied: Applied,
+    engine: Engine,
+    isNew: (finding: AppliedFinding) => boolean,
+    comparison?: Comparison,
+  ): Promise<Checked> {
+    const [{ identity }, { before }] = [applied, this.context];
+    const object = referenceOf(CLAIMS, identity.name, identity.namespace);
+    const stored = this.versionBefore(applied, comparison?.objects.get(keyOf(identity)));
+    const change = stored && { stored, applied: asClaimUpdate(stored, asSubmitted(applied.object, identity)) };
+    const refusals = await judgeChange(object, change, engine);
+    const old = before.get(CLAIMS, objectKey(object));
+    const { findings } = await engine.judge({ type: 'claim', object, old });
+    const result = this.resultOf(applied, { findings: [...refusals, ...findings.filter(isNew)] });
+    return result.verdict.findings.length > 0
+      ? { ...result, operation: old ? 'UPDATE' : 'CREATE' }
+      : { ...result, status: 'used' };
+  }
+
+  /** The object as the cluster has it or, failing that, as the base would have left it there. */
+  private versionBefore({ identity }: Applied, earlier?: Earlier): KubeObject | undefined {
+    const isComparable =
+      earlier &&
+      this.unknowns.of(earlier).length === 0 &&
+      earlier.root.results.get(keyOf(identity))?.status !== 'error';
+    return (
+      this.context.stored.get(keyOf(identity)) ??
+      (isComparable ? asStored(earlier.object, identity, this.context.config) : undefined)
+    );
+  }
+
+  private resultOf(applied: Applied, all: Verdict): Checked {
+    const { place, identity, object, lineOf, index, isRendered } = applied;
+    const verdict = { ...all, findings: all.findings.filter((each) => !this.unknowns.affect(each, applied)) };
+    const [inManifest, origin] = [findInManifest(verdict, object, lineOf), { index: isRendered ? undefined : index }];
     return {
       place,
       identity,
       status: statusOf(verdict),
-      operation,
       verdict,
-      inManifest: findInManifest(verdict, object, lineOf),
+      inManifest,
+      origin,
+      unknown: this.unknowns.of(applied),
     };
+  }
+
+  /** With no nodes or pools no pod could be denied, so a cluster file that lost its nodes would pass every change. */
+  private requireTargets(): void {
+    const { clusterFile, config } = this.context;
+    if (clusterFile === undefined || this.view.nodes.size > 0 || allPools(this.view, config).length > 0) return;
+    const remedy =
+      'Take it with `stowage snapshot`, list the node groups under `pools` in the config, or use --no-cluster.';
+    throw new InputError(
+      { file: nameOf(clusterFile) },
+      `has no nodes and no pools to judge the pods against. ${remedy}`,
+    );
   }
 }
 
@@ -175,56 +262,18 @@ const changedObject = annotated.extend({ spec: z.object({ template: annotated.op
 /** What the API server itself will refuse, before it calls any webhook. */
 async function judgeChange(
   object: ObjectReference,
-  { stored, applied, manifest }: Partial<Change>,
+  change: Omit<Change, 'annotations'> | undefined,
   engine: Engine,
 ): Promise<AppliedFinding[]> {
-  if (!stored || !applied) return [];
-  const { metadata: { annotations = {} } = {}, spec } = changedObject.safeParse(applied).data ?? {};
+  if (!change) return [];
+  const { metadata: { annotations = {} } = {}, spec } = changedObject.safeParse(change.applied).data ?? {};
   const skip = (spec?.template?.metadata?.annotations ?? annotations)[SKIP];
-  return (await engine.judge({ type: 'change', object, stored, applied, manifest, annotations, skip })).findings;
+  return (await engine.judge({ type: 'change', object, ...change, annotations, skip })).findings;
 }
 
 function statusOf(verdict: Verdict): Status {
   const effect = overallEffect(verdict);
   return effect === 'denied' ? effect : effect === 'unchecked' ? 'error' : 'admitted';
-}
-
-interface ApplyContext {
-  applier: Applier;
-  namespaces: Namespaces;
-  config: Config;
-  /** Where each object so far is defined, by key. */
-  places: Map<string, Place>;
-}
-
-function prepare(manifest: Entry | InputError, { applier, namespaces, config, places }: ApplyContext): Step {
-  const { place } = manifest;
-  if (manifest instanceof InputError) return { place, status: 'error', verdict: NO_VERDICT, reason: manifest.reason };
-  const { object } = manifest;
-  if (!object) return { place, status: 'not-checked', verdict: NO_VERDICT, reason: 'not a Kubernetes object.' };
-
-  const stated = { place, identity: statedIdentity(object), verdict: NO_VERDICT };
-  const watched = findKind(typeOf(object));
-  const kind = watched?.isApplied ? watched : undefined;
-  if (!kind && !isJudgedKind(typeOf(object), config)) return { ...stated, status: 'not-checked' };
-  try {
-    const identity = appliedIdentity(object, namespaces);
-    const first = places.get(keyOf(identity));
-    if (first) return { ...stated, identity, status: 'error', reason: describeDuplicate(first, place) };
-    // Each document with only a `generateName` makes an object of its own.
-    if (isMap(object.metadata) && object.metadata.name) places.set(keyOf(identity), place);
-    if (!kind) return { ...manifest, identity, object };
-    applier.apply(kind, object, identity);
-    return {
-      ...stated,
-      identity,
-      status: 'used',
-      manifest: kind === CLAIMS ? { object, lineOf: manifest.lineOf } : undefined,
-    };
-  } catch (error) {
-    if (!(error instanceof ShapeError)) throw error;
-    return { ...stated, status: 'error', reason: error.message };
-  }
 }
 
 function describeDuplicate(first: Place, second: Place): string {

@@ -1,4 +1,4 @@
-import { placeOf, severityOf, titleOf, type Checked, type Run } from '../../commands/check/run.js';
+import { placeOf, severityOf, titleOf, type Checked, type InManifest, type Run } from '../../commands/check/run.js';
 import { printable, UNREADABLE } from '../../rules/index.js';
 import type { Place } from '../../sources/index.js';
 import { formatFinding } from '../messages.js';
@@ -8,6 +8,8 @@ export interface Alert {
   level: 'error' | 'warning' | 'note';
   place: Place;
   message: string;
+  isKnown?: boolean;
+  inManifest?: InManifest;
 }
 
 /** One for each finding, and one for each file or object that could not be read. */
@@ -20,9 +22,10 @@ export function alertsOf({ results, isStrict }: Run): Alert[] {
     }
     return findings.map((finding) => {
       const severity = severityOf(finding);
-      const level = isStrict && severity === 'warning' ? 'error' : severity;
+      const [isKnown, inManifest] = [checked.known?.has(finding), checked.inManifest?.get(finding)];
+      const level = isKnown ? 'note' : isStrict && severity === 'warning' ? 'error' : severity;
       const message = about(checked, formatFinding(finding));
-      return { id: finding.id, level, place: placeOf(checked, finding), message };
+      return { id: finding.id, level, place: placeOf(checked, finding), message, isKnown, inManifest };
     });
   });
 }
@@ -35,5 +38,7 @@ export function reasonOf({ status, reason, verdict }: Checked): string | undefin
 }
 
 export function about(checked: Checked, message: string): string {
-  return printable([titleOf(checked), message].filter(Boolean).join(': '));
+  const { root } = checked.origin ?? {};
+  const title = checked.identity && root !== undefined ? `${titleOf(checked)} (from ${root})` : titleOf(checked);
+  return printable([title, message].filter(Boolean).join(': '));
 }

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Operation } from 'fast-json-patch';
 import { dump } from 'js-yaml';
 import type { Verdict } from '../../engine/index.js';
-import type { Pod } from '../../kube/index.js';
+import { formatPath, type Pod } from '../../kube/index.js';
 import { UNAMBIGUOUS_YAML } from '../../kube/yaml.js';
+import { sentenceList } from '../../rules/index.js';
 import { getOwn, isMap } from '../../util.js';
 import { PATCHED } from '../../view/index.js';
 
@@ -69,4 +71,19 @@ function signed(sign: Line['sign'], value: object): Line[] {
 
 function scalar(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : JSON.stringify(text);
+}
+
+/** "set spec.strategy to {...}, and remove spec.volumes[1]" */
+export function describeEdits(edits: readonly Operation[]): string {
+  return sentenceList(
+    edits.map((edit) => {
+      const field = formatPath(
+        edit.path
+          .split('/')
+          .slice(1)
+          .map((part) => (/^\d+$/.test(part) ? Number(part) : part)),
+      );
+      return 'value' in edit ? `set ${field} to ${JSON.stringify(edit.value)}` : `remove ${field}`;
+    }),
+  );
 }

@@ -1,4 +1,4 @@
-import { isWarned, titleOf, type Checked, type Run } from '../../commands/check/run.js';
+import { fails, titleOf, type Checked, type Run } from '../../commands/check/run.js';
 import { printable } from '../../rules/index.js';
 import { groupBy } from '../../util.js';
 import { painter } from '../terminal.js';
@@ -28,8 +28,9 @@ export function formatJunit({ results, isStrict }: Run, repository = '.'): strin
 }
 
 function elementOf(checked: Checked, isStrict: boolean): Element | undefined {
-  if (checked.status === 'admitted') return isStrict && isWarned(checked) ? 'failure' : undefined;
-  return checked.status === 'denied' ? 'failure' : checked.status === 'error' ? 'error' : 'skipped';
+  if (checked.status === 'admitted' || checked.status === 'denied')
+    return fails(checked, isStrict) ? 'failure' : undefined;
+  return checked.status === 'error' ? 'error' : 'skipped';
 }
 
 function tally(results: Checked[], isStrict: boolean): Attributes {
@@ -46,7 +47,7 @@ function testCase(checked: Checked, isStrict: boolean, repository: string): stri
     ? `${open(element, { message })}${details}</${element}>`
     : details && `<system-out>${details}</system-out>`;
   const attributes = {
-    name: titleOf(checked) || file,
+    name: [titleOf(checked) || file, checked.identity && checked.origin?.root].filter(Boolean).join(' from '),
     classname: file,
     file: pathWithin(repository, file) ?? file,
     line,

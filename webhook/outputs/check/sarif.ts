@@ -4,6 +4,7 @@ import { DEFINITIONS } from '../../rules/index.js';
 import { STDIN_NAME, type Place } from '../../sources/index.js';
 import { toJson } from '../terminal.js';
 import { about, alertsOf } from './alerts.js';
+import { describeEdits } from './diff.js';
 import { pathWithin } from './repository.js';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
@@ -16,11 +17,29 @@ export function formatSarif(run: Run, version: string, repository = '.'): string
       { physicalLocation: { artifactLocation: { uri: uriOf(file, repository) }, region: { startLine: line } } },
     ],
   });
-  const results = alertsOf(run).map(({ id, level, place, message }) => ({
-    ruleId: id,
-    level,
-    ...located(place, message),
-  }));
+  const results = alertsOf(run).map(
+    ({ id, level, place, message, isKnown, inManifest: { edits, replacements } = {} }) => ({
+      ruleId: id,
+      level,
+      ...located(place, message),
+      baselineState: run.hasBase ? (isKnown ? 'unchanged' : 'new') : undefined,
+      fixes: replacements && [
+        {
+          description: { text: asPlainText(describeEdits(edits ?? [])) },
+          artifactChanges: [
+            {
+              artifactLocation: { uri: uriOf(place.file, repository) },
+              replacements: replacements.map(({ region, text }) => ({
+                deletedRegion: region,
+                insertedContent: { text },
+              })),
+            },
+          ],
+        },
+      ],
+      properties: edits && { edits },
+    }),
+  );
   const ids = [...new Set(results.map(({ ruleId }) => ruleId))].sort();
   const rules = ids.map((id) => ({ id, shortDescription: { text: DEFINITIONS.get(id)?.title } }));
   const notChecked = run.results.filter(({ status }) => status === 'not-checked');
@@ -34,7 +53,11 @@ export function formatSarif(run: Run, version: string, repository = '.'): string
     })),
   };
   const tool = { driver: { name: 'Stowage', version, rules } };
-  return toJson({ $schema: SCHEMA, version: '2.1.0', runs: [{ tool, invocations: [invocation], results }] });
+  return toJson({
+    $schema: SCHEMA,
+    version: '2.1.0',
+    runs: [{ tool, columnKind: 'utf16CodeUnits', invocations: [invocation], results }],
+  });
 }
 
 /** Even in plain text, SARIF reads `{0}` as a placeholder and `[text](target)` as a link. */

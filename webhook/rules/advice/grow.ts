@@ -1,7 +1,7 @@
 // How to give a claim more room.
 import { exactQuantity } from '../../kube/index.js';
 import { byName } from '../../util.js';
-import { CLAIMS, CLASSES, holdersOf, isUnknown, type Claim, type View } from '../../view/index.js';
+import { CLAIMS, CLASSES, findDefaultClass, holdersOf, isUnknown, type Claim, type View } from '../../view/index.js';
 import type { Context } from '../rule.js';
 import { clip, nameAll } from '../wording.js';
 import { CHANGE, change, fileFor, fill, kubectlName, stepsOf, type Command, type Step } from './commands.js';
@@ -16,9 +16,15 @@ export function largerSize(bytes: number): number {
 }
 
 /** Undefined if the snapshot does not say. */
-export function canGrow({ className }: Claim, view: View): boolean | undefined {
-  const storageClass = view.get(CLASSES, className ?? '');
-  return storageClass ? storageClass.canExpand : isUnknown(view, CLASSES) && className ? undefined : false;
+export function canGrow({ className, volumeName }: Claim, view: View): boolean | undefined {
+  // A claim that is known only from its manifest has had the default class filled in.
+  const takesDefault = className === undefined && volumeName === undefined;
+  const storageClass = takesDefault ? findDefaultClass(view) : view.get(CLASSES, className ?? '');
+  return storageClass
+    ? storageClass.canExpand
+    : isUnknown(view, CLASSES) && (className || takesDefault)
+      ? undefined
+      : false;
 }
 
 /** Grows the claim first, and then its siblings and the template that new replicas would get their size from. */

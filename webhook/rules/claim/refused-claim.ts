@@ -1,6 +1,6 @@
 // The changes of a claim that the API server refuses: ValidatePersistentVolumeClaimUpdate, and the resize admission plugin.
 import { exactQuantity, isSameType, readShape } from '../../kube/index.js';
-import { CLAIMS, CLASSES, toClaim, VOLUME_SNAPSHOTS } from '../../view/index.js';
+import { CLAIMS, CLASSES, findDefaultClass, toClaim, VOLUME_SNAPSHOTS } from '../../view/index.js';
 import { canGrow, clip, look, LOOK, type Change, type Context } from '../kit.js';
 import type { Finding } from './declarations.js';
 import { changedFields, describeChange, type ClaimSpec } from './spec-changes.js';
@@ -29,6 +29,7 @@ export function refusedClaimChange(change: Change, { view, namespace }: Context<
     id: 'claim/refused-change',
     text: `the API server will refuse this change to claim ${clip(old.name)}: ${text}.`,
     remedy,
+    about: text,
     field: ['spec', ...field.split('.')],
     evidence: { claims: [old.name] },
   });
@@ -36,7 +37,7 @@ export function refusedClaimChange(change: Change, { view, namespace }: Context<
   const field = changedFields(before, after, view).find((each) => !mayChange.includes(each));
   if (field !== undefined) {
     const text = `${describeChange(field, before, after)}, and that is immutable${field === 'resources.requests' ? ' until the claim is bound' : ''}`;
-    if (old.volumeName !== undefined) return refusal(text, `Keep what the claim has. ${NEW_CLAIM}`, field);
+    if (isBound || old.volumeName !== undefined) return refusal(text, `Keep what the claim has. ${NEW_CLAIM}`, field);
     const remedy = 'Keep what the claim has. Or, if it still has no volume, delete it and apply the manifest again.';
     return { ...refusal(text, remedy, field), steps: [look(remedy, LOOK.claim, { namespace, claim: old.name })] };
   }
@@ -46,9 +47,10 @@ export function refusedClaimChange(change: Change, { view, namespace }: Context<
   if (claim.bytes < old.bytes && claim.bytes <= (old.progress?.grantedBytes ?? old.bytes))
     return refusal(`it cannot shrink ${sizes}`, `Keep ${exactQuantity(old.bytes)}. ${NEW_CLAIM}`, 'resources.requests');
   if (claim.bytes <= old.bytes || canGrow(old, view) !== false) return undefined;
-  const hasClass = view.get(CLASSES, old.className ?? '') !== undefined;
+  const { className = old.volumeName === undefined ? findDefaultClass(view)?.name : '' } = old;
+  const hasClass = view.get(CLASSES, className ?? '') !== undefined;
   return refusal(
-    `it cannot grow ${sizes}, since ${hasClass ? `its class ${clip(old.className ?? '')} does not allow expansion` : 'it has no class that exists'}`,
+    `it cannot grow ${sizes}, since ${hasClass ? `its class ${clip(className ?? '')} does not allow expansion` : 'it has no class that exists'}`,
     hasClass
       ? 'If the driver can grow volumes, first set allowVolumeExpansion in that class. Otherwise copy the data to a larger claim.'
       : NEW_CLAIM,

@@ -84,6 +84,7 @@ export function refusedTemplateChange(
         text: 'The StatefulSet cannot add a volume to a pod that exists, and does not replace such a pod by itself. Delete its pods one at a time, from the lowest ordinal, and wait for each to be ready.',
       },
     ),
+    about: difference.text,
     field: difference.field,
   };
 }

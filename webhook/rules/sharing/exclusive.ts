@@ -8,6 +8,7 @@ import {
   APPLIED_WORKLOADS,
   CSI_DRIVERS,
   disksByDriver,
+  hasNoCluster,
   holdersOf,
   isLocal,
   POD_AUTOSCALERS,
@@ -21,6 +22,8 @@ import type { Finding, Subject } from './declarations.js';
 
 const [ONE_POD, ONE_NODE] = ['ReadWriteOncePod', 'ReadWriteOnce'];
 const LONG_RUNNING = ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Rollout', 'DeploymentConfig'];
+/** The names of classes and drivers whose volumes usually need no attachment, or keep all their pods on one node. */
+const SHARED_STORAGE = /nfs|smb|efs|file|cephfs|local|hostpath|lvm|zfs/i;
 const ATTACHED_IN_TREE = ['iscsi', 'fc', 'rbd', 'vsphereVolume'];
 
 /** Warns if a workload's own pods will compete for a claim: its replicas, or else the old and the new in an update. */
@@ -38,7 +41,10 @@ export function checkSharedByReplicas(subject: Subject, { replicas, surge }: Wor
     : [ONE_NODE, 'those on other nodes than the first'];
   if (!isSeveral && surge) {
     const { nodes, pools } = findPlacement(subject);
-    const when = nodes.isEmpty && pools.length === 0 ? 'no node matches it now. Once some do, ' : '';
+    const when =
+      nodes.isEmpty && pools.length === 0 && !hasNoCluster(subject.view)
+        ? 'no node matches it now. Once some do, '
+        : '';
     return {
       id: 'sharing/rollout',
       text: `${when}a rolling update keeps the old pod until the new one is ready, but claim ${clip(claimName)} is ${mode}, so ${mode === ONE_POD ? 'the new pod' : 'a new pod on another node'} never starts.`,
@@ -221,13 +227,16 @@ export function isForOnePod({ claim, entry }: ResolvedVolume): boolean {
 }
 
 /** Only the attach-detach controller enforces ReadWriteOnce, and it goes by the volume's modes. */
-export function attachesToOneNode({ claim, volume, disk }: ResolvedVolume, view: View): boolean {
+export function attachesToOneNode({ claim, volume, disk, storageClass }: ResolvedVolume, view: View): boolean {
   const modes = (volume ?? claim)?.accessModes ?? [];
   if (modes.length === 0 || modes.some(isMultiNodeMode)) return false;
+  // With no cluster, the manifests have to work on one that attaches disks, as most do.
+  if (hasNoCluster(view) && !volume && !storageClass)
+    return claim?.className !== '' && !SHARED_STORAGE.test(claim?.className ?? '');
   if (!disk) return ATTACHED_IN_TREE.includes(volume?.type ?? '');
   const driver = view.get(CSI_DRIVERS, disk.driver);
   if (driver) return driver.attachRequired ?? inTreePluginOf(disk.driver) !== undefined;
-  return !view.nodes.withDriver(disk.driver).isEmpty;
+  return hasNoCluster(view) ? !SHARED_STORAGE.test(disk.driver) : !view.nodes.withDriver(disk.driver).isEmpty;
 }
 
 /** Whether an unbound claim may get a volume on one node, which all the pods will then follow. */

@@ -7,7 +7,8 @@ import { ADAPTERS } from '../../workloads/index.js';
 import { lineFinder, type LineFinder } from './field-lines.js';
 import { parseJson } from './json.js';
 import { InputError, nameOf, readText, type Parsed, type Place, type SizeLimit } from './text.js';
-import { parseYaml } from './yaml.js';
+import type { UnknownField } from './variables.js';
+import { parseYaml, parseYamlApart } from './yaml.js';
 
 /** A document, or an item of a list. */
 export interface Entry {
@@ -19,6 +20,19 @@ export interface Entry {
   isListItem?: boolean;
   /** The error, if its API version is one that Kubernetes has removed. Its fields may then mean something else. */
   outdated?: string;
+  /** Which of its file's manifests it is, broken ones included. */
+  index?: number;
+  /** A tool printed it, so there is no file to fix. */
+  isRendered?: boolean;
+  /** For a file that was not read: what it is one of. */
+  passedOver?: string;
+  unknown?: UnknownField[];
+}
+
+export type Manifest = Entry | InputError;
+
+export function isEntry(manifest: Manifest): manifest is Entry {
+  return !(manifest instanceof InputError);
 }
 
 export const NOT_AN_OBJECT = 'is not a Kubernetes object: it has no apiVersion and kind.';
@@ -30,13 +44,33 @@ export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMI
   return parseEntries(await readText(path, limit), nameOf(path));
 }
 
-export function parseEntries(text: string, file: string, { withFieldLines = false } = {}): Entry[] {
+/** For a file that is of use only whole. Throws an InputError. */
+export function parseEntries(text: string, file: string): Entry[] {
   // As in kubectl, invalid JSON goes to the YAML parser: it may be flow-style YAML, or else the error gets a line.
-  const { documents, lines } = parseJson(text) ?? parseYaml(text, file);
-  return documents.flatMap(({ value, line, text: own }) => {
+  return manifestsIn(parseJson(text) ?? parseYaml(text, file), file, false).map((each) => {
+    if (isEntry(each)) return each;
+    throw each;
+  });
+}
+
+/** A broken document, or a broken item of a list, costs only itself. */
+export function parseManifests(text: string, file: string): Manifest[] {
+  const json = parseJson(text);
+  const parts = json ? [json] : parseYamlApart(text, file);
+  const manifests = parts.flatMap((part) => (part instanceof InputError ? part : manifestsIn(part, file, true)));
+  return manifests.map((each, index) => (isEntry(each) ? Object.assign(each, { index }) : each));
+}
+
+function manifestsIn({ documents, lines }: Parsed, file: string, withFieldLines: boolean): Manifest[] {
+  return documents.flatMap(({ value, line, text }) => {
     if (value === null) return [];
-    at({ file, line }, () => tidy(value));
-    return entriesOf(value, { file, line }, lines, withFieldLines ? lineFinder(own, line) : undefined);
+    try {
+      tidy(value);
+    } catch (error) {
+      if (error instanceof ShapeError) return new InputError({ file, line }, error.message);
+      throw error;
+    }
+    return entriesOf(value, { file, line }, lines, withFieldLines ? lineFinder(text, line) : undefined);
   });
 }
 
@@ -49,11 +83,11 @@ export function at<T>(place: Place, read: () => T): T {
   }
 }
 
-function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?: LineFinder): Entry[] {
-  const open = (items: unknown[], type?: KubeObject): Entry[] =>
+function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?: LineFinder): Manifest[] {
+  const open = (items: unknown[], type?: KubeObject): Manifest[] =>
     items.flatMap((item, index) => {
       const itemPlace = { file: place.file, line: lines.get(item) ?? place.line };
-      if (!isMap(item)) throw new InputError(itemPlace, 'has a list item that is not an object.');
+      if (!isMap(item)) return new InputError(itemPlace, 'has a list item that is not an object.');
       const inItem: LineFinder | undefined =
         lineOf && ((path) => lineOf([...(items === value ? [] : ['items']), index, ...path]));
       // The API server leaves the type out of the items of a NodeList and the like.
@@ -64,17 +98,24 @@ function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?
   if (!hasType(value)) {
     if (!isMap(value) || !looksLikeObject(value)) return [{ place }];
     const lacks = `has no ${typeof value.kind === 'string' && value.kind ? 'apiVersion' : 'kind'}.`;
-    throw new InputError(place, value.items ? `the list ${lacks} Was the file cut off?` : `the object ${lacks}`);
+    const { kind, apiVersion } = value;
+    const isOurs =
+      typeof kind === 'string'
+        ? isBuiltIn(KNOWN_TYPES.get(kind.toLowerCase()))
+        : BUILT_IN_VERSION.test(String(apiVersion));
+    return [
+      new InputError(place, value.items ? `the list ${lacks} Was the file cut off?` : `the object ${lacks}`, !isOurs),
+    ];
   }
   const { apiVersion, kind, items } = value;
   const misspelling = findMisspelling(apiVersion, kind);
   if (misspelling !== undefined && /v\d+(alpha|beta)\d+$/.test(apiVersion))
     return [{ place, object: value, outdated: misspelling }];
-  if (misspelling !== undefined) throw new InputError(place, misspelling);
+  if (misspelling !== undefined) return [new InputError(place, misspelling)];
   // A custom resource can be named like a list, and then has a name of its own.
   const isList = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
   if (!isList) return [lineOf ? { place, object: value, lineOf } : { place, object: value }];
-  if (items !== undefined && !Array.isArray(items)) throw new InputError(place, 'items: expected a list.');
+  if (items !== undefined && !Array.isArray(items)) return [new InputError(place, 'items: expected a list.')];
   const entries = open(items ?? [], kind === 'List' ? undefined : { apiVersion, kind: kind.slice(0, -'List'.length) });
   return entries.map((entry) => Object.assign(entry, { isListItem: true }));
 }
@@ -94,6 +135,17 @@ const KNOWN_TYPES = new Map(
     .toReversed()
     .map((type) => [type.kind.toLowerCase(), type]),
 );
+
+const BUILT_IN_VERSION = /^((apps|batch|storage\.k8s\.io)\/)?v1$/;
+
+function isBuiltIn(type?: object): boolean {
+  return type !== undefined && !('isCustom' in type && type.isCustom);
+}
+
+/** Whether a finding may point into an object of this kind. */
+export function isReadKind({ kind, apiVersion }: KubeObject): boolean {
+  return KNOWN_TYPES.has(kind.toLowerCase()) && !(kind === 'ConfigMap' && apiVersion === 'v1');
+}
 
 /** A mistyped Deployment must be an error, not skipped as a kind that Stowage has no rule for. */
 function findMisspelling(apiVersion: string, kind: string): string | undefined {

@@ -65,6 +65,8 @@ export class InputError extends Error {
   constructor(
     readonly place: Place,
     readonly reason: string,
+    /** The document may belong to another tool, and so is no error in a folder. */
+    readonly isOfOtherTool = false,
   ) {
     super(printable(`${formatPlace(place)}: ${reason}`));
   }

@@ -27,19 +27,50 @@ export interface Dialect {
 
 const KUBECTL: Dialect = { schema: KUBERNETES_YAML, lastKeyWins: true };
 
+/** Where in its file a part of it starts, and how many values the file's aliases have stood for so far. */
+interface Part {
+  linesBefore: number;
+  aliased: number;
+}
+
+/** The parser stops at its first error, so a stream that has one is read again a document at a time. */
+export function parseYamlApart(text: string, file: string): (Parsed | InputError)[] {
+  const parse = (source: string, part: Part): Parsed | InputError => {
+    try {
+      return parseYaml(source, file, KUBECTL, part);
+    } catch (error) {
+      if (error instanceof InputError) return error;
+      throw error;
+    }
+  };
+  const first = { linesBefore: 0, aliased: 0 };
+  const whole = parse(text, first);
+  if (!(whole instanceof InputError) || first.aliased > MAX_ALIASED_VALUES) return [whole];
+  const part = { linesBefore: 0, aliased: 0 };
+  return text.split(/^(?=---(?:\s|$))/m).map((source) => {
+    const parsed = parse(source, part);
+    part.linesBefore += source.split(/\r\n?|\n/).length - 1;
+    return parsed;
+  });
+}
+
 /** Reads a YAML stream, by default as kubectl does. The result still needs `tidy`. */
-export function parseYaml(text: string, file: string, { schema, lastKeyWins }: Dialect = KUBECTL): Parsed {
+export function parseYaml(
+  text: string,
+  file: string,
+  { schema, lastKeyWins }: Dialect = KUBECTL,
+  part: Part = { linesBefore: 0, aliased: 0 },
+): Parsed {
   const documents: Parsed['documents'] = [];
   const lines = new Map<unknown, number>();
   const openedAt: number[] = [];
   let isLeaf = false;
-  let aliased = 0;
   let documentStart = 0;
 
   function listener(event: 'open' | 'close', state: State): void {
     if (event === 'open') {
       if (openedAt.length === 0) documentStart = state.lineStart;
-      openedAt.push(state.line + 1);
+      openedAt.push(part.linesBefore + state.line + 1);
       isLeaf = true;
       return;
     }
@@ -47,8 +78,8 @@ export function parseYaml(text: string, file: string, { schema, lastKeyWins }: D
     const value: unknown = state.result;
     // An alias is the only node that has a value and no kind.
     if (isLeaf && !state.kind && value !== null) {
-      aliased += countValues(value, MAX_ALIASED_VALUES - aliased);
-      if (aliased > MAX_ALIASED_VALUES) {
+      part.aliased += countValues(value, MAX_ALIASED_VALUES - part.aliased);
+      if (part.aliased > MAX_ALIASED_VALUES) {
         const limit = MAX_ALIASED_VALUES.toLocaleString('en-US');
         throw new InputError({ file, line }, `aliases expand past the limit of ${limit} values, or without end.`);
       }
@@ -65,7 +96,7 @@ export function parseYaml(text: string, file: string, { schema, lastKeyWins }: D
     // Files that were joined with `cat` keep their byte order marks.
     loadAll(text.replaceAll('\n\uFEFF', '\n'), null, { schema, json: lastKeyWins, listener, ...limits });
   } catch (error) {
-    throw error instanceof YAMLException ? syntaxError(error, file) : error;
+    throw error instanceof YAMLException ? syntaxError(error, file, part.linesBefore) : error;
   }
   return { documents, lines };
 }
@@ -85,9 +116,12 @@ function countValues(root: unknown, most: number): number {
 }
 
 /** Leaves out the parser's excerpt of the file, which may show a Secret. */
-function syntaxError({ reason, mark }: YAMLException, file: string): InputError {
+function syntaxError({ reason, mark }: YAMLException, file: string, linesBefore: number): InputError {
   const { line, column, buffer, position } = mark;
   const nearby = buffer.slice(Math.max(position - 200, 0), position + 200);
   const [, hint = ''] = HINTS.find(([pattern]) => pattern.test(nearby)) ?? [];
-  return new InputError({ file, line: line + 1 }, `${reason}, at column ${column + 1}. ${hint}`.trimEnd());
+  return new InputError(
+    { file, line: linesBefore + line + 1 },
+    `${reason}, at column ${column + 1}. ${hint}`.trimEnd(),
+  );
 }

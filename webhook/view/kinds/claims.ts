@@ -4,12 +4,14 @@ import type { Labels, Requirement } from '../../kube/fields.js';
 import { claimAnnotations, claimSpec, driverMessage, parseQuantity, selectorRequirements } from '../../kube/index.js';
 import { resource, typeOf, type GroupKind, type ObjectReference } from '../../kube/resource.js';
 import { interned, shared, withRareFields } from '../../util.js';
+import { IGNORE } from '../annotations.js';
 import { defineKind } from '../kind.js';
 
 // Whoever writes a claim must not be able to make its record large.
 const MAX_ANNOTATIONS = 16;
 const MAX_FINALIZERS = 16;
 const MAX_VALUE_LENGTH = 64;
+const MAX_IGNORE_LENGTH = 512;
 const MAX_LABELS_LENGTH = 512;
 const MAX_NAME_LENGTH = 253;
 const MAX_SELECTOR_LENGTH = 2048;
@@ -95,7 +97,9 @@ export function toClaim(object: ClaimObject): Claim {
   const own = Object.entries(metadata.annotations ?? {})
     .filter(([key]) => key.startsWith('stowage.dev/'))
     .slice(0, MAX_ANNOTATIONS)
-    .map(([key, value]) => [key, interned(value.slice(0, MAX_VALUE_LENGTH))] as const);
+    .map(
+      ([key, value]) => [key, interned(value.slice(0, key === IGNORE ? MAX_IGNORE_LENGTH : MAX_VALUE_LENGTH))] as const,
+    );
   const operator = metadata.ownerReferences?.find((each) => typeOf(each).group.includes('.'));
   const selector = selectorLabelsOf(metadata);
   const claim: Claim = {

@@ -4,6 +4,7 @@ import { hasFinished, inTreeDisk, objectKey, requiredTerms, resource, storedPodS
 import type { Disk } from '../../kube/index.js';
 import { claimNameOf, watchedPodSchema, workloadOf, type WatchedPod } from '../../kube/pod.js';
 import { interned, shared, withRareFields } from '../../util.js';
+import { SKIP } from '../annotations.js';
 import { defineKind, NO_SETTINGS, type ViewSettings } from '../kind.js';
 import { PATCHED } from '../patch-record.js';
 
@@ -29,7 +30,6 @@ export interface PodRecord {
   patched?: { record: string; terms: readonly Term[] };
 }
 
-export const SKIP = 'stowage.dev/skip';
 const MAX_SKIP_LENGTH = 512;
 const NONE: readonly never[] = [];
 

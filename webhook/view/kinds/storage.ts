@@ -12,6 +12,7 @@ const VIRT_DEFAULT = 'storageclass.kubevirt.io/is-default-virt-class';
 export const CLASS_PARAMETERS = 'StorageClass.parameters';
 export const CLASS_MAX_SHARES = 'StorageClass.parameters.maxshares';
 const CLASS_EXPANSION = 'StorageClass.allowVolumeExpansion';
+const CLASS_RECLAIM_POLICY = 'StorageClass.reclaimPolicy';
 
 /** With one of these parameters, Longhorn makes a volume that is not an empty file system of root's. */
 export const CONTENT_KEYS = ['frombackup', 'datasource', 'backingimage', 'mkfsparams'];
@@ -43,6 +44,7 @@ const storageClassSchema = z.object({
     .optional(),
   volumeBindingMode: text,
   allowVolumeExpansion: flag,
+  reclaimPolicy: text,
   // The others may hold credentials.
   mountOptions: z
     .array(z.string())
@@ -62,6 +64,8 @@ export interface StorageClass {
   waitsForConsumer: boolean;
   /** Undefined if the snapshot does not say. */
   canExpand?: boolean;
+  /** Undefined if the snapshot does not say. */
+  reclaimPolicy?: string;
   /** A mount option gives all files of its volumes one SELinux label. */
   hasFixedLabel: boolean;
   allowedTopologies?: readonly Term[];
@@ -85,6 +89,7 @@ function toStorageClass(object: z.infer<typeof storageClassSchema>, { lackedFiel
     parameters: object.parameters ?? {},
     waitsForConsumer: object.volumeBindingMode === 'WaitForFirstConsumer',
     canExpand: object.allowVolumeExpansion ?? (lackedFields?.includes(CLASS_EXPANSION) ? undefined : false),
+    reclaimPolicy: object.reclaimPolicy ?? (lackedFields?.includes(CLASS_RECLAIM_POLICY) ? undefined : 'Delete'),
     hasFixedLabel: (object.mountOptions ?? []).length > 0,
     allowedTopologies: terms.length > 0 ? terms : undefined,
     isDefault: Object.values(defaults).includes('true'),
@@ -109,7 +114,7 @@ export const CLASSES = defineKind({
   ...resource('storage.k8s.io', 'StorageClass', 'storageclasses'),
   isApplied: true,
   schema: storageClassSchema,
-  laterFields: [CLASS_PARAMETERS, CLASS_MAX_SHARES, CLASS_EXPANSION],
+  laterFields: [CLASS_PARAMETERS, CLASS_MAX_SHARES, CLASS_EXPANSION, CLASS_RECLAIM_POLICY],
   record: toStorageClass,
   indexes: {
     role: ({ isDefault, isDefaultForVirtualMachines }) => [
