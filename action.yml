@@ -9,7 +9,16 @@ inputs:
     description: The chart's folder, or the file, in which the findings of stdin-file are shown.
   cluster:
     description: The file that `stowage snapshot` wrote.
-    required: true
+  no-cluster:
+    description: If it is true, only what needs no cluster is checked.
+    default: 'false'
+  max-age:
+    description: How old the snapshot may be, such as 7d.
+  base:
+    description: The path of the manifests before the change. `auto` takes them from git, and `none` compares nothing.
+    default: auto
+  exclude:
+    description: The paths to leave out, one glob on each line.
   config:
     description: A config to use in place of the snapshot's.
   namespace:
@@ -39,6 +48,10 @@ runs:
         INPUT_STDIN_FILE: ${{ inputs.stdin-file }}
         INPUT_STDIN_NAME: ${{ inputs.stdin-name }}
         INPUT_CLUSTER: ${{ inputs.cluster }}
+        INPUT_NO_CLUSTER: ${{ inputs.no-cluster }}
+        INPUT_MAX_AGE: ${{ inputs.max-age }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_EXCLUDE: ${{ inputs.exclude }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_MODE: ${{ inputs.mode }}

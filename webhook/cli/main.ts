@@ -111,9 +111,7 @@ withSourceAndConfig(program.command('check').description('judge manifests as the
     glob,
   ])
   .option('--fix', 'apply the edits that have one right answer, and judge again')
-  .addOption(
-    new Option('--no-cluster', 'run only what needs no cluster').conflicts(['kubeconfig', 'context', 'maxAge']),
-  )
+  .addOption(new Option('--no-cluster', 'run only what needs no cluster').conflicts(['kubeconfig', 'context']))
   .option('--max-age <duration>', 'fail if the snapshot is older than this, such as 36h or 7d', duration)
   .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
   .action(async (paths: string[], options: CheckFlags) => (await import('./check.js')).check(paths, options, version));

@@ -4,5 +4,5 @@ export const SKIP = 'stowage.dev/skip';
 export const IGNORE = 'stowage.dev/ignore';
 
 export function listedIn(annotation: string | undefined): string[] {
-  return annotation?.split(/[\s,]+/).filter(Boolean) ?? [];
+  return annotation?.split(',').flatMap((each) => each.trim() || []) ?? [];
 }

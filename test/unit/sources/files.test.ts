@@ -2,8 +2,8 @@ import { truncateSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parseConfig } from '../../../webhook/engine/index.js';
 import { readClusterFile } from '../../../webhook/sources/cluster-file.js';
-import { parsePiped } from '../../../webhook/sources/files/stdin.js';
-import { parseEntries, readEntries } from '../../../webhook/sources/index.js';
+import { parseRendered } from '../../../webhook/sources/files/stdin.js';
+import { parseEntries, parseManifests, readEntries } from '../../../webhook/sources/index.js';
 import { node, times } from '../../support/objects.js';
 import { fileOf } from '../../support/commands.js';
 
@@ -90,7 +90,7 @@ describe('documents and their lines', () => {
 
 describe('the line of a field', () => {
   const linesOf = (text, ...paths) => {
-    const { lineOf } = parseEntries(text, 'f', { withFieldLines: true }).at(-1);
+    const { lineOf } = parseManifests(text, 'f').at(-1);
     return paths.map((path) => lineOf(path.split('.').map((part) => (/^\d+$/.test(part) ? Number(part) : part))));
   };
   const yaml = `${HEAD}---
@@ -149,11 +149,11 @@ describe('piped input', () => {
     [{ folder: './charts/v2/' }, [{ file: 'charts/v2/templates/a.yaml' }, { file: './charts/v2/' }]],
     [{ file: 'all.yaml' }, [3, 8].map((line) => ({ file: 'all.yaml', line }))],
   ])('with the name %j', (name, places) => {
-    expect(parsePiped(rendered, name).map(({ place }) => place)).toEqual(places);
+    expect(parseRendered(rendered, name).map(({ place }) => place)).toEqual(places);
   });
 
   it('names the template that rendered a fault', () => {
-    expect(() => parsePiped(rendered.replace('text: |', 'a: b: c'), { folder: 'chart' })).toThrow(
+    expect(parseRendered(rendered.replace('text: |', 'a: b: c'), { folder: 'chart' })[0].message).toContain(
       'chart/templates/a.yaml: line 5 of the rendered input: bad indentation',
     );
   });

@@ -9,24 +9,27 @@ import { severityOf, type Checked } from './run.js';
 
 const exists = (path: string): Promise<boolean> => stat(path).then(Boolean, () => false);
 
-/** Each path with its old version. For several paths, `base` is the folder that has them. For one, it can be either. */
+/** Whether `base` is the old version of the working folder, and not of this one path in it. */
+async function isCheckout(base: string, path: string): Promise<boolean> {
+  const inside = relative('.', path);
+  if (path === '-' || inside.startsWith('..') || (await exists(join(path, '.git')))) return false;
+  return (
+    (await exists(join(base, '.git'))) || ((await exists(join(base, inside))) && !(await exists(join(path, inside))))
+  );
+}
+
+/** Each path with its old version, if it had one. */
 async function counterparts(paths: readonly string[], base: string): Promise<[now: string, before: string][]> {
   if (base !== '-' && !(await exists(base))) throw new Error(`--base: ${base} does not exist.`);
   const [only = ''] = paths;
-  const within = (path: string): string => join(base, relative('.', path));
-  if (paths.length > 1) {
-    if (paths.includes('-')) throw new Error('--base cannot stand for standard input and for other paths at once.');
-    const outside = paths.find((path) => relative('.', path).startsWith('..'));
-    if (outside !== undefined)
-      throw new Error(`with --base and several paths, each must be in the working folder, and ${outside} is not.`);
-    const pairs = await Promise.all(
-      paths.map(async (path) => ((await exists(within(path))) ? [[path, within(path)]] : [])),
-    );
-    return pairs.flat() as [string, string][];
-  }
-  const isInside = only !== '-' && !relative('.', only).startsWith('..');
-  const isCheckout = isInside && (await exists(within(only))) && !(await exists(join(only, relative('.', only))));
-  return [[only, isCheckout ? within(only) : base]];
+  if (paths.length === 1 && !(await isCheckout(base, only))) return [[only, base]];
+  if (paths.includes('-')) throw new Error('--base cannot stand for standard input and for other paths at once.');
+  const outside = paths.find((path) => relative('.', path).startsWith('..'));
+  if (outside !== undefined)
+    throw new Error(`with --base and several paths, each must be in the working folder, and ${outside} is not.`);
+  const pairs = paths.map((path): [string, string] => [path, join(base, relative('.', path))]);
+  const existed = await Promise.all(pairs.map(([, before]) => exists(before)));
+  return pairs.filter((_, index) => existed[index]);
 }
 
 /** The roots of the base, with the folders and places that they have, or would have, after the change. */

@@ -14,6 +14,7 @@ import { groupBy } from '../../util.js';
 import { POD_AUTOSCALERS } from '../../view/index.js';
 import { Base, readBase } from './base.js';
 import { Deletions } from './deletions.js';
+import { withoutFoundElsewhere } from './elsewhere.js';
 import { fixFiles } from './fix.js';
 import { JudgedRoot, type RootContext } from './manifests.js';
 import { runOf, type Checked, type Fixed, type Run } from './run.js';
@@ -119,7 +120,8 @@ async function judgeRoots(
   const deletions = new Deletions(context.before, context.config);
   const results: Checked[][] = [];
   for (const each of judged) {
-    const found = await each.judge(base && { objects: base.objectsBefore(each.root), deletions });
+    const alone = await each.judge(base && { objects: base.objectsBefore(each.root), deletions });
+    const found = await withoutFoundElsewhere(alone, each, judged, context);
     results.push(base ? found.map((checked) => base.withKnown(checked, each.root)) : found);
   }
   // A claim's own line says more than its namespace's, and each claim is judged once.

@@ -211,9 +211,7 @@ export class JudgedRoot {
     const old = before.get(CLAIMS, objectKey(object));
     const { findings } = await engine.judge({ type: 'claim', object, old });
     const result = this.resultOf(applied, { findings: [...refusals, ...findings.filter(isNew)] });
-    return result.verdict.findings.length > 0
-      ? { ...result, operation: old ? 'UPDATE' : 'CREATE' }
-      : { ...result, status: 'used' };
+    return withFindings({ ...result, operation: old ? 'UPDATE' : 'CREATE' }, result.verdict.findings);
   }
 
   /** The object as the cluster has it or, failing that, as the base would have left it there. */
@@ -269,6 +267,18 @@ async function judgeChange(
   const { metadata: { annotations = {} } = {}, spec } = changedObject.safeParse(change.applied).data ?? {};
   const skip = (spec?.template?.metadata?.annotations ?? annotations)[SKIP];
   return (await engine.judge({ type: 'change', object, ...change, annotations, skip })).findings;
+}
+
+/** A claim with nothing to say about it is only used. */
+export function withFindings(checked: Checked, findings: AppliedFinding[]): Checked {
+  const verdict = { ...checked.verdict, findings };
+  const isQuietClaim = findings.length === 0 && checked.identity?.kind === CLAIMS.kind;
+  return {
+    ...checked,
+    verdict,
+    status: isQuietClaim ? 'used' : statusOf(verdict),
+    ...(isQuietClaim && { operation: undefined }),
+  };
 }
 
 function statusOf(verdict: Verdict): Status {

@@ -24,8 +24,8 @@ export interface ReadOptions {
   namespace?: string;
 }
 
-/** Both keys of a Kubernetes object, in YAML or in JSON. */
-const OF_KUBERNETES = [/(^|[\s{,"])apiVersion"?\s*:/, /(^|[\s{,"])kind"?\s*:/];
+/** One of the keys of a Kubernetes object, in YAML or in JSON. */
+const OF_KUBERNETES = /(^[ {]*|")(apiVersion|kind)"?\s*:/m;
 
 /** A glob may be relative to the working folder, or to one of the paths. One without a slash matches a name anywhere. */
 export async function excluding(
@@ -111,6 +111,6 @@ export async function readFile({ path, isNamed, role }: Omit<Found, 'type'>): Pr
     ];
   if (isNamed) return asNamed(manifests);
   const isOtherYaml = (each: Manifest): boolean =>
-    each instanceof InputError && (each.isOfOtherTool || !OF_KUBERNETES.every((key) => key.test(text)));
+    each instanceof InputError && (each.isOfOtherTool || !OF_KUBERNETES.test(text));
   return manifests.map((each) => (isOtherYaml(each) ? { place: each.place } : withoutOutdated(each)));
 }

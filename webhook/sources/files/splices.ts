@@ -111,9 +111,12 @@ export class Editor {
       if (this.source.slice(previous.range[1], last).includes('#')) throw new CannotEdit('a comment is in the way');
       return { start: previous.range[1], end: last, text: '' };
     }
-    const dash = this.source.lastIndexOf('-', item.range[0] - 1);
+    const after = previous ? this.endOfContent(previous) : 0;
+    // Only spaces and comments are between one item and the dash of the next.
+    const dash = after + (/^(\s|#.*)*/.exec(this.source.slice(after, item.range[0]))?.[0].length ?? 0);
     const indent = this.beforeOnLine(dash);
-    if (flow || !previous || indent.trim()) throw new CannotEdit('the file has another structure there');
+    if (flow || !previous || indent.trim() || this.source[dash] !== '-')
+      throw new CannotEdit('the file has another structure there');
     const [start, end] = [dash - indent.length, this.endOfLine(last)];
     const comments = this.source.slice(start, end).match(/(?<=^|[ \t])#[^\r\n]*/gm) ?? [];
     const lineEnd = /\r?\n$/.exec(this.source.slice(start - 2, start))?.[0] ?? '';

@@ -1,11 +1,11 @@
 import { symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { exitCodeOf } from '../../../webhook/commands/check/run.js';
-import { formatText } from '../../../webhook/outputs/check/text.js';
-import { painter } from '../../../webhook/outputs/terminal.js';
-import * as make from '../../support/objects.js';
-import { check, documents, fileOf, folderOf, lastOf, runOn, SMALL_CLUSTER } from '../../support/commands.js';
+import { exitCodeOf } from '../../../../webhook/commands/check/run.js';
+import { formatText } from '../../../../webhook/outputs/check/text.js';
+import { painter } from '../../../../webhook/outputs/terminal.js';
+import * as make from '../../../support/objects.js';
+import { check, documents, fileOf, folderOf, lastOf, runOn, SMALL_CLUSTER } from '../../../support/commands.js';
 
 const { claim, ephemerals, namespace, pod, storageClass, times, workload } = make;
 const DENIED = ['denied', 'attach-limit/exceeded'];

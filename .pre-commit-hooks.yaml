@@ -1,0 +1,9 @@
+- id: stowage
+  name: Stowage
+  description: Finds storage mistakes in Kubernetes manifests.
+  language: node
+  entry: stowage check
+  # A changed file may be a part of a kustomization or a chart, so the hook checks folders, not the changed files.
+  args: [--no-cluster, .]
+  pass_filenames: false
+  files: (\.(ya?ml|json|tpl)|/Kustomization)$

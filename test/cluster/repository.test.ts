@@ -1,0 +1,2 @@
+import './repository/roots.js';
+import './repository/fixes.js';
