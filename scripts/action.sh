@@ -3,7 +3,6 @@
 set -euo pipefail
 
 home=$(cd "$(dirname "$0")/.." && pwd)
-main=$home/dist/webhook/cli/main.js
 
 annotate() {
   local message=${2//'%'/%25}
@@ -48,10 +47,8 @@ while read -r glob; do
   [[ -z $glob ]] || flags+=("--exclude=$glob")
 done <<<"${INPUT_EXCLUDE:-}"
 
-if [[ ! -f $main ]]; then
-  (cd "$home" && npm ci --include=dev --ignore-scripts --no-audit --no-fund && npm run --silent build) ||
-    fail 'Stowage could not be built. It needs Node 20.19 or later, and npm.'
-fi
+stowage() { bash "$home/scripts/stowage" "$@"; }
+stowage --version >/dev/null || fail 'Stowage could not be built. It needs Node 20.19 or later, and npm.'
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -77,7 +74,7 @@ none) ;;
 *) flags+=("--base=$INPUT_BASE") ;;
 esac
 
-check() { node "$main" check "${flags[@]}" --output "$1" -- "${paths[@]}" <"$input" 2>"$scratch/messages"; }
+check() { stowage check "${flags[@]}" --output "$1" -- "${paths[@]}" <"$input" 2>"$scratch/messages"; }
 
 status=0
 check github >"$scratch/annotations" || status=$?

@@ -106,7 +106,9 @@ describe.concurrent('a repository', () => {
 
   it("is checked by the pre-commit hook's command", async ({ expect }) => {
     const [{ entry, args }] = parse(readFileSync('.pre-commit-hooks.yaml', 'utf8'));
-    const { code, stdout } = await stowageIn(folderOf(OVERLAYS), [...entry.split(' ').slice(1), ...args]);
+    const [script, command] = entry.split(' ');
+    const inFolder = ['env', '-C', folderOf(OVERLAYS), `PATH=${tools}:${process.env.PATH}`];
+    const { code, stdout } = await run([...inFolder, join(repository, script), command, ...args]);
     expect([code, stdout]).toEqual([0, expect.stringContaining('[sharing/rollout]')]);
   });
 });
