@@ -39,3 +39,14 @@ export GIT_INDEX_FILE=$1.index
 cd "$(git rev-parse --show-toplevel)"
 git -c core.sparseCheckout=false read-tree "$commit"
 git checkout-index --all --prefix="$1/"
+
+# Git seldom has a chart's dependencies. Those that the workflow has built serve the base too, if they are the same.
+git ls-files -z -- Chart.yaml '*/Chart.yaml' | while IFS= read -rd '' file; do
+  chart=$(dirname -- "$file")
+  [[ -d $chart/charts && -f $1/$file ]] || continue
+  [[ ! -f $1/$chart/Chart.lock ]] || file=$chart/Chart.lock
+  if cmp -s -- "$file" "$1/$file"; then
+    mkdir -p "$1/$chart/charts"
+    find "./$chart/charts" -maxdepth 1 -name '*.tgz' -exec cp -- {} "$1/$chart/charts/" ';'
+  fi
+done

@@ -82,6 +82,8 @@ check github >"$scratch/annotations" || status=$?
 [[ -s $scratch/annotations ]] || fail "$(<"$scratch/messages")"
 # These may quote the user's text, in which the runner would obey ##[.
 sed 's/##\[/## [/g' "$scratch/messages"
+! grep -q 'the base cannot be checked' "$scratch/messages" ||
+  annotate warning 'A part of the base cannot be checked, so its changes and deletions are not seen. The log says which.'
 cat "$scratch/annotations"
 
 if [[ -n ${INPUT_SARIF_FILE:-} ]]; then

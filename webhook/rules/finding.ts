@@ -41,6 +41,10 @@ export interface Definition {
   hides?: readonly string[];
   /** It reports a missing object of these kinds, so it is dropped while the view of one of them is unknown. */
   missing?: readonly Kind[];
+  /** A class, a volume or a claim that other manifests bring could lift it. */
+  isOfAbsence?: boolean;
+  /** It is true only of some counts of replicas. */
+  dependsOnReplicas?: boolean;
   /** A patch that depends on the current state, and so is not reported for pods that already run. */
   isTemporary?: boolean;
   /** Only a pod template shows it, and it is true of the pods that run too. */

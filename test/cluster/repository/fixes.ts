@@ -32,11 +32,11 @@ describe('on a real API server', () => {
     expect(await create(ignoring, '--dry-run=server')).toMatchObject({ code: 0, stderr: '' });
     expect((await create(undefined)).stderr).toContain('[sharing/rollout]');
     expect(await create(ignoring)).toMatchObject({ code: 0, stderr: '' });
-    await expect.poll(() => lab.api.list('ReplicaSet')).not.toEqual([]);
-    const observed = async () =>
-      (await lab.api.list('Deployment')).map(({ metadata, status }) => metadata.generation - status.observedGeneration);
-    await expect.poll(observed, { timeout: 20_000 }).toEqual([0]);
-    expect(await lab.api.list('ReplicaSet')).toHaveLength(1);
+    const listed = async (kind) => JSON.parse(await outputOf(lab.cluster.kubectl(['get', kind, '-o', 'json']))).items;
+    const lag = async () =>
+      (await listed('deployments')).map(({ metadata, status }) => metadata.generation - status.observedGeneration);
+    await expect.poll(lag, { timeout: 20_000 }).toEqual([0]);
+    expect(await listed('replicasets')).toHaveLength(1);
   });
 
   test.each([

@@ -104,6 +104,38 @@ describe.concurrent('a repository', () => {
     );
   });
 
+  const DB = {
+    'db/kustomization.yaml': 'resources: [data.yaml]',
+    'db/data.yaml': [claim('data')],
+    'pod.yaml': [pod('a')],
+  };
+  const listing = (...names) => `resources: [${names.join()}]`;
+  it.for([
+    [
+      'its folder is no longer listed',
+      { 'kustomization.yaml': listing('db', 'pod.yaml') },
+      { 'kustomization.yaml': listing('pod.yaml') },
+      1,
+    ],
+    ['its only overlay is gone', { 'prod/kustomization.yaml': listing('../db') }, {}, 1],
+    [
+      'its overlay is renamed',
+      { 'prod/kustomization.yaml': listing('../db') },
+      { 'live/kustomization.yaml': listing('../db') },
+      0,
+    ],
+    ['its root gets a parent', {}, { 'kustomization.yaml': listing('db', 'pod.yaml') }, 0],
+  ])('knows whether a claim is pruned when %s', async ([, before, after, warnings], { expect }) => {
+    const lines = await linesIn(folderOf({ ...DB, ...after }), ['--base', folderOf({ ...DB, ...before })]);
+    expect(lines.filter((line) => line.endsWith('data/erase'))).toHaveLength(warnings);
+  });
+
+  it('does not take a checkout that lacks a new folder for the old version of that folder', async ({ expect }) => {
+    const old = { 'other/data.yaml': [claim('data')] };
+    const args = ['check', 'apps', '--no-cluster', '--strict', '--base', folderOf(old)];
+    expect((await stowageIn(folderOf({ ...old, 'apps/pod.yaml': [pod('a')] }), args)).code).toBe(0);
+  });
+
   it("is checked by the pre-commit hook's command", async ({ expect }) => {
     const [{ entry, args }] = parse(readFileSync('.pre-commit-hooks.yaml', 'utf8'));
     const [script, command] = entry.split(' ');

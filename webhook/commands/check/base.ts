@@ -1,9 +1,9 @@
 // Compares the manifests with the same ones before the change.
-import { stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { AppliedFinding } from '../../engine/index.js';
 import { isEntry, keyOf, readRoots, type ReadOptions, type Root } from '../../sources/index.js';
-import type { Earlier } from './deletions.js';
+import type { Applied, Earlier } from './deletions.js';
 import type { JudgedRoot } from './manifests.js';
 import { severityOf, type Checked } from './run.js';
 
@@ -11,11 +11,11 @@ const exists = (path: string): Promise<boolean> => stat(path).then(Boolean, () =
 
 /** Whether `base` is the old version of the working folder, and not of this one path in it. */
 async function isCheckout(base: string, path: string): Promise<boolean> {
-  const inside = relative('.', path);
-  if (path === '-' || inside.startsWith('..') || (await exists(join(path, '.git')))) return false;
-  return (
-    (await exists(join(base, '.git'))) || ((await exists(join(base, inside))) && !(await exists(join(path, inside))))
-  );
+  if (path === '-' || relative('.', path).startsWith('..')) return false;
+  const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+  const [old, outer, inner] = await Promise.all([namesIn(base), namesIn('.'), namesIn(path)]);
+  const inCommon = (names: string[]): number => names.filter((name) => old.includes(name)).length;
+  return (old.includes('.git') && !inner.includes('.git')) || inCommon(outer) > inCommon(inner);
 }
 
 /** Each path with its old version, if it had one. */
@@ -36,7 +36,7 @@ async function counterparts(paths: readonly string[], base: string): Promise<[no
 export async function readBase(paths: readonly string[], base: string, options: ReadOptions): Promise<Root[]> {
   const pairs = await counterparts(paths, base);
   const moved = (path: string): string => {
-    const [now, before] = pairs.find(([, old]) => !relative(old, path).startsWith('..')) ?? pairs[0] ?? [];
+    const [now, before] = pairs.find(([, old]) => isWithin(old, path)) ?? pairs[0] ?? [];
     return now === undefined || before === undefined || [now, before].includes('-')
       ? path
       : join(now, relative(before, path));
@@ -61,6 +61,17 @@ export async function readBase(paths: readonly string[], base: string, options: 
 
 const nameOf = ({ folder }: Root): string => (folder === undefined ? '' : join(folder, '.'));
 
+const isWithin = (folder: string, path: string): boolean => !relative(folder, path).startsWith('..');
+
+/** Whether `folder` is a base that has become a root only because its overlay is gone. */
+function isLeftOver({ place, root }: Earlier, now: Applied | undefined, folder: string): boolean {
+  const overlay = root.root.folder;
+  const isSameFile = now !== undefined && relative(place.file, now.place.file) === '';
+  return (
+    overlay !== undefined && folder !== '' && isSameFile && isWithin(folder, place.file) && !isWithin(folder, overlay)
+  );
+}
+
 export class Base {
   /** The objects that are gone, unless something that could have them is unreadable. */
   readonly gone: Earlier[] = [];
@@ -83,10 +94,13 @@ export class Base {
       for (const key of objects.keys())
         if (!this.before.get(nameOf(root))?.has(key)) arrived.set(key, [...(arrived.get(key) ?? []), nameOf(root)]);
     for (const { name, key, earlier } of left) {
-      // It has only moved to another root.
-      for (const to of arrived.get(key) ?? [])
+      const homes = arrived.get(key) ?? [];
+      for (const to of homes)
         this.before.set(to, (this.before.get(to) ?? new Map<string, Earlier>()).set(key, earlier));
-      if (!arrived.has(key) && current.get(name)?.isWhole !== false && !hasUnreadNewRoot) this.gone.push(earlier);
+      // A root that is still applied prunes the object, whatever other root has it by now.
+      const isPruned = name !== '' && current.has(name);
+      const hasMoved = !isPruned && homes.some((to) => !isLeftOver(earlier, current.get(to)?.objects.get(key), to));
+      if (!hasMoved && current.get(name)?.isWhole !== false && !hasUnreadNewRoot) this.gone.push(earlier);
     }
   }
 

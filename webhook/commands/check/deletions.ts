@@ -12,13 +12,14 @@ import {
   typeOf,
 } from '../../kube/index.js';
 import type { KubeObject } from '../../kube/index.js';
-import type { Entry, Identity, Root } from '../../sources/index.js';
+import { keyOf, type Entry, type Identity, type Root } from '../../sources/index.js';
 import {
   CLAIMS,
   IGNORE,
   listedIn,
   NAMESPACES,
   toClaim,
+  VOLUMES,
   type Claim,
   type View,
   type WritableView,
@@ -29,8 +30,15 @@ import type { Checked } from './run.js';
 /** A manifest of a kind that Stowage reads. */
 export type Applied = Entry & { object: KubeObject; identity: Identity };
 
+interface AppliedRoot {
+  root: Root;
+  view: View;
+  objects: ReadonlyMap<string, Applied>;
+  results: ReadonlyMap<string, Checked>;
+}
+
 /** An object as the base has it, and the cluster with the base's root applied. */
-export type Earlier = Applied & { root: { root: Root; view: View; results: ReadonlyMap<string, Checked> } };
+export type Earlier = Applied & { root: AppliedRoot };
 
 /** With one of these, Helm, Flux or Argo CD leaves an object in the cluster. */
 const KEPT = [
@@ -66,18 +74,27 @@ function isKept(object: KubeObject): boolean {
   return KEPT.some(([key, value]) => value.test(annotations?.[key] ?? own?.[key] ?? ''));
 }
 
-/** The claims of its replicas from the nth on: those of the view, or else those that it would have made. */
-function claimsOfSet({ metadata, spec }: StatefulSet, namespace: string, view: View, from = 0): Claim[] {
+/** The claims of its replicas, apart from those that stay: those of the view, or else those that it would have made. */
+function claimsOfSet(
+  { metadata, spec }: StatefulSet,
+  namespace: string,
+  view: View,
+  staying = { start: 0, end: 0 },
+): Claim[] {
   const { replicas = 1, ordinals: { start = 0 } = {}, selector } = spec;
+  const goes = (ordinal: number): boolean => ordinal >= start && (ordinal < staying.start || ordinal >= staying.end);
+  const presumed = [start, Math.max(start, staying.end)]
+    .flatMap((first) => Array.from({ length: MAX_PRESUMED_CLAIMS }, (_, index) => first + index))
+    .filter((ordinal, index, all) => ordinal < start + replicas && goes(ordinal) && all.indexOf(ordinal) === index);
   return spec.volumeClaimTemplates.flatMap((template) => {
     const prefix = `${template.metadata?.name ?? ''}-${metadata.name}-`;
     const stored = [...view.where(CLAIMS, 'namespace', namespace)].filter(
       ({ name }) => name.replace(/\d+$/, '') === prefix,
     );
-    if (stored.length > 0) return stored.filter(({ name }) => Number(name.slice(prefix.length)) >= start + from);
-    return Array.from({ length: Math.min(replicas - from, MAX_PRESUMED_CLAIMS) }, (_, index) =>
+    if (stored.length > 0) return stored.filter(({ name }) => goes(Number(name.slice(prefix.length))));
+    return presumed.map((ordinal) =>
       toClaim({
-        metadata: { name: `${prefix}${start + from + index}`, namespace, labels: selector?.matchLabels },
+        metadata: { name: `${prefix}${ordinal}`, namespace, labels: selector?.matchLabels },
         spec: template.spec,
       }),
     );
@@ -85,7 +102,7 @@ function claimsOfSet({ metadata, spec }: StatefulSet, namespace: string, view: V
 }
 
 /** The claims that Kubernetes deletes along with the object. */
-function claimsGoingWith({ object, identity, root: { view } }: Earlier): Claim[] {
+function claimsGoingWith({ object, identity, root: { view, objects } }: Earlier): Claim[] {
   const { kind, name = '', namespace = name } = identity;
   const [type, set] = [typeOf(object), asStatefulSet(object)];
   if (isSameType(type, CLAIMS)) return [view.get(CLAIMS, name, namespace) ?? []].flat();
@@ -94,34 +111,46 @@ function claimsGoingWith({ object, identity, root: { view } }: Earlier): Claim[]
       ? claimsOfSet(set, namespace, view)
       : [];
   const all = [...view.where(CLAIMS, 'namespace', namespace)];
-  return isSameType(type, NAMESPACES)
-    ? all
-    : all.filter(({ operator }) => operator?.kind === kind && operator.name === name);
+  if (!isSameType(type, NAMESPACES))
+    return all.filter(({ operator }) => operator?.kind === kind && operator.name === name);
+  const sets = [...objects.values()].flatMap(
+    (each) => (each.identity.namespace === namespace && asStatefulSet(each.object)) || [],
+  );
+  return [...all, ...sets.flatMap((each) => claimsOfSet(each, namespace, view))];
 }
 
 export class Deletions {
   private readonly judged = new Set<string>();
 
-  /** `cluster` has no manifest applied to it. */
+  /** `cluster` has no manifest applied to it, and `now` are the roots after the change. */
   constructor(
     private readonly cluster: View,
     private readonly config: Config,
+    private readonly now: readonly AppliedRoot[],
   ) {}
 
   ofRemoved(earlier: Earlier): AppliedFinding[] {
     return isKept(earlier.object) ? [] : this.judgeAll(claimsGoingWith(earlier), earlier);
   }
 
-  /** Of a StatefulSet that has fewer replicas than before. */
+  /** Of a StatefulSet that no longer has all the ordinals that it had. */
   ofScaledDown(earlier: Earlier, object: KubeObject): AppliedFinding[] {
     const [before, { spec } = {}] = [asStatefulSet(earlier.object), asStatefulSet(object)];
-    if (!before || spec?.replicas === undefined || spec.persistentVolumeClaimRetentionPolicy?.whenScaled !== 'Delete')
-      return [];
-    if (spec.replicas >= (before.spec.replicas ?? 1)) return [];
+    if (!before || spec?.persistentVolumeClaimRetentionPolicy?.whenScaled !== 'Delete') return [];
+    const start = spec.ordinals?.start ?? 0;
+    if (spec.replicas === before.spec.replicas && start === (before.spec.ordinals?.start ?? 0)) return [];
+    // A count that the manifest drops goes back to 1. One that it never had is left to an autoscaler.
+    const end = start + (spec.replicas ?? (before.spec.replicas === undefined ? Infinity : 1));
     return this.judgeAll(
-      claimsOfSet(before, earlier.identity.namespace ?? '', earlier.root.view, spec.replicas),
+      claimsOfSet(before, earlier.identity.namespace ?? '', earlier.root.view, { start, end }),
       earlier,
     );
+  }
+
+  /** The change is applied before anything is pruned. */
+  private policyNow(name: string): string | undefined {
+    const key = keyOf({ apiVersion: 'v1', kind: VOLUMES.kind, name });
+    return this.now.find(({ objects }) => objects.has(key))?.view.get(VOLUMES, name)?.reclaimPolicy;
   }
 
   private judgeAll(claims: readonly Claim[], { root, object: owner }: Earlier): AppliedFinding[] {
@@ -133,6 +162,12 @@ export class Deletions {
       this.judged.add(key);
       const view = root.view.fork();
       view.table(CLAIMS).set(objectKey(claim), claim);
+      const volume = view.get(VOLUMES, claim.volumeName ?? '');
+      if (volume) {
+        // The manifest of a volume seldom has the claimRef that the cluster gives it.
+        const { name, claimKey = objectKey(claim), reclaimPolicy } = volume;
+        view.table(VOLUMES).set(name, { ...volume, claimKey, reclaimPolicy: this.policyNow(name) ?? reclaimPolicy });
+      }
       const deletion = { isDryRun: true, mayExist: !this.cluster.get(CLAIMS, objectKey(claim)) };
       return judge({ type: 'claim', object: referenceOf(CLAIMS, claim.name, claim.namespace), deletion }, view, {
         config,

@@ -1,22 +1,9 @@
 // A repository often keeps classes, volumes and claims in one root, and the workloads that use them in another.
-import type { AppliedFinding } from '../../engine/index.js';
 import { typeOf } from '../../kube/index.js';
 import { isEntry, keyOf, type Entry } from '../../sources/index.js';
 import { findKind, NAMESPACES } from '../../view/index.js';
 import { JudgedRoot, withFindings, type RootContext } from './manifests.js';
 import type { Checked } from './run.js';
-
-/** These say that some object does not exist. */
-const OF_ABSENCE = new Set([
-  'attach-limit/missing-claims',
-  'attach-limit/missing-claims-exceed',
-  'claim/cannot-bind',
-  'claim/no-class',
-  'claim/no-volume',
-  'claim/source',
-]);
-
-const isOfAbsence = ({ id }: AppliedFinding): boolean => OF_ABSENCE.has(id);
 
 /** Overlays of one base, or two roots that define one object, go to different clusters or namespaces. */
 function areAlternatives(one: JudgedRoot, other: JudgedRoot): boolean {
@@ -46,7 +33,7 @@ export async function withoutFoundElsewhere(
   all: readonly JudgedRoot[],
   context: RootContext,
 ): Promise<Checked[]> {
-  const hasAny = ({ verdict }: Checked): boolean => verdict.findings.some(isOfAbsence);
+  const hasAny = ({ verdict }: Checked): boolean => verdict.findings.some(({ isOfAbsence }) => isOfAbsence);
   const storage = results.some(hasAny) ? storageBeside(root, all, context) : [];
   if (storage.length === 0) return results;
   const together = new JudgedRoot(
@@ -58,7 +45,7 @@ export async function withoutFoundElsewhere(
     if (!hasAny(checked) || !checked.identity) return checked;
     const still = together.results.get(keyOf(checked.identity))?.verdict.findings;
     const findings = checked.verdict.findings.filter(
-      (each) => !isOfAbsence(each) || !still || still.some(({ id }) => id === each.id),
+      (each) => !each.isOfAbsence || !still || still.some(({ id }) => id === each.id),
     );
     return withFindings(checked, findings);
   });

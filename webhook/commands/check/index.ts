@@ -105,7 +105,9 @@ async function judgeBase(
   const [first, ...others] = broken;
   if (first) {
     const where = `${formatPlace(first.place)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
-    warn?.(`the base cannot be checked at ${where}, so what is found there counts as new.`);
+    warn?.(
+      `the base cannot be checked at ${where}, so what is found there counts as new, and its changes and deletions are not seen.`,
+    );
   }
   return judged;
 }
@@ -117,7 +119,7 @@ async function judgeRoots(
 ): Promise<Checked[]> {
   const judged = roots.map((root) => new JudgedRoot(root, context));
   const base = old && new Base(old, judged);
-  const deletions = new Deletions(context.before, context.config);
+  const deletions = new Deletions(context.before, context.config, judged);
   const results: Checked[][] = [];
   for (const each of judged) {
     const alone = await each.judge(base && { objects: base.objectsBefore(each.root), deletions });

@@ -77,11 +77,11 @@ export class Unknowns {
     return unknown.filter((each) => !isOnlyAName(each) && !this.storageNames.has(each.text));
   }
 
-  affect({ text, field, evidence }: AppliedFinding, entry: Pick<Entry, 'unknown'>): boolean {
+  affect({ dependsOnReplicas = false, text, field, evidence }: AppliedFinding, entry: Pick<Entry, 'unknown'>): boolean {
     return (
       this.texts.some((each) => text.includes(each)) ||
       (evidence?.claims ?? []).some((name) => this.claims.has(name)) ||
-      this.of(entry).some(({ path }) => overlap(field, path))
+      this.of(entry).some(({ path }) => overlap(field, path) || (dependsOnReplicas && path.at(-1) === 'replicas'))
     );
   }
 }

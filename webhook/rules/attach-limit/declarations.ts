@@ -14,6 +14,7 @@ const DRIVER_RESTARTS = "The driver's volumes cannot be mounted there while it r
 const MISSING_CLAIMS = {
   ...ALWAYS_BLOCKS,
   missing: [CLAIMS],
+  isOfAbsence: true,
   clears: 'Only if something creates the claim.',
   command: LOOK.claims,
   risk: 'A new claim is empty. If the old one was deleted, look for its volume among the Released ones first.',

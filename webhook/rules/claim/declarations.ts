@@ -5,18 +5,21 @@ import type { FindingOf, SubjectWith } from '../kit.js';
 export const FINDINGS = {
   'claim/no-class': define.warning("A claim's StorageClass does not exist", {
     ...ALWAYS_BLOCKS,
+    isOfAbsence: true,
     clears: 'Only when the class exists.',
     command: LOOK.classes,
     risk: REPLACES_CLAIM,
   }),
   'claim/no-volume': define.warning('Nothing provisions a claim, and too few volumes match it', {
     ...ALWAYS_BLOCKS,
+    isOfAbsence: true,
     clears: 'Only when a volume that matches appears.',
     command: LOOK.volumes,
     risk: 'A volume that is made over a used disk gives the pod its old data.',
   }),
   'claim/cannot-bind': define.warning('A claim cannot bind the volume that it names', {
     ...ALWAYS_BLOCKS,
+    isOfAbsence: true,
     clears: NEVER,
     command: LOOK.volume,
     risk: REPLACES_CLAIM,
@@ -36,6 +39,7 @@ export const FINDINGS = {
   }),
   'claim/source': define.warning('A claim cannot be filled from its snapshot or claim', {
     ...ALWAYS_BLOCKS,
+    isOfAbsence: true,
     clears: NEVER,
     command: LOOK.claim,
     risk: REPLACES_CLAIM,

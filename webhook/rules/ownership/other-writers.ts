@@ -1,7 +1,7 @@
 // A volume's root can have the right group while files that another user wrote below it do not.
 import { objectKey } from '../../kube/index.js';
 import { byName } from '../../util.js';
-import { VOLUMES } from '../../view/index.js';
+import { APPLIED_WORKLOADS, VOLUMES } from '../../view/index.js';
 import { clip } from '../kit.js';
 import { SECURITY_FIELD, type Finding, type Subject } from './declarations.js';
 import { walkedVolumes } from './walked.js';
@@ -18,6 +18,18 @@ export function needsFullWalk(subject: Subject): boolean {
     const history = kept && writeHistoryOf(claim, kept, view);
     return history ? history.writer !== identity || history.othersUntil !== undefined : claim.hasDataSource;
   });
+}
+
+/** Whether its own containers run as different users, or another workload among the manifests has one of its claims. */
+export function mayHaveOtherWriters(subject: Subject): boolean {
+  const { pod, namespace, workload, view } = subject;
+  const { initContainers = [], containers = [], securityContext } = pod.spec;
+  const mounting = [...initContainers, ...containers].filter(({ volumeMounts }) => volumeMounts?.length);
+  const users = new Set(mounting.map((each) => each.securityContext?.runAsUser ?? securityContext?.runAsUser));
+  const others = walkedVolumes(subject).flatMap(({ claimName: name }) => [
+    ...view.where(APPLIED_WORKLOADS, 'claim', objectKey({ namespace, name })),
+  ]);
+  return users.size > 1 || others.some((each) => each.workload !== workload);
 }
 
 /** Warns of a running pod with another fsGroup. Pods of the same workload are ignored, as they are being replaced. */

@@ -3,7 +3,7 @@ import { NAMESPACES } from '../../view/index.js';
 import type { Context } from '../kit.js';
 import { RECORD, recorded, SECURITY_FIELD } from './declarations.js';
 import type { Finding, Mutation, Settings, Subject } from './declarations.js';
-import { needsFullWalk } from './other-writers.js';
+import { mayHaveOtherWriters, needsFullWalk } from './other-writers.js';
 import { describeHuge, hugeWalkedVolumes, isSmallAndNew } from './walked.js';
 
 export const OVERRIDE_LABEL = 'stowage.dev/override-always';
@@ -35,7 +35,10 @@ export function explicitAlways(subject: Subject): Finding | undefined {
   if (policyOf(subject) !== 'Always' || overridesAlways(subject)) return undefined;
   const huge = hugeWalkedVolumes(subject).filter((each) => !isSmallAndNew(each, subject));
   if (huge.length === 0) return undefined;
-  const isSafeToEdit = subject.pod.spec.securityContext?.fsGroupChangePolicy === 'Always' && !needsFullWalk(subject);
+  const isSafeToEdit =
+    subject.pod.spec.securityContext?.fsGroupChangePolicy === 'Always' &&
+    !needsFullWalk(subject) &&
+    !mayHaveOtherWriters(subject);
   const origin = defaultPolicy(subject) === 'Always' ? ", the namespace's default" : '';
   return {
     id: 'ownership/explicit-always',

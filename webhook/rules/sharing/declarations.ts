@@ -14,6 +14,7 @@ export const FINDINGS = {
   'sharing/rollout': define.warning("A rolling update waits for a new pod that needs the old pod's volume", {
     ...CONTESTED,
     certainty: 'likely',
+    dependsOnReplicas: true,
     clears: 'No: each pod waits for the other.',
     command: CHANGE.editOwner,
     risk: 'The app is down from when the old pod stops until the new one is ready.',

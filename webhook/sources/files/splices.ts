@@ -55,6 +55,9 @@ export class Editor {
     const target = childOf(parent, key);
 
     if (operation.op === 'remove' && isSeq(parent) && target) {
+      // Two items that are alike by their defaults may differ in the cluster.
+      if (this.source.slice(parent.range[0], parent.range[1]).includes('${'))
+        throw new CannotEdit('the list has a variable');
       visit(target, { Node: (_, node) => void (isAlias(node) || own(node as ParsedNode)) });
       return this.remove(parent, Number(key));
     }

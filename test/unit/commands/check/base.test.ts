@@ -67,6 +67,32 @@ describe.each([
   });
 });
 
+test.each([
+  ['its count is dropped', { replicas: 3 }, {}, 2],
+  ['its first ordinal moves up', { replicas: 3 }, { replicas: 3, ordinals: { start: 1 } }, 1],
+  ['it grows', { replicas: 1 }, { replicas: 3 }, 0],
+  ['an autoscaler has its count', {}, {}, 0],
+])('a StatefulSet loses the claims of the ordinals that go when %s', async (_, before, after, claims) => {
+  const deleting = { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } };
+  const [, ...findings] = await compare([db({ ...deleting, ...before })], [db({ ...deleting, ...after })]);
+  expect(findings).toEqual(Array(claims).fill('db data/erase'));
+});
+
+test('a namespace that is gone takes the claims that its StatefulSets have made', async () => {
+  const [, ...findings] = await compare([namespace('shop'), db({ namespace: 'shop' })], [pod('a')], { cluster: false });
+  expect(findings).toEqual(['shop data/erase']);
+});
+
+test("a claim goes by its volume's policy after the change", async () => {
+  const [volume, bound] = make.boundClaim('data');
+  const having = (persistentVolumeReclaimPolicy) => ({
+    ...volume,
+    spec: { ...volume.spec, persistentVolumeReclaimPolicy },
+  });
+  expect(await compare([having('Retain'), bound], [having('Delete')])).toEqual([1, 'data data/erase']);
+  expect(await compare([having('Delete'), bound], [having('Retain')])).toEqual([0]);
+});
+
 test('a namespace that is gone takes the claims that the cluster has in it', async () => {
   const [volume, bound] = make.boundClaim('data', { namespace: 'shop' });
   const more = [

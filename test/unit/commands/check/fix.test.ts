@@ -8,7 +8,7 @@ import { locateFixes } from '../../../../webhook/commands/check/fix.js';
 import { formatSarif } from '../../../../webhook/outputs/check/sarif.js';
 import { check, documents, fileOf, folderOf, runOn } from '../../../support/commands.js';
 import { anyFixable, decode, encode, FIXABLE, objectsOf, textOf } from '../../../support/fixable.js';
-import { claim, pod } from '../../../support/objects.js';
+import { claim, pod, workload } from '../../../support/objects.js';
 
 const idsOf = ({ results }) => results.flatMap(({ name, findings }) => findings.map(({ id }) => `${name} ${id}`));
 const parsed = (text) => parseAllDocuments(text).flatMap((each) => each.toJS().items ?? each.toJS());
@@ -101,6 +101,14 @@ describe('a file', () => {
     ['an alias', `x-base: &s { type: RollingUpdate }\n${DEPLOYMENT}  strategy: *s\n`, 'shared through a YAML anchor'],
     ['a merge', `x-base: &s { maxUnavailable: 0 }\n${DEPLOYMENT}  strategy: { rollingUpdate: { <<: *s } }\n`, 'anchor'],
     ['a variable', `${DEPLOYMENT}  strategy:\n    rollingUpdate:\n      maxUnavailable: \${MOST:=0}\n`, 'a variable'],
+    [
+      'a claim that may be another',
+      FIXED.replace('/data }]', '/data }, { name: wal, mountPath: /wal }]').replace(
+        'data } }]',
+        'data } }, { name: wal, persistentVolumeClaim: { claimName: "${WAL:=data}" } }]',
+      ),
+      'a variable',
+    ],
     ['a signature', `${DEPLOYMENT}sops: { mac: abc }\n`, 'SOPS'],
   ])('with %s is left alone, and the finding says why', async (_, text, reason) => {
     expect(await fix(text)).toEqual([text, expect.stringContaining(reason)]);
@@ -124,6 +132,17 @@ describe('a file', () => {
     expect((await check(undefined, { paths: [file], more, base, fix: true })).fixed).toEqual([]);
     expect(readFileSync(file, 'utf8')).toBe(documents(twice));
   });
+});
+
+test('Always stays where the manifests show another writer', async () => {
+  const spec = { claims: ['big'], securityContext: { fsGroup: 1, runAsUser: 1, fsGroupChangePolicy: 'Always' } };
+  const app = (more?) => workload('Deployment', 'app', { strategy: { type: 'Recreate' }, pod: { ...spec, ...more } });
+  const asRoot = { name: 'init', securityContext: { runAsUser: 0 }, volumeMounts: [{ name: 'v0', mountPath: '/a' }] };
+  const fixesOf = async (...objects) =>
+    (await check([claim('big', { size: '2Ti' }), objects], { fix: true })).fixed.length;
+  expect(await fixesOf(app())).toBe(1);
+  expect(await fixesOf(app({ initContainers: [asRoot] }))).toBe(0);
+  expect(await fixesOf(app(), workload('CronJob', 'restore', { pod: { claims: ['big'] } }))).toBe(0);
 });
 
 test("SARIF's fix is the same change of the text", async () => {

@@ -57,6 +57,7 @@ describe('a Flux variable', () => {
   test('with no default leaves its field unknown', async () => {
     const { results, exitCode } = await check(ofClass('${CLASS}', '${SIZE}'), { strict: true });
     expect([exitCode, results[0].unknownFields.length]).toEqual([0, 2]);
+    expect(await lastOf([claim('data'), { ...web, spec: { ...web.spec, replicas: '${N}' } }])).toEqual(['admitted']);
   });
 });
 
