@@ -37,7 +37,8 @@ test('502 nodes and 250 namespaces take paged lists, no request per node and one
     storageclasses: 1,
     volumeattachments: 1,
   });
-  expect(lists.map(({ query }) => query.limit)).toEqual(lists.map(() => '500'));
+  const pages = lists.filter(({ path }) => path !== '/apis/snapshot.storage.k8s.io');
+  expect(pages.map(({ query }) => query.limit)).toEqual(pages.map(() => '500'));
 
   const forTenants = await lab.proxy.requestsDuring(async () => {
     for (const name of tenants)

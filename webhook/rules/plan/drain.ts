@@ -38,7 +38,7 @@ export interface Outcome {
 }
 
 /** Plans for one cluster share its count of free slots. */
-const roomsOf = (_: Population): WeakMap<View, Room> => new WeakMap();
+const roomsOf = (_: Population['neighbours']): WeakMap<View, Room> => new WeakMap();
 
 export function sceneOf(drain: Drain, context: PlanContext): Scene & { newLimits: NewLimit[] } {
   const { view: before, config } = context;
@@ -84,7 +84,7 @@ export function planDrain(drain: Drain, context: PlanContext): { findings: Findi
     else if (pod.spec.nodeName) ofPods.push(aboutPod(pod, lacking));
   }
 
-  const room = remember(view.memo(roomsOf, population), view, () => new Room(view, config));
+  const room = remember(view.memo(roomsOf, population.neighbours), view, () => new Room(view, config));
   const board = new Board(batchesOf(moving, scene, room), scene, room);
   const verdicts = board.verdicts();
   const pods = ofPods.length + verdicts.length;
