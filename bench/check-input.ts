@@ -75,3 +75,57 @@ export function statefulSetsOf(sets: number): { cluster: string; manifests: stri
     manifests: workloads.map((workload) => `---\n${dump(workload, { noRefs: true })}`).join(''),
   };
 }
+
+const HEADER = { cluster: 'bench', takenAt: '2026-12-01T09:00:00.000Z', unread: [] };
+const LONG_AGO = '2026-11-01T00:00:00Z';
+const RUNNING = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+const STARTING = {
+  phase: 'Pending',
+  containerStatuses: [{ name: 'app', state: { waiting: { reason: 'ContainerCreating' } } }],
+};
+
+/** A healthy cluster in 50 namespaces, as the API server has it. With `isStuck`, each node has a pod whose disk does not attach. */
+export function* runningCluster(nodes: number, podsPerNode: number, { isStuck = false } = {}) {
+  const stored = (object, more = {}) => ({
+    ...object,
+    metadata: { ...object.metadata, creationTimestamp: LONG_AGO, resourceVersion: '1' },
+    ...more,
+  });
+  yield* ['default', ...times(50, (n) => `team-${n}`)].map((name) => stored(make.namespace(name)));
+  yield stored(make.storageClass('gp3', EBS, { isDefault: true }));
+  yield stored(make.csiDriver(EBS, { fsGroupPolicy: 'File' }));
+  for (let n = 0; n < nodes; n++) {
+    const [nodeName, namespace] = [`ip-10-0-${n >> 8}-${n % 256}.ec2.internal`, `team-${n % 50}`];
+    const labels = { [ZONE]: zoneOf(n), 'kubernetes.io/os': 'linux' };
+    const [node, csiNode] = make.nodeTaking(nodeName, 63, { type: 'm7i.24xlarge', labels });
+    yield stored(node, { status: { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] } });
+    yield stored(csiNode);
+    for (let p = 0; p < podsPerNode; p++) {
+      const [name, fails] = [`store${n % 100}-${n * podsPerNode + p}`, isStuck && p === 0];
+      const terms = [make.term(make.isIn(ZONE, zoneOf(n)))];
+      const [volume, claim] = make.boundClaim(`data-${name}`, {
+        namespace,
+        storageClassName: 'gp3',
+        size: '20Gi',
+        terms,
+      });
+      const securityContext = { fsGroup: 1000, fsGroupChangePolicy: 'OnRootMismatch' };
+      const controller = { kind: 'StatefulSet', name: `store${n % 100}` };
+      const pod = make.pod(name, { namespace, nodeName, controller, claims: [`data-${name}`], securityContext });
+      const status = fails
+        ? { attached: false, attachError: { message: 'rpc error: code = Internal' } }
+        : { attached: true };
+      yield stored(volume, { spec: { ...volume.spec, persistentVolumeReclaimPolicy: 'Delete' } });
+      yield stored(claim);
+      yield stored(pod, { status: fails ? STARTING : RUNNING });
+      yield stored(make.attachment(`csi-${name}`, nodeName, volume.metadata.name), { status });
+    }
+  }
+}
+
+/** As `stowage snapshot` writes it. */
+export function asSnapshot(objects: Iterable<object>, format: 'yaml' | 'json'): string {
+  const snapshot = new Snapshot(format);
+  for (const object of objects) snapshot.add(object);
+  return snapshot.lines(HEADER).join('\n');
+}

@@ -64,8 +64,11 @@ export function byName(a: { name: string }, b: { name: string }): number {
 type Cache<K, V> = Pick<Map<K, V>, 'has' | 'get'> & { set(key: K, value: V): unknown };
 
 export function remember<K, V>(cache: Cache<K, V>, key: K, make: (key: K) => V): V {
-  if (!cache.has(key)) cache.set(key, make(key));
-  return cache.get(key) as V;
+  const known = cache.get(key);
+  if (known !== undefined || cache.has(key)) return known as V;
+  const made = make(key);
+  cache.set(key, made);
+  return made;
 }
 
 /** Keeps a quarter from the start, and the rest from the end. */

@@ -4,9 +4,9 @@ import { parseArgs } from 'node:util';
 import { denials } from './denials.js';
 import { hostile, large } from './extremes.js';
 import { podCreation } from './pod-creation.js';
-import { churn, dense, live, reviews } from './sections.js';
+import { churn, dense, live, loads, reviews } from './sections.js';
 
-const SECTIONS = { reviews, hostile, live, dense, large, 'pod-creation': podCreation, denials, churn };
+const SECTIONS = { reviews, loads, hostile, live, dense, large, 'pod-creation': podCreation, denials, churn };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -1,7 +1,17 @@
 // The load: distinct pods with varied selectors and claims, each sent to /mutate and then, patched, to /validate.
 import fc from 'fast-check';
 import { agentFor, postJson } from '../../test/support/https.js';
-import { ephemerals, INSTANCE_TYPE, isIn, notIn, requiring, term, times, ZONE } from '../../test/support/objects.js';
+import {
+  ephemerals,
+  INSTANCE_TYPE,
+  isIn,
+  notIn,
+  pod,
+  requiring,
+  term,
+  times,
+  ZONE,
+} from '../../test/support/objects.js';
 import { applyPatch, patchOf, reviewOf } from '../../test/support/webhook.js';
 import {
   CLAIMS_PER_NODE,
@@ -47,9 +57,9 @@ function podFor(i, placement, nodes) {
   };
   // It replaces the running pod that has the claim. As a stranger to that pod it would be warned of sharing.
   const using = (claim, extra, spec) => {
-    const pod = newPod(1e6 + i, namespaceOf(claim, nodes), [claimVolume(claim), ...extra], spec);
+    const own = newPod(1e6 + i, namespaceOf(claim, nodes), [claimVolume(claim), ...extra], spec);
     const { labels, ownerReferences } = newPod(claim, '', []).metadata;
-    return { ...pod, metadata: { ...pod.metadata, labels, ownerReferences } };
+    return { ...own, metadata: { ...own.metadata, labels, ownerReferences } };
   };
   const ordinary = claimWhere((claim) => !isLocalClaim(claim) && !isHugeClaim(claim));
   const withGroup = { ...placement, securityContext: { fsGroup: 2000 } };
@@ -71,8 +81,37 @@ function podFor(i, placement, nodes) {
   }
 }
 
+/** About 1 KB, and nearly all get a patch. */
+export function smallPod(i, _placement, nodes) {
+  const claim = (i * 7919) % (nodes * CLAIMS_PER_NODE);
+  const { name, labels, ownerReferences } = newPod(claim, '', []).metadata;
+  const spec = { volumes: [claimVolume(claim), ...ephemerals(1, { size: '2Ti' })], securityContext: { fsGroup: 2000 } };
+  const namespace = namespaceOf(claim, nodes);
+  return {
+    ...pod(name, spec),
+    metadata: { name: `${name}-${i}`, namespace, uid: `small-${i}`, labels, ownerReferences },
+  };
+}
+
+/** The usual load, but each third pod lists a claim twice, which is a warning. */
+export function warnedPod(i, placement, nodes) {
+  const usual = podFor(i, placement, nodes);
+  if (i % 3 > 0) return usual;
+  const { volumes, containers } = usual.spec;
+  const [container] = containers;
+  const volumeMounts = [...container.volumeMounts, { name: 'again', mountPath: '/again' }];
+  return {
+    ...usual,
+    spec: {
+      ...usual.spec,
+      volumes: [...volumes, { ...volumes[0], name: 'again' }],
+      containers: [{ ...container, volumeMounts }],
+    },
+  };
+}
+
 /** Asks a running Stowage once about each pod, to learn its patch. `mix` counts the outcomes. */
-export async function makeLoad(stowage, nodes) {
+export async function makeLoad(stowage, nodes, podOf = podFor) {
   const agent = agentFor(stowage);
   const placements = fc.sample(fc.noBias(anyPlacement), { seed: 7, numRuns: PODS });
   const mix = { allowed: 0, warned: 0, patched: 0, denied: 0 };
@@ -84,9 +123,9 @@ export async function makeLoad(stowage, nodes) {
     if (Object.values(response.auditAnnotations ?? {}).includes('unchecked')) throw new Error(response.warnings[0]);
     return response;
   };
-  for (const pod of times(PODS, (i) => podFor(i, placements[i], nodes))) {
-    const patch = patchOf(await ask('/mutate', pod));
-    const { allowed, warnings } = await ask('/validate', applyPatch(pod, patch));
+  for (const each of times(PODS, (i) => podOf(i, placements[i], nodes))) {
+    const patch = patchOf(await ask('/mutate', each));
+    const { allowed, warnings } = await ask('/validate', applyPatch(each, patch));
     mix[!allowed ? 'denied' : patch.length > 0 ? 'patched' : warnings ? 'warned' : 'allowed']++;
   }
   agent.destroy();

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PODS_PER_NODE } from './cluster.js';
 import { alternate, encode, median, memoryMiB, print, runLoad, spread } from './load.js';
-import { makeLoad } from './reviews.js';
+import { makeLoad, smallPod, warnedPod } from './reviews.js';
 import { startBaseline, startFromFile, startLive } from './servers.js';
 
 const [LARGE, SMALL] = [5000, 50];
@@ -47,6 +47,25 @@ export async function reviews(rounds) {
     spread(results, (r) => r.large.cpuMicros / r.small.cpuMicros),
   );
   await Promise.all([baseline.stop(), small.stop(), large.stop()]);
+}
+
+/** Loads that the usual one does not cover, each against the baseline. */
+export async function loads(rounds) {
+  const [baseline, stowage] = [await startBaseline(), await startFromFile(LARGE)];
+  for (const [name, podOf] of Object.entries({ 'Small pods': smallPod, 'Warned pods': warnedPod })) {
+    const load = await makeLoad(stowage, LARGE, podOf);
+    const requests = encode(load.requests);
+    print(`${name}: a median of ${median(requests.map(({ length }) => length))} bytes`, JSON.stringify(load.mix));
+    const results = await alternate(rounds, {
+      baseline: () => timed(baseline, requests),
+      stowage: () => timed(stowage, requests),
+    });
+    print(
+      `${name}: reviews per second over the baseline's`,
+      spread(results, (r) => r.stowage.perSecond / r.baseline.perSecond),
+    );
+  }
+  await Promise.all([baseline.stop(), stowage.stop()]);
 }
 
 async function printHeap(stowage) {

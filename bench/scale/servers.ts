@@ -45,8 +45,7 @@ export function startFromFile(nodes, { edit = (object, _i) => object, extra = []
   return serve(['--cluster', file], { command });
 }
 
-/** Runs as the chart does, in a memory cgroup. */
-export async function startLive(nodes, { claims, podPadding } = {}) {
+export async function startApiServer(nodes, { claims, podPadding } = {}) {
   const api = fork(new URL('api-server.ts', import.meta.url), [JSON.stringify({ nodes, claims, podPadding })]);
   await once(api, 'message');
   const port = await ask(api, ['listen', keyPair]);
@@ -57,7 +56,12 @@ export async function startLive(nodes, { claims, podPadding } = {}) {
     kubeconfig,
     JSON.stringify({ clusters: [{ name: 'bench', cluster }], contexts, 'current-context': 'bench' }),
   );
+  return { child: api, kubeconfig };
+}
 
+/** Runs as the chart does, in a memory cgroup. */
+export async function startLive(nodes, options?) {
+  const { child: api, kubeconfig } = await startApiServer(nodes, options);
   const started = performance.now();
   const container = asTheChartRunsIt();
   const stowage = await serve(['--kubeconfig', kubeconfig], container);

@@ -9,7 +9,7 @@ import { DEFAULT_SCHEDULE } from '../../certs/renewal.js';
 import { openShared } from '../../certs/shared.js';
 import { CertificateStore } from '../../certs/store.js';
 import { watchObject } from '../../certs/watch.js';
-import { ApiClient } from '../../webhook/client/index.js';
+import { ApiClient } from '../../webhook/client/client.js';
 import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 import { startCluster } from '../support/cluster.js';
 import { isWebhookConfiguration, registerWebhooks, shippedCredentials, shippedObjects } from '../support/manifests.js';

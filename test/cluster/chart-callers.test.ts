@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { SecretPaths } from '../../certs/secret-paths.js';
-import { ApiClient } from '../../webhook/client/index.js';
+import { ApiClient } from '../../webhook/client/client.js';
 import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 import { isSecretPath } from '../../webhook/server/paths.js';
 import { startCluster } from '../support/cluster.js';

@@ -42,7 +42,11 @@ beforeAll(async () => {
 
   const config = ['--config', write('stowage.json', CONFIG)];
   live = [...kubeconfig, ...config];
-  offline = ['--cluster', write('snapshot.yaml', await outputOf(stowage('snapshot', ...kubeconfig))), ...config];
+  offline = [
+    '--cluster',
+    write('snapshot.yaml', await outputOf(stowage('snapshot', '-o', 'yaml', ...kubeconfig))),
+    ...config,
+  ];
   manifests = [...EXAMPLES, ...SCENARIOS.map(([name, manifest]) => write(fileNameOf(name), manifest))];
   results = await check(...manifests, ...offline);
 });
@@ -135,8 +139,16 @@ it("takes the same snapshot again, and one without workloads under the webhook's
   // Events keep coming.
   const undated = (text) =>
     text.replace(/takenAt: .*/, '').replace(/^- apiVersion: v1\n  involvedObject:\n( {2}.*\n)*/gm, '');
-  expect(undated(await outputOf(stowage('snapshot', '--kubeconfig', cluster.kubeconfig)))).toBe(undated(first));
-  const { code, stdout, stderr } = await stowage('snapshot', '--kubeconfig', await shippedCredentials(cluster));
+  expect(undated(await outputOf(stowage('snapshot', '-o', 'yaml', '--kubeconfig', cluster.kubeconfig)))).toBe(
+    undated(first),
+  );
+  const { code, stdout, stderr } = await stowage(
+    'snapshot',
+    '-o',
+    'yaml',
+    '--kubeconfig',
+    await shippedCredentials(cluster),
+  );
   expect([code, stderr]).toEqual([0, expect.stringMatching(/no permission to list .*deployments\.apps/)]);
   expect([first, stdout].map((text) => text.includes('kind: Deployment'))).toEqual([true, false]);
 });
@@ -159,7 +171,7 @@ it('reads with the rights of an impersonated group, as kubectl does', async () =
   const kubeconfig = ['--kubeconfig', write('as-ann', config)];
   const whoami = await outputOf(cluster.kubectl([...kubeconfig, 'auth', 'whoami', '-o', 'json']));
   expect(JSON.parse(whoami).status.userInfo.username).toBe('ann');
-  expect(await outputOf(stowage('snapshot', ...kubeconfig))).toContain('kind: Node');
+  expect(await outputOf(stowage('snapshot', '-o', 'yaml', ...kubeconfig))).toContain('kind: Node');
 });
 
 // Last, since it changes the cluster.

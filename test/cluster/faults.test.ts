@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { ApiClient } from '../../webhook/client/index.js';
+import { ApiClient } from '../../webhook/client/client.js';
 import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 import { LiveCluster } from '../../webhook/sources/live-cluster.js';
 import { CLAIMS, NODES } from '../../webhook/view/index.js';

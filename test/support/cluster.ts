@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ApiClient } from '../../webhook/client/index.js';
+import { ApiClient } from '../../webhook/client/client.js';
 import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 import { outputOf, repository, run, type Outcome, type RunOptions } from './run.js';
 

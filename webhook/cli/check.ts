@@ -8,12 +8,13 @@ import { repositoryRoot } from '../outputs/check/repository.js';
 import { formatSarif } from '../outputs/check/sarif.js';
 import { formatText } from '../outputs/check/text.js';
 import { describeBasis } from '../outputs/messages.js';
+import { withProgress } from '../outputs/progress.js';
 import { note, painter, print, warn } from '../outputs/terminal.js';
 
 export type CheckFlags = CheckOptions & { output: 'text' | 'json' | 'sarif' | 'junit' | 'github' };
 
 export async function check(paths: string[], flags: CheckFlags, version: string): Promise<void> {
-  const run = await runCheck(paths, { ...flags, warn });
+  const run = await withProgress(() => runCheck(paths, { ...flags, warn }));
   if (flags.output === 'sarif') await locateFixes(run.results);
   const formats = {
     text: () => formatText(run, painter()),

@@ -159,7 +159,7 @@ for (const [action, description] of [
 }
 
 withKubeconfig(program.command('snapshot').description('print what the rules read of the cluster, for --cluster'))
-  .addOption(outputOption('yaml', 'json'))
+  .addOption(outputOption('json', 'yaml'))
   .action(async (options: SnapshotFlags) => (await import('./snapshot.js')).snapshot(options));
 
 withKubeconfig(

@@ -1,6 +1,7 @@
 import { auditSource } from '../commands/report.js';
 import { installedReportApis, publishReports } from '../controllers/policy-reports.js';
 import { formatPolicyReports, policyReports, REPORT_APIS } from '../outputs/policy-reports.js';
+import { withProgress } from '../outputs/progress.js';
 import { auditAsJson, formatAudit } from '../outputs/report.js';
 import { painter, print, toJson, warn } from '../outputs/terminal.js';
 import { withSource, type Source, type SourceOptions } from '../sources/index.js';
@@ -12,15 +13,17 @@ export interface ReportFlags extends SourceOptions {
 }
 
 export async function report(flags: ReportFlags): Promise<void> {
-  const lines = await withSource({ ...flags, warn }, async (source) => {
-    if (flags.publish) return [await publish(source)];
-    const found = await auditSource(source, flags.namespace);
-    if (flags.output === 'text') return formatAudit(found, painter());
-    if (flags.output === 'json') return [toJson(auditAsJson(found))];
-    const [api = REPORT_APIS[0]] = source.live ? await installedReportApis(source.live.client) : [];
-    const reports = policyReports(found, api);
-    return formatPolicyReports(flags.namespace ? reports.filter(({ metadata }) => metadata.namespace) : reports);
-  });
+  const lines = await withProgress(() =>
+    withSource({ ...flags, warn }, async (source) => {
+      if (flags.publish) return [await publish(source)];
+      const found = await auditSource(source, flags.namespace);
+      if (flags.output === 'text') return formatAudit(found, painter());
+      if (flags.output === 'json') return [toJson(auditAsJson(found))];
+      const [api = REPORT_APIS[0]] = source.live ? await installedReportApis(source.live.client) : [];
+      const reports = policyReports(found, api);
+      return formatPolicyReports(flags.namespace ? reports.filter(({ metadata }) => metadata.namespace) : reports);
+    }),
+  );
   await print(lines);
 }
 

@@ -1,4 +1,5 @@
 import type { KubeconfigOptions } from '../client/kubeconfig.js';
+import { withProgress } from '../outputs/progress.js';
 import { print, warn } from '../outputs/terminal.js';
 import { describeGap, Snapshot, withSource } from '../sources/index.js';
 import { KINDS } from '../view/index.js';
@@ -10,11 +11,15 @@ export interface SnapshotFlags extends KubeconfigOptions {
 
 /** Prints nothing until the whole cluster is read, so that a failure never leaves half a snapshot. */
 export async function snapshot(flags: SnapshotFlags): Promise<void> {
-  const lines = await withSource({ ...flags, warn }, async ({ config, basis, live }) => {
-    const [list, takenAt] = [new Snapshot(flags.output, config), new Date().toISOString()];
-    await live?.visit([...KINDS, ...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS], (object) => list.add(object));
-    for (const namespace of list.overfull) warn(describeGap(namespace));
-    return list.lines({ cluster: basis.cluster, takenAt, unread: [...(live?.unread ?? [])], webhook: live?.webhook });
-  });
+  const lines = await withProgress(() =>
+    withSource({ ...flags, warn }, async ({ config, basis, live }) => {
+      const [list, takenAt] = [new Snapshot(flags.output, config), new Date().toISOString()];
+      await live?.visit([...KINDS, ...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS], (object) =>
+        list.add(object),
+      );
+      for (const namespace of list.overfull) warn(describeGap(namespace));
+      return list.lines({ cluster: basis.cluster, takenAt, unread: [...(live?.unread ?? [])], webhook: live?.webhook });
+    }),
+  );
   await print(lines);
 }

@@ -4,8 +4,10 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { ApiError, hasStatus } from './errors.js';
 import type { ExecPlugin } from './exec-plugin.js';
 import { ListSplitter } from './list-splitter.js';
+import type { ListMetadata, RawObject } from './pages.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** Resolving credentials reads files, so they are cached. That is safe: tokens are renewed minutes before expiry. */
@@ -26,23 +28,6 @@ export interface RequestOptions {
   signal?: AbortSignal;
   /** Called for each Warning header, even on an error response. */
   onWarning?: (warning: string) => void;
-}
-
-/** An error response from the API server. */
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-    readonly retryAfterMs = 0,
-    /** After a continue token expires, the token that resumes the list at the current resourceVersion. */
-    readonly continueToken?: string,
-  ) {
-    super(message);
-  }
-}
-
-export function hasStatus(error: unknown, ...statuses: number[]): boolean {
-  return error instanceof ApiError && statuses.includes(error.status);
 }
 
 /**
@@ -203,35 +188,4 @@ async function readFailure(response: http.IncomingMessage): Promise<Failure> {
   const body = await text(response);
   const isStatus = response.headers['content-type']?.startsWith('application/json');
   return isStatus ? (JSON.parse(body) as Failure) : { message: body.trim().slice(0, 200) };
-}
-
-export const PAGE_SIZE = 500;
-
-export interface RawObject {
-  metadata: { name: string; namespace?: string; uid?: string; resourceVersion?: string };
-}
-
-export interface ListMetadata {
-  resourceVersion: string;
-  continue?: string;
-}
-
-/** Visits every object, and yields after each page. Pages after an expired token are newer than the first. */
-export async function* pages(
-  client: ApiClient,
-  path: string,
-  { query, signal }: RequestOptions,
-  visit: (item: RawObject) => void,
-): AsyncGenerator<ListMetadata, void> {
-  let next: string | undefined;
-  do {
-    try {
-      const page = await client.list(path, { query: { ...query, limit: PAGE_SIZE, continue: next }, signal }, visit);
-      next = page.continue;
-      yield page;
-    } catch (error) {
-      if (!(error instanceof ApiError && error.continueToken) || error.continueToken === next) throw error;
-      next = error.continueToken;
-    }
-  } while (next);
 }

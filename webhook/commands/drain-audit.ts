@@ -2,6 +2,7 @@
 import { isUnchecked, podSubject, type AppliedFinding, type JudgeSettings } from '../engine/index.js';
 import { objectKey, type Pod } from '../kube/index.js';
 import { findPlacement, namespaceOf } from '../placement/index.js';
+import { step } from '../progress.js';
 import { strandingOf, zoneOf, type Population } from '../rules/index.js';
 import { byName, groupBy, remember } from '../util.js';
 import type { View } from '../view/index.js';
@@ -29,6 +30,7 @@ export function auditDrains(
 ): DrainAudit {
   const waiting = waitingForOneNode(all, view, settings);
   const planned = [...view.nodes.each()].sort(byName).flatMap((node) => {
+    step('Planning the drain of each node', view.nodes.size);
     // The other pods that wait are left out, or they would be planned again for every node.
     const population = { ...all, on: (name: string) => (name ? all.on(name) : (waiting.get(node.name) ?? [])) };
     if (all.on(node.name).length === 0 && !waiting.has(node.name)) return [];

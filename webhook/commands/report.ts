@@ -1,6 +1,7 @@
 import { Engine, isDenial, isUnchecked, judge, Scope, whyNotCovered, withoutHidden } from '../engine/index.js';
 import type { AppliedFinding, Verdict } from '../engine/index.js';
 import { hasFinished, objectKey, referenceOf, typeOf, type ObjectReference, type StoredPod } from '../kube/index.js';
+import { step } from '../progress.js';
 import { findingOfError, RULES, staleView, type Section } from '../rules/index.js';
 import { Inventory, isRelevant, type Basis, type Source, type Trimmed } from '../sources/index.js';
 import { byName, compareText, groupBy } from '../util.js';
@@ -113,6 +114,7 @@ function lackedKinds(view: View): Doubt[] {
 async function auditPods(audit: Audit, engine: Engine, inventory: Inventory, explainer: PodExplainer): Promise<void> {
   const { config, cluster } = engine;
   for (const pod of inventory.pods) {
+    step('Judging pods', inventory.pods.length);
     const record = toPodRecord(pod);
     const { verdict, owner } = explainer.mayBeStuck(pod) ? await explainer.judge(pod) : {};
     const [cause, notChecked] = [verdict?.cause, verdict?.findings.find(isUnchecked)];

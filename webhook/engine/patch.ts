@@ -11,7 +11,9 @@ const managedFields = z.object({ managedFields: z.array(z.looseObject({})) });
  * those that a patch changed. The patch therefore removes them from `managedFields`.
  */
 export function patchBetween(before: Pod, after: Pod): Operation[] {
-  const { data: managers } = managedFields.safeParse(controllerOf(before) ? undefined : before.metadata);
+  // A parse that fails costs as much as the whole patch.
+  const isManaged = !controllerOf(before) && 'managedFields' in (before.metadata ?? {});
+  const managers = isManaged ? managedFields.safeParse(before.metadata).data : undefined;
   const entries = managers?.managedFields.map((entry) =>
     entry.operation === 'Update' ? { ...entry, fieldsV1: unchangedOf(entry.fieldsV1, before, after) } : entry,
   );

@@ -49,7 +49,7 @@ export class Scope {
 
   /** Silences the warnings that the subject's own annotations list. */
   ignore(annotations: Labels | undefined): void {
-    this.ignored.push(...listedIn(annotations?.[IGNORE]).slice(0, IGNORABLE_IDS.length));
+    if (annotations) this.ignored.push(...listedIn(annotations?.[IGNORE]).slice(0, IGNORABLE_IDS.length));
   }
 
   /** Fails open: after an error the subject is allowed, with a finding that says what failed. */
@@ -60,9 +60,9 @@ export class Scope {
   }
 
   /** If one hook throws, the other hooks still run. An expected error, such as a size limit, stops them all. */
-  guarded<T>(hook: () => T): T | undefined {
+  guarded<T, A>(hook: (argument: A) => T, argument?: A): T | undefined {
     try {
-      return hook();
+      return hook(argument as A);
     } catch (error) {
       if (isExpected(error)) throw error;
       this.fail(error);
@@ -74,8 +74,10 @@ export class Scope {
   run(rules: readonly [Rule, Mode][], call: (check: Check) => Found): AppliedFinding[] {
     const findings: AppliedFinding[] = [];
     for (const [{ checks }, mode] of rules) {
-      for (const check of checks)
-        for (const found of allFound(this.guarded(() => call(check)))) findings.push(...this.apply(found, mode));
+      for (const check of checks) {
+        const all = this.guarded(call, check);
+        if (all) for (const found of allFound(all)) findings.push(...this.apply(found, mode));
+      }
     }
     return findings;
   }

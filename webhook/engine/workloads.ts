@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { STEPS_PER_REVIEW, stepsLeft } from '../budget.js';
-import { workloadKey } from '../kube/index.js';
+import { workloadKey, tryShape } from '../kube/index.js';
 import { named } from '../rules/index.js';
 import { PODS } from '../view/index.js';
 import {
@@ -55,7 +55,7 @@ export function judgeWorkloads(write: WorkloadWrite, scope: Scope): Draft {
   const workloads = readWorkloads(write.adapter, write.manifest, write.referredTo);
   if (workloads.some(({ isBeingDeleted }) => isBeingDeleted)) return { findings: [] };
   const sets = judgeAll(workloads, scope);
-  const { annotations, ownerReferences = [] } = withMetadata.safeParse(write.manifest).data?.metadata ?? {};
+  const { annotations, ownerReferences = [] } = tryShape(withMetadata, write.manifest)?.metadata ?? {};
   scope.ignore(annotations);
   const { review } = sets.find((each) => each.review.isJudged) ?? {};
   // A ReplicaSet has a copy of its Deployment's annotations.

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { spend } from '../budget.js';
-import { remember } from '../util.js';
 
 export class ShapeError extends Error {}
 
@@ -12,16 +11,32 @@ export function formatPath(path: readonly PropertyKey[]): string {
     .replace(/^\./, '');
 }
 
-const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
+/** Compiling a schema takes milliseconds and makes it several times faster, but most commands read only a few objects. */
+const USES_BEFORE_COMPILING = 30;
+const AS_IT_IS = { jitless: true };
 
-/** Several times faster to run, and made on first use so that start-up pays only for what it reads. */
-function compiled<S extends z.ZodType>(schema: S): S {
-  return remember(compiledSchemas, schema, z.compile) as S;
+/** Each schema's compiled form, or else how often it has run. */
+const schemas = new WeakMap<z.ZodType, z.ZodType | number>();
+
+function compiled<S extends z.ZodType>(schema: S): S | undefined {
+  const known = schemas.get(schema) ?? 0;
+  if (typeof known !== 'number') return known as S;
+  schemas.set(schema, known < USES_BEFORE_COMPILING ? known + 1 : z.compile(schema));
+  return undefined;
+}
+
+function parse<T>(schema: z.ZodType<T>, input: unknown): z.ZodSafeParseResult<T> {
+  return compiled(schema)?.safeParse(input) ?? schema.safeParse(input, AS_IT_IS);
+}
+
+/** Like `readShape`, but undefined for an input of another shape. */
+export function tryShape<T>(schema: z.ZodType<T>, input: unknown): T | undefined {
+  return parse(schema, input).data;
 }
 
 /** A copy of the input with only the schema's fields. */
 export function readShape<T>(schema: z.ZodType<T>, input: unknown): T {
-  const result = compiled(schema).safeParse(input);
+  const result = parse(schema, input);
   if (result.success) return result.data;
   const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
   throw new ShapeError(`${formatPath(path) || 'the object'}: ${message.replace('Invalid input: ', '')}`);
@@ -29,7 +44,8 @@ export function readShape<T>(schema: z.ZodType<T>, input: unknown): T {
 
 /** Validates the schema's fields, and returns the input itself, with its unknown fields. */
 export function checkShape<T>(schema: z.ZodType<T>, input: unknown): T {
-  if (!z.validate(compiled(schema), input)) readShape(schema, input);
+  const fast = compiled(schema);
+  if (!fast || !z.validate(fast, input)) readShape(schema, input);
   return input as T;
 }
 

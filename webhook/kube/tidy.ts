@@ -28,16 +28,18 @@ function tidyList(list: unknown[], depth: number): void {
 }
 
 function tidyMap(map: Record<string, unknown>, depth: number): void {
-  let hasMerge = false;
-  for (const key of Object.keys(map)) {
+  let [hasMerge, hasNull] = [false, false];
+  for (const key in map) {
+    const value = map[key];
     if (key === MAP_AS_KEY) throw new ShapeError(`has {{ }} where a value belongs. ${TEMPLATE_REMEDY}`);
     // No Kubernetes field or label has this name, and copying it would change an object's prototype.
     if (key === '__proto__') Reflect.deleteProperty(map, key);
-    else tidy(map[key], depth + 1);
+    else if (typeof value === 'object') tidy(value, depth + 1);
+    hasNull ||= value === null;
     hasMerge ||= key.startsWith(MERGE_KEY);
   }
   if (hasMerge) applyMerges(map);
-  for (const key in map) if (map[key] === null) Reflect.deleteProperty(map, key);
+  if (hasNull) for (const key in map) if (map[key] === null) Reflect.deleteProperty(map, key);
 }
 
 /** kubectl goes from top to bottom, so unlike in standard YAML a merge overrides the keys above it. */

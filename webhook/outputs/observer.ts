@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { BINDINGS, EVICTIONS, isDryRun, scaledKind, type AdmissionRequest, type Observer } from '../engine/index.js';
-import { apiVersionOf, isSameType, type ObjectReference } from '../kube/index.js';
+import { apiVersionOf, isSameType, tryShape, type ObjectReference } from '../kube/index.js';
 import { shorten } from '../rules/index.js';
 import { PODS } from '../view/index.js';
 import { owned, ownerOf } from '../workloads/index.js';
@@ -39,7 +39,7 @@ export function createObserver(log: Logger, metrics: Metrics, events?: EventReco
 
 /** The reviewed object, and the controller that it belongs to, if any. Undefined if it cannot be read. */
 function identify(request: AdmissionRequest): { object: ObjectReference; controller?: ObjectReference } | undefined {
-  const { data } = owned.safeParse(request.object ?? request.oldObject);
+  const data = tryShape(owned, request.object ?? request.oldObject);
   if (!data) return undefined;
   const { name, generateName, uid } = data.metadata ?? {};
   const namespace = request.namespace || undefined;

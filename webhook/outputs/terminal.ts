@@ -1,6 +1,7 @@
 import { styleText } from 'node:util';
 import { printable, printableLines } from '../rules/index.js';
 import type { Line, Style } from './layout.js';
+import { eraseProgress } from './progress.js';
 
 /** Escapes text to be printed within one line, and styles it if the output is a terminal. */
 export type Paint = (text: string, style?: Style) => string;
@@ -21,6 +22,7 @@ export function paintLines(lines: readonly Line[], paint: Paint): string[] {
 }
 
 export function note(message: string): void {
+  eraseProgress();
   console.error(`stowage: ${printable(message)}`);
 }
 

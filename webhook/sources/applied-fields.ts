@@ -1,6 +1,6 @@
 // Which fields of a stored object came from its manifest. Only those are removed when the next manifest omits them.
 import { z } from 'zod';
-import { text, texts, typeOf, type KubeObject } from '../kube/index.js';
+import { text, texts, typeOf, tryShape, type KubeObject } from '../kube/index.js';
 import { getOwn, isMap } from '../util.js';
 import { findKind } from '../view/index.js';
 import type { Trimmed } from './trim.js';
@@ -34,7 +34,7 @@ export function withAppliedFields(trimmed: Trimmed, whole: KubeObject): Trimmed 
 }
 
 function readAppliedFields(trimmed: Trimmed, whole: KubeObject): string[] | undefined {
-  const { annotations, managedFields, appliedFields } = records.safeParse(whole.metadata).data ?? {};
+  const { annotations, managedFields, appliedFields } = tryShape(records, whole.metadata) ?? {};
   if (appliedFields) return appliedFields;
   const lastApplied = parseMap(annotations?.[LAST_APPLIED]);
   // kubectl always sends annotations, for its own. Any other map that a manifest drops is removed whole.

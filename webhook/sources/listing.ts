@@ -1,5 +1,6 @@
 import { pages, servedVersion, type ApiClient, type Watched } from '../client/index.js';
 import { apiVersionOf, objectKey, pathOf, ShapeError, type KubeObject, type Resource } from '../kube/index.js';
+import { step } from '../progress.js';
 import { clip } from '../rules/index.js';
 import type { LearnSettings } from '../settings.js';
 import { messageOf } from '../util.js';
@@ -13,6 +14,7 @@ export type Listed = Watched & Pick<Kind, 'readOnceSelectors' | 'select'>;
 /** Visits every object of a kind once, adding the `apiVersion` and `kind` that a list omits from its items. */
 export async function visitAll(client: ApiClient, resource: Listed, visit: Visitor): Promise<void> {
   const { kind, namespace, readOnceSelectors = [resource.fieldSelector] } = resource;
+  const activity = `Listing ${resource.plural}`;
   let current = '';
   try {
     const version = await servedVersion(client, resource);
@@ -20,6 +22,7 @@ export async function visitAll(client: ApiClient, resource: Listed, visit: Visit
     const path = pathOf(resource, undefined, namespace, version);
     for (const fieldSelector of readOnceSelectors) {
       const list = pages(client, path, { query: { fieldSelector } }, (item) => {
+        step(activity);
         current = objectKey(item.metadata);
         visit({ apiVersion: apiVersionOf(resource, version), kind, ...item });
       });

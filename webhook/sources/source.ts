@@ -1,4 +1,4 @@
-import { ApiClient, hasStatus } from '../client/index.js';
+import { hasStatus, type ApiClient } from '../client/index.js';
 import type { KubeconfigOptions } from '../client/kubeconfig.js';
 import type { Config } from '../engine/index.js';
 import type { Resource } from '../kube/index.js';
@@ -40,7 +40,10 @@ const BIND_THE_READER = "The chart's reader role has every right that this needs
 
 /** The Kubernetes library is large and slow to load, so it is imported only for a live cluster. */
 export async function connect(options: KubeconfigOptions): Promise<ApiClient> {
-  const { loadKubeconfig } = await import('../client/kubeconfig.js');
+  const [{ ApiClient }, { loadKubeconfig }] = await Promise.all([
+    import('../client/client.js'),
+    import('../client/kubeconfig.js'),
+  ]);
   return new ApiClient(loadKubeconfig(options));
 }
 

@@ -74,7 +74,8 @@ export class NodeSet {
 
   /** Equal for equal sets. */
   get key(): string {
-    return this.words.slice(0, this.words.findLastIndex((word) => word !== 0) + 1).join();
+    const used = new Int32Array(this.words).subarray(0, this.words.findLastIndex((word) => word !== 0) + 1);
+    return Buffer.from(used.buffer, 0, used.byteLength).toString('base64');
   }
 
   /** The first bit at or after `from`, or -1. */

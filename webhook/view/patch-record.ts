@@ -1,5 +1,6 @@
 // A stored format: every later release must read what this one writes. docs/patches.md describes it.
 import { z } from 'zod';
+import { spend } from '../budget.js';
 import { parseJsonAs, type Labels } from '../kube/index.js';
 
 export const PATCHED = 'stowage.dev/patched';
@@ -14,6 +15,7 @@ interface Annotated {
 /** One rule's entry in the record. Other entries, even unknown ones, are left unchanged. */
 export class RecordEntry<T> {
   private readonly schema: z.ZodType<Record<string, unknown>>;
+  private last?: { record: string; entries?: Record<string, unknown> };
 
   constructor(
     private readonly key: string,
@@ -24,7 +26,7 @@ export class RecordEntry<T> {
 
   /** Undefined if the record has no such entry, or is not one that Stowage wrote. */
   parse(record: string | undefined): T | undefined {
-    return record === undefined ? undefined : (parseJsonAs(this.schema, record)?.[this.key] as T | undefined);
+    return record === undefined ? undefined : (this.entriesIn(record)?.[this.key] as T | undefined);
   }
 
   read({ metadata }: Annotated): T | undefined {
@@ -32,14 +34,22 @@ export class RecordEntry<T> {
   }
 
   isReadableIn(record: string): boolean {
-    return parseJsonAs(this.schema, record) !== undefined;
+    return this.entriesIn(record) !== undefined;
   }
 
   /** A copy of the object with the entry replaced or, if that is undefined, removed. */
   write<O extends Annotated>(object: O, entry: T | undefined): O {
-    const others = parseJsonAs(envelope, object.metadata?.annotations?.[PATCHED] ?? NOTHING_PATCHED);
+    const old = object.metadata?.annotations?.[PATCHED];
+    const others = old === undefined ? undefined : parseJsonAs(envelope, old);
     const record = JSON.stringify({ version: 1, ...others, [this.key]: entry });
     return withRecord(object, record === NOTHING_PATCHED ? undefined : record);
+  }
+
+  /** A review asks about one record many times. Each time is charged, so that no verdict depends on the review before. */
+  private entriesIn(record: string): Record<string, unknown> | undefined {
+    if (this.last?.record === record) spend(record.length / 64);
+    else this.last = { record, entries: parseJsonAs(this.schema, record) };
+    return this.last.entries;
   }
 }
 

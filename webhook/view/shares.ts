@@ -1,6 +1,6 @@
 // Bounds the memory that the objects of one namespace can take. docs/server.md states the limits.
 import { getHeapStatistics } from 'node:v8';
-import { remember } from '../util.js';
+import { interned, remember } from '../util.js';
 
 /** Longer than any name. */
 const LONG_STRING = 1024;
@@ -16,12 +16,17 @@ export function cutLongStrings(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   const fields = value as Record<string, unknown>;
   let isLong = false;
-  for (const key in fields) {
-    const field = fields[key];
-    if (typeof field !== 'string') isLong = cutLongStrings(field) || isLong;
-    else if (field.length > LONG_STRING) [fields[key], isLong] = [structuredClone(field.slice(0, MAX_STRING)), true];
-  }
+  // `for…in` is many times slower on an array.
+  if (Array.isArray(value))
+    for (let index = 0; index < value.length; index++) isLong = cutAt(fields, index, value[index]) || isLong;
+  else for (const key in fields) isLong = cutAt(fields, key, fields[key]) || isLong;
   return isLong;
+}
+
+function cutAt(fields: Record<string, unknown>, key: string | number, field: unknown): boolean {
+  if (typeof field !== 'string') return cutLongStrings(field);
+  if (field.length > LONG_STRING) fields[key] = structuredClone(field.slice(0, MAX_STRING));
+  return field.length > LONG_STRING;
 }
 
 /** An upper estimate of the memory that a record takes. */
@@ -69,7 +74,8 @@ export class Shares<Kind> {
   take(namespace: string, bytes: number, kind: Kind): boolean {
     const total = this.usedBy(namespace) + bytes;
     if (bytes <= MAX_RECORD_BYTES && total <= this.bytesEach) {
-      this.used.set(namespace, total);
+      // A slice of a key would keep the whole key in memory.
+      this.used.set(total > bytes ? namespace : interned(namespace), total);
       return true;
     }
     this.leaveOut(namespace, kind);

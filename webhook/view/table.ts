@@ -1,6 +1,5 @@
 import type { Sink } from '../client/index.js';
 import { hasTooManyValues, objectKey, type Pod } from '../kube/index.js';
-import { interned } from '../util.js';
 import { IndexedRecords, type Index, type Members } from './grouping.js';
 import { readRecord, type Kind, type ViewSettings } from './kind.js';
 import { sizeOf, type Shares } from './shares.js';
@@ -63,7 +62,7 @@ export class Table<R> implements Sink {
     // Most events, and nearly all of a relist, change nothing that is kept.
     if (before && after ? JSON.stringify(before) === JSON.stringify(after) : before === after) return;
     if (this.kind.isNamespaced) {
-      const namespace = interned(key.slice(0, key.indexOf('/')));
+      const namespace = key.slice(0, key.indexOf('/'));
       this.shares.release(namespace, sizeOf(this.own.byKey.get(key)));
       if (after && !this.shares.take(namespace, sizeOf(after), this.kind)) after = undefined;
       if (before === after) return;

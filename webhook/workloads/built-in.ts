@@ -87,13 +87,14 @@ export const STATEFUL_SET: Adapter<z.infer<typeof statefulSet>> = {
   },
 };
 
+export const asStatefulSet = (workload: object): z.infer<typeof statefulSet> | undefined =>
+  statefulSet.safeParse(workload).data;
+
 /** The template from which a StatefulSet will create the pod again, if the pod is from an earlier one. */
 export function newerTemplate(
-  workload: object,
+  { spec, status }: z.infer<typeof statefulSet>,
   { metadata: { name = '', labels: own } = {}, spec: old }: Pod,
 ): Pod['spec'] | undefined {
-  const { spec, status } = statefulSet.safeParse(workload).data ?? {};
-  if (!spec) return undefined;
   const { type, rollingUpdate: rolling } = spec.updateStrategy ?? {};
   if (Number(name.slice(name.lastIndexOf('-') + 1)) < (spec.ordinals?.start ?? 0) + (rolling?.partition ?? 0))
     return undefined;

@@ -5,4 +5,4 @@ export * from './ordinals.js';
 export * from './owners.js';
 export * from './workload.js';
 export * from './replacement.js';
-export { failsOnEviction, newerTemplate, STATEFUL_SET, WHOLE_CLAIM_TEMPLATES } from './built-in.js';
+export { asStatefulSet, failsOnEviction, newerTemplate, STATEFUL_SET, WHOLE_CLAIM_TEMPLATES } from './built-in.js';

@@ -1,6 +1,14 @@
 // Follows owner references from a pod up to its top-level owner.
 import { z } from 'zod';
-import { isSameType, ownerReferences, text, typeOf, type ObjectReference, type Resource } from '../kube/index.js';
+import {
+  isSameType,
+  ownerReferences,
+  text,
+  typeOf,
+  tryShape,
+  type ObjectReference,
+  type Resource,
+} from '../kube/index.js';
 import { PODS } from '../view/index.js';
 import { ADAPTERS } from './adapters.js';
 import { INSTANCES } from './kubevirt.js';
@@ -27,7 +35,7 @@ export const owned = z.object({
 
 /** The object's controller or, since Strimzi sets none, the KafkaNodePool that owns it. */
 export function ownerOf(object: unknown, namespace?: string): ObjectReference | undefined {
-  const references = owned.safeParse(object).data?.metadata?.ownerReferences ?? [];
+  const references = tryShape(owned, object)?.metadata?.ownerReferences ?? [];
   const owner =
     references.find(({ controller }) => controller) ?? references.find(({ kind }) => kind === 'KafkaNodePool');
   return owner && { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name, uid: owner.uid, namespace };

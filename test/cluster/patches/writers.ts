@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ApiClient } from '../../../webhook/client/index.js';
+import { ApiClient } from '../../../webhook/client/client.js';
 import { loadKubeconfig } from '../../../webhook/client/kubeconfig.js';
 import { readerCredentials, shippedObjects } from '../../support/manifests.js';
 import { boundClaim, node, pod } from '../../support/objects.js';

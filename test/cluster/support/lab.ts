@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { ApiClient } from '../../../webhook/client/index.js';
+import { ApiClient } from '../../../webhook/client/client.js';
 import { loadKubeconfig } from '../../../webhook/client/kubeconfig.js';
 import { startCluster } from '../../support/cluster.js';
 import { registerWebhooks, shippedCredentials } from '../../support/manifests.js';

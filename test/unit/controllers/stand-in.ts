@@ -1,5 +1,6 @@
 import { onTestFinished, vi } from 'vitest';
-import { ApiClient, ApiError } from '../../../webhook/client/index.js';
+import { ApiClient } from '../../../webhook/client/client.js';
+import { ApiError } from '../../../webhook/client/index.js';
 import { parseConfig } from '../../../webhook/engine/index.js';
 import { LiveReader } from '../../../webhook/sources/live-reader.js';
 import { EBS, namespace, pluralOf } from '../../support/objects.js';

@@ -11,6 +11,7 @@ import type { AppliedFinding, Config, Verdict } from '../../engine/index.js';
 import { isSameType, labels, objectKey, referenceOf, ShapeError, typeOf, workloadKey } from '../../kube/index.js';
 import type { KubeObject, ObjectReference } from '../../kube/index.js';
 import { allPools, followsOtherPods } from '../../placement/index.js';
+import { step as countStep } from '../../progress.js';
 import type { Change } from '../../rules/index.js';
 import {
   Applier,
@@ -174,6 +175,7 @@ export class JudgedRoot {
     const { place, identity, object } = applied;
     if (!isJudgedKind(typeOf(object), this.context.config))
       return { place, identity, status: 'used', verdict: NO_VERDICT, unknown: this.unknowns.of(applied) };
+    countStep('Judging workloads');
     this.requireTargets();
     const [oldObject, earlier] = [this.context.stored.get(keyOf(identity)), comparison?.objects.get(keyOf(identity))];
     const submitted = asSubmitted(object, identity);

@@ -4,7 +4,7 @@ import { controllerOf, parseWorkloadKey, podSchema, requiredTerms, workloadOf } 
 import { CORDONED, repels, withoutRequirements, withRequiredTerms, type Pod } from '../../kube/index.js';
 import { namespaceOf } from '../../placement/index.js';
 import type { IndexedNode } from '../../view/index.js';
-import { failsOnEviction, newerTemplate } from '../../workloads/index.js';
+import { asStatefulSet, failsOnEviction, newerTemplate } from '../../workloads/index.js';
 import type { Scene, Subject } from './declarations.js';
 
 /** A static pod's copy in the API server belongs to its Node. */
@@ -41,7 +41,9 @@ export function replacementOf(pod: Pod, scene: Scene): Subject {
   const workload = workloadBehind(pod, scene);
   // Without its UID, the pod gets new claims for its ephemeral volumes.
   const metadata = { ...pod.metadata, uid: undefined };
-  const newer = workload && controllerOf(pod)?.kind === 'StatefulSet' ? newerTemplate(workload, pod) : undefined;
+  const set =
+    workload && controllerOf(pod)?.kind === 'StatefulSet' ? scene.view.memo(asStatefulSet, workload) : undefined;
+  const newer = set && newerTemplate(set, pod);
   if (newer)
     return scene.subjectOf(
       { metadata: { ...metadata, annotations: undefined }, spec: madeFrom(newer, pod) },

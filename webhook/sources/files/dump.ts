@@ -5,7 +5,7 @@ import { typeOf } from '../../kube/index.js';
 import { KINDS } from '../../view/index.js';
 import { ADAPTERS } from '../../workloads/index.js';
 import { SNAPSHOT_HEADER } from '../snapshot.js';
-import { parseEntries, type Entry } from './objects.js';
+import { entriesOneByOne, parseEntries, type Entry } from './objects.js';
 import { InputError, nameOf, readText, unreadable, type SizeLimit } from './text.js';
 
 /** Just under the longest string that Node can hold. */
@@ -20,7 +20,10 @@ const HOLDS_KNOWN_KIND = new RegExp(`kind"?: ?"?(${KNOWN_TYPES.map(({ kind }) =>
 const OFTEN_LEFT_OUT = ['StatefulSet', 'Job', 'CronJob'];
 
 export interface Dump {
-  entries: Entry[];
+  /** Going through them may throw an InputError. */
+  entries: Iterable<Entry>;
+  /** If it has none, the entries need not be searched for one. */
+  mayHaveHeader: boolean;
   unexportedKinds: string[];
 }
 
@@ -28,11 +31,14 @@ export interface Dump {
 export async function readDump(path: string): Promise<Dump> {
   if (ARCHIVE.test(path)) throw new InputError({ file: path }, 'is an archive. Extract it, and pass its folder.');
   const info = await stat(path).catch(() => undefined);
-  if (!info?.isDirectory())
+  if (!info?.isDirectory()) {
+    const text = await readText(path, CLUSTER_LIMIT);
     return {
-      entries: parseEntries(await readText(path, CLUSTER_LIMIT), nameOf(path)),
+      entries: entriesOneByOne(text, nameOf(path)),
+      mayHaveHeader: /stowage\.dev\\?\/v\d/.test(text),
       unexportedKinds: [],
     };
+  }
 
   const entries: Entry[][] = [];
   const exported = new Set<string>();
@@ -57,7 +63,7 @@ export async function readDump(path: string): Promise<Dump> {
   for (const { object } of entries.flat()) exported.add(object?.kind ?? '');
   // `kubectl get` leaves no trace of an empty kind, so one of these stands for all.
   const isExported = OFTEN_LEFT_OUT.some((kind) => exported.has(kind));
-  return { entries: entries.flat(), unexportedKinds: isExported ? [] : OFTEN_LEFT_OUT };
+  return { entries: entries.flat(), mayHaveHeader: true, unexportedKinds: isExported ? [] : OFTEN_LEFT_OUT };
 }
 
 /** Links are not followed: a bundle links to its own logs, and a link may lead anywhere. */

@@ -1,67 +1,88 @@
 import { isMap } from '../../util.js';
 import type { Parsed } from './text.js';
 
-interface Span {
+export interface Span {
   start: number;
   end: number;
   line: number;
-  /** The first line of each object in the value's `items`, or in the value if that is an array. */
-  itemLines: number[];
+}
+
+/** `items` are the objects in the value's `items`, or in the value if that is an array. */
+type Value = Span & { items: Span[] };
+
+const [NEWLINE, SPACE, QUOTE, BACKSLASH, OPEN_MAP, CLOSE_MAP, OPEN_LIST, CLOSE_LIST] = Buffer.from('\n "\\{}[]');
+
+export function tryJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Reads JSON values that follow each other, as `jq` prints them. Undefined if the text is anything else. */
 export function parseJson(text: string): Parsed | undefined {
-  const spans = findValues(text);
-  if (!spans) return undefined;
+  const values = findValues(text);
+  if (!values) return undefined;
   const documents: Parsed['documents'] = [];
   const lines = new Map<unknown, number>();
-  for (const { start, end, line, itemLines } of spans) {
+  for (const { start, end, line, items: spans } of values) {
     const own = text.slice(start, end);
-    let value: unknown;
-    try {
-      value = JSON.parse(own);
-    } catch {
-      return undefined;
-    }
+    const value = tryJson(own);
+    if (value === undefined) return undefined;
     documents.push({ value, line, text: own });
     const items = isMap(value) ? value.items : value;
-    if (Array.isArray(items)) items.filter(isMap).forEach((item, index) => lines.set(item, itemLines[index] ?? line));
+    if (Array.isArray(items)) items.filter(isMap).forEach((item, index) => lines.set(item, spans[index]?.line ?? line));
   }
   return { documents, lines };
 }
 
+/** If the text is one list of objects: its other fields, and where its items are, which are not yet parsed. */
+export function splitList(text: string): { fields: object; items: Span[] } | undefined {
+  const [list, other] = findValues(text) ?? [];
+  if (!list || other) return undefined;
+  const { items } = list;
+  const between = [...items, { start: list.end }].map(({ start }, index) =>
+    text.slice(items[index - 1]?.end ?? list.start, start),
+  );
+  const fields = tryJson(between.join('0'));
+  const isWhole = isMap(fields) && Array.isArray(fields.items) && fields.items.length === items.length;
+  return isWhole && items.length > 0 && String(fields.kind).endsWith('List') ? { fields, items } : undefined;
+}
+
 /** JSON.parse is many times faster than a YAML parser, but knows no lines: this finds them by counting brackets. */
-function findValues(text: string): Span[] | undefined {
-  const spans: Span[] = [];
-  let span: Span | undefined;
+function findValues(text: string): Value[] | undefined {
+  const values: Value[] = [];
+  let [value, item]: [Value?, Span?] = [];
   let [line, depth, itemDepth] = [1, 0, -1];
   let isAfterItemsKey = false;
 
   for (let at = 0; at < text.length; at++) {
-    const character = text[at];
-    if (character === ' ' || character === '\t' || character === '\r') continue;
-    if (character === '\n') line++;
-    else if (character === '{' || character === '[') {
-      span ??= { start: at, end: at, line, itemLines: [] };
-      if (character === '{' && depth === itemDepth) span.itemLines.push(line);
-      if (character === '[' && (depth === 0 || (depth === 1 && isAfterItemsKey))) itemDepth = depth + 1;
-      depth++;
-    } else if (!span) return undefined;
-    else if (character === '"') {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE && value) {
       if (depth === 1) isAfterItemsKey = text.startsWith('"items"', at);
       at = endOfString(text, at);
-    } else if (character === '}' || character === ']') {
+    } else if (code === OPEN_MAP || code === OPEN_LIST) {
+      value ??= { start: at, end: at, line, items: [] };
+      if (code === OPEN_MAP && depth === itemDepth) value.items.push((item = { start: at, end: at, line }));
+      if (code === OPEN_LIST && (depth === 0 || (depth === 1 && isAfterItemsKey))) itemDepth = depth + 1;
+      depth++;
+    } else if (code === NEWLINE) line++;
+    else if (!value) {
+      if (code > (SPACE ?? 0)) return undefined;
+    } else if (code === CLOSE_MAP || code === CLOSE_LIST) {
       if (depth-- === itemDepth) itemDepth = -1;
+      if (depth === itemDepth && code === CLOSE_MAP && item) item.end = at + 1;
       if (depth > 0) continue;
-      spans.push({ ...span, end: at + 1 });
-      span = undefined;
+      values.push({ ...value, end: at + 1 });
+      value = undefined;
     }
   }
-  return span ? undefined : spans;
+  return value ? undefined : values;
 }
 
 function endOfString(text: string, start: number): number {
   let at = start + 1;
-  while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
+  for (let code; at < text.length && (code = text.charCodeAt(at)) !== QUOTE;) at += code === BACKSLASH ? 2 : 1;
   return at;
 }

@@ -5,7 +5,7 @@ import { isMap } from '../../util.js';
 import { WATCHED_KINDS } from '../../view/index.js';
 import { ADAPTERS } from '../../workloads/index.js';
 import { lineFinder, type LineFinder } from './field-lines.js';
-import { parseJson } from './json.js';
+import { parseJson, splitList, tryJson } from './json.js';
 import { InputError, nameOf, readText, type Parsed, type Place, type SizeLimit } from './text.js';
 import type { UnknownField } from './variables.js';
 import { parseYaml, parseYamlApart } from './yaml.js';
@@ -47,10 +47,30 @@ export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMI
 /** For a file that is of use only whole. Throws an InputError. */
 export function parseEntries(text: string, file: string): Entry[] {
   // As in kubectl, invalid JSON goes to the YAML parser: it may be flow-style YAML, or else the error gets a line.
-  return manifestsIn(parseJson(text) ?? parseYaml(text, file), file, false).map((each) => {
-    if (isEntry(each)) return each;
-    throw each;
-  });
+  return manifestsIn(parseJson(text) ?? parseYaml(text, file), file, false).map(orThrow);
+}
+
+function orThrow(manifest: Manifest): Entry {
+  if (isEntry(manifest)) return manifest;
+  throw manifest;
+}
+
+/** The same entries. The items of a JSON list are parsed as they are asked for, so that only one is in memory at a time. */
+export function entriesOneByOne(text: string, file: string): Iterable<Entry> {
+  const list = splitList(text);
+  if (!list) return parseEntries(text, file);
+  const lines = new Map<unknown, number>();
+  return {
+    *[Symbol.iterator]() {
+      for (const { start, end, line } of list.items) {
+        const own = text.slice(start, end);
+        const item =
+          tryJson(own) ?? parseYaml(own, file, undefined, { linesBefore: line - 1, aliased: 0 }).documents[0]?.value;
+        const documents = [{ value: { ...list.fields, items: [item] }, line, text: own }];
+        for (const each of manifestsIn({ documents, lines }, file, false)) yield orThrow(each);
+      }
+    },
+  };
 }
 
 /** A broken document, or a broken item of a list, costs only itself. */
@@ -149,7 +169,7 @@ export function isReadKind({ kind, apiVersion }: KubeObject): boolean {
 
 /** A mistyped Deployment must be an error, not skipped as a kind that Stowage has no rule for. */
 function findMisspelling(apiVersion: string, kind: string): string | undefined {
-  const letters = kind.normalize('NFKC').replace(/[^a-z]/gi, '');
+  const letters = /^[a-z]*$/i.test(kind) ? kind : kind.normalize('NFKC').replace(/[^a-z]/gi, '');
   const known = KNOWN_TYPES.get(letters.toLowerCase());
   const { group } = typeOf({ apiVersion, kind });
   // Many projects have a Cluster or a Tenant.

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { promisify } from 'node:util';
 import pLimit from 'p-limit';
+import { step } from '../../progress.js';
 
 const TIMEOUT_S = 120;
 const MAX_OUTPUT_MIB = 64;
@@ -17,7 +18,11 @@ export async function runTool(program: string, args: readonly string[]): Promise
   const env = { ...process.env, GIT_TERMINAL_PROMPT: '0' };
   const options = { env, timeout: TIMEOUT_S * 1000, maxBuffer: MAX_OUTPUT_MIB * 2 ** 20 };
   try {
-    return (await inTurn(() => promisify(execFile)(program, args, options))).stdout;
+    const { stdout } = await inTurn(() => {
+      step('Building kustomizations and charts');
+      return promisify(execFile)(program, args, options);
+    });
+    return stdout;
   } catch (cause) {
     const {
       code,

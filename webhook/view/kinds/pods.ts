@@ -33,23 +33,27 @@ export interface PodRecord {
 const MAX_SKIP_LENGTH = 512;
 const NONE: readonly never[] = [];
 
-export function toPodRecord(pod: WatchedPod, { podFacts }: ViewSettings = NO_SETTINGS): PodRecord {
+const asItIs = <T>(text: T): T => text;
+
+/** Only the view passes `settings`. Its records stay, so they share their strings, which takes time. */
+export function toPodRecord(pod: WatchedPod, settings?: ViewSettings): PodRecord {
+  const [{ podFacts }, share] = [settings ?? NO_SETTINGS, settings ? interned : asItIs];
   const { name = '', namespace = 'default', uid, deletionTimestamp, annotations } = pod.metadata ?? {};
   const { nodeName, volumes = [] } = pod.spec;
-  const claimNames = volumes.flatMap((volume) => interned(claimNameOf(volume, pod)) ?? []);
+  const claimNames = volumes.flatMap((volume) => share(claimNameOf(volume, pod)) ?? []);
   const inlineDisks = volumes.flatMap((volume) => inTreeDisk(volume) ?? []);
   const record = nodeName || deletionTimestamp ? undefined : annotations?.[PATCHED];
   const terms = requiredTerms(pod);
   const facts = claimNames.length + inlineDisks.length > 0 ? podFacts.map((each) => [each.name, each.read(pod)]) : [];
   const kept: PodRecord = {
     name,
-    namespace: interned(namespace),
+    namespace: share(namespace),
     uid,
-    nodeName: interned(nodeName || undefined),
+    nodeName: share(nodeName || undefined),
     // `slice` drops the array's spare capacity, to save memory.
     claimNames: claimNames.length > 0 ? claimNames.slice() : NONE,
     inlineDisks: inlineDisks.length > 0 ? inlineDisks : NONE,
-    workload: interned(workloadOf(pod, namespace)),
+    workload: share(workloadOf(pod, namespace)),
     isRunning: pod.status?.phase === 'Running',
     isTerminating: deletionTimestamp !== undefined,
     createdAt: timeOf(pod.metadata?.creationTimestamp),
@@ -57,7 +61,7 @@ export function toPodRecord(pod: WatchedPod, { podFacts }: ViewSettings = NO_SET
   };
   return withRareFields(kept, {
     priority: pod.spec.priority || undefined,
-    skip: nodeName ? undefined : interned(annotations?.[SKIP]?.slice(0, MAX_SKIP_LENGTH)),
+    skip: nodeName ? undefined : share(annotations?.[SKIP]?.slice(0, MAX_SKIP_LENGTH)),
     patched: record && terms ? { record, terms } : undefined,
   });
 }

@@ -1,0 +1,33 @@
+import type { ApiClient, RequestOptions } from './client.js';
+import { ApiError } from './errors.js';
+
+export const PAGE_SIZE = 500;
+
+export interface RawObject {
+  metadata: { name: string; namespace?: string; uid?: string; resourceVersion?: string };
+}
+
+export interface ListMetadata {
+  resourceVersion: string;
+  continue?: string;
+}
+
+/** Visits every object, and yields after each page. Pages after an expired token are newer than the first. */
+export async function* pages(
+  client: ApiClient,
+  path: string,
+  { query, signal }: RequestOptions,
+  visit: (item: RawObject) => void,
+): AsyncGenerator<ListMetadata, void> {
+  let next: string | undefined;
+  do {
+    try {
+      const page = await client.list(path, { query: { ...query, limit: PAGE_SIZE, continue: next }, signal }, visit);
+      next = page.continue;
+      yield page;
+    } catch (error) {
+      if (!(error instanceof ApiError && error.continueToken) || error.continueToken === next) throw error;
+      next = error.continueToken;
+    }
+  } while (next);
+}
