@@ -81,16 +81,23 @@ function podFor(i, placement, nodes) {
   }
 }
 
-/** About 1 KB, and nearly all get a patch. */
+/** About 1 KB. Every other one is pinned to its local volume, and the rest get OnRootMismatch. */
 export function smallPod(i, _placement, nodes) {
-  const claim = (i * 7919) % (nodes * CLAIMS_PER_NODE);
+  let claim = (i * 7919) % (nodes * CLAIMS_PER_NODE - 100);
+  while (!isLocalClaim(claim)) claim++;
   const { name, labels, ownerReferences } = newPod(claim, '', []).metadata;
-  const spec = { volumes: [claimVolume(claim), ...ephemerals(1, { size: '2Ti' })], securityContext: { fsGroup: 2000 } };
-  const namespace = namespaceOf(claim, nodes);
-  return {
-    ...pod(name, spec),
-    metadata: { name: `${name}-${i}`, namespace, uid: `small-${i}`, labels, ownerReferences },
+  const spec =
+    i % 2
+      ? { volumes: [claimVolume(claim)] }
+      : { volumes: ephemerals(1, { size: '2Ti' }), securityContext: { fsGroup: 2000 } };
+  const metadata = {
+    name: `${name}-${i}`,
+    namespace: namespaceOf(claim, nodes),
+    uid: `small-${i}`,
+    labels,
+    ownerReferences,
   };
+  return { ...pod(name, spec), metadata };
 }
 
 /** The usual load, but each third pod lists a claim twice, which is a warning. */

@@ -138,7 +138,7 @@ it("takes the same snapshot again, and one without workloads under the webhook's
   const first = readFileSync(offline[1], 'utf8');
   // Events keep coming.
   const undated = (text) =>
-    text.replace(/takenAt: .*/, '').replace(/^- apiVersion: v1\n  involvedObject:\n( {2}.*\n)*/gm, '');
+    text.replace(/takenAt: .*/, '').replace(/^- apiVersion: v1\n {2}involvedObject:\n( {2}.*\n)*/gm, '');
   expect(undated(await outputOf(stowage('snapshot', '-o', 'yaml', '--kubeconfig', cluster.kubeconfig)))).toBe(
     undated(first),
   );

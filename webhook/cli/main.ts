@@ -33,6 +33,10 @@ function commaSeparated(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(',').flatMap((item) => item.trim() || [])];
 }
 
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 function seconds(value: string): number {
   if (!/^\d+$/.test(value)) throw new InvalidArgumentError('Expected a whole number of seconds.');
   return Number(value);
@@ -106,10 +110,7 @@ withSourceAndConfig(program.command('check').description('judge manifests as the
   .option('--stdin-name <path>', "the file that standard input stands for, or a rendered chart's folder")
   .option('--strict', 'fail on warnings too')
   .option('--base <path>', 'the same manifests before the change: fail only on what is new, and judge what is gone')
-  .option('--exclude <glob>', 'leave these paths out; may be repeated', (glob, earlier: string[] = []) => [
-    ...earlier,
-    glob,
-  ])
+  .option('--exclude <glob>', 'leave these paths out; may be repeated', repeated)
   .option('--fix', 'apply the edits that have one right answer, and judge again')
   .addOption(new Option('--no-cluster', 'run only what needs no cluster').conflicts(['kubeconfig', 'context']))
   .option('--max-age <duration>', 'fail if the snapshot is older than this, such as 36h or 7d', duration)

@@ -7,7 +7,6 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { ApiError, hasStatus } from './errors.js';
 import type { ExecPlugin } from './exec-plugin.js';
 import { ListSplitter } from './list-splitter.js';
-import type { ListMetadata, RawObject } from './pages.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** Resolving credentials reads files, so they are cached. That is safe: tokens are renewed minutes before expiry. */
@@ -28,6 +27,15 @@ export interface RequestOptions {
   signal?: AbortSignal;
   /** Called for each Warning header, even on an error response. */
   onWarning?: (warning: string) => void;
+}
+
+export interface RawObject {
+  metadata: { name: string; namespace?: string; uid?: string; resourceVersion?: string };
+}
+
+export interface ListMetadata {
+  resourceVersion: string;
+  continue?: string;
 }
 
 /**

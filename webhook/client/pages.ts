@@ -1,16 +1,7 @@
-import type { ApiClient, RequestOptions } from './client.js';
+import type { ApiClient, ListMetadata, RawObject, RequestOptions } from './client.js';
 import { ApiError } from './errors.js';
 
 export const PAGE_SIZE = 500;
-
-export interface RawObject {
-  metadata: { name: string; namespace?: string; uid?: string; resourceVersion?: string };
-}
-
-export interface ListMetadata {
-  resourceVersion: string;
-  continue?: string;
-}
 
 /** Visits every object, and yields after each page. Pages after an expired token are newer than the first. */
 export async function* pages(

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { objectKey, pathOf, ShapeError, type Resource } from '../kube/index.js';
 import { messageOf, remember } from '../util.js';
-import type { ApiClient } from './client.js';
+import type { ApiClient, RawObject } from './client.js';
 import { servedVersion } from './discovery.js';
 import { ApiError, hasStatus } from './errors.js';
-import { pages, type RawObject } from './pages.js';
+import { pages } from './pages.js';
 
 export interface Timing {
   /** The server ends each watch after this long, which proves that the connection is alive. */

@@ -49,7 +49,7 @@ export class Scope {
 
   /** Silences the warnings that the subject's own annotations list. */
   ignore(annotations: Labels | undefined): void {
-    if (annotations) this.ignored.push(...listedIn(annotations?.[IGNORE]).slice(0, IGNORABLE_IDS.length));
+    if (annotations) this.ignored.push(...listedIn(annotations[IGNORE]).slice(0, IGNORABLE_IDS.length));
   }
 
   /** Fails open: after an error the subject is allowed, with a finding that says what failed. */

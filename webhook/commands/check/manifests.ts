@@ -25,7 +25,7 @@ import {
   nameOf,
 } from '../../sources/index.js';
 import type { Manifest, Place, Root } from '../../sources/index.js';
-import { appliedIdentity, keyOf, statedIdentity, type Identity, type Namespaces } from '../../sources/trim.js';
+import { appliedIdentity, keyOf, statedIdentity, type Namespaces } from '../../sources/trim.js';
 import { isMap } from '../../util.js';
 import { APPLIED_WORKLOADS, CLAIMS, findKind, SKIP, type WritableView } from '../../view/index.js';
 import { findAdapter, readWorkloads, TEMPLATE_HOLDERS } from '../../workloads/index.js';

@@ -66,7 +66,7 @@ function workloadBehind(pod: Pod, { find }: Scene): object | undefined {
 /** With `OnDelete`, a StatefulSet's template is often changed to name the new nodes before the old ones are drained. */
 function madeFrom(template: Pod['spec'], { metadata, spec }: Pod): Pod['spec'] {
   const own = (spec.volumes ?? []).filter((each) =>
-    each.persistentVolumeClaim?.claimName?.endsWith(`-${metadata?.name ?? ''}`),
+    each.persistentVolumeClaim?.claimName.endsWith(`-${metadata?.name ?? ''}`),
   );
   const others = (template.volumes ?? []).filter(({ name }) => !own.some((each) => each.name === name));
   const added = (spec.tolerations ?? []).filter(({ key = '' }) => ADDED_TOLERATIONS.test(key));

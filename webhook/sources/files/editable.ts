@@ -155,7 +155,7 @@ export class EditableFile {
 
   private index(document: Document.Parsed, node: ParsedNode | null | undefined): void {
     const items = isSeq(node) ? node : childOf(node, 'items');
-    if (isSeq(items)) for (const item of items.items) this.index(document, item as ParsedNode);
+    if (isSeq(items)) for (const item of items.items) this.index(document, item);
     if (!isMap(node)) return;
     const label = labelOf((path) => {
       const found = path.reduce<ParsedNode | null | undefined>(childOf, node);

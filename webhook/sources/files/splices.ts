@@ -58,7 +58,11 @@ export class Editor {
       // Two items that are alike by their defaults may differ in the cluster.
       if (this.source.slice(parent.range[0], parent.range[1]).includes('${'))
         throw new CannotEdit('the list has a variable');
-      visit(target, { Node: (_, node) => void (isAlias(node) || own(node as ParsedNode)) });
+      visit(target, {
+        Node(_, node) {
+          if (!isAlias(node)) own(node as ParsedNode);
+        },
+      });
       return this.remove(parent, Number(key));
     }
     if (!('value' in operation) || !isMap(parent)) throw new CannotEdit('the file has another structure there');
@@ -108,7 +112,7 @@ export class Editor {
   }
 
   private remove({ items, flow }: YAMLSeq.Parsed, index: number): Splice {
-    const [previous, item] = [items[index - 1] as ParsedNode | undefined, items[index] as ParsedNode];
+    const [previous, item] = [items[index - 1], items[index] as ParsedNode];
     const last = this.endOfContent(item);
     if (flow && previous) {
       if (this.source.slice(previous.range[1], last).includes('#')) throw new CannotEdit('a comment is in the way');
@@ -156,7 +160,7 @@ export class Editor {
 
 /** Of two equal keys, kubectl takes the last. */
 export function childOf(node: ParsedNode | null | undefined, part: string): ParsedNode | null | undefined {
-  if (isSeq(node)) return node.items[Number(part)] as ParsedNode | undefined;
+  if (isSeq(node)) return node.items[Number(part)];
   return isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.value === part)?.value : undefined;
 }
 

@@ -49,7 +49,8 @@ export async function search(
       const names = (await readdir(path)).sort();
       const isKustomized = names.some((name) => KUSTOMIZATION_FILES.includes(name));
       if (isKustomized) add('kustomization');
-      if (names.includes(CHART_FILE)) return void (isKustomized || add('chart'));
+      else if (names.includes(CHART_FILE)) add('chart');
+      if (names.includes(CHART_FILE)) return;
       for (const name of names) if (!KUSTOMIZATION_FILES.includes(name)) await visit(join(path, name), false);
     } catch (error) {
       const isStrayLink = !isNamed && !MANIFEST_FILE.test(path) && (error as { code?: string }).code === 'ENOENT';
