@@ -2,6 +2,8 @@
 // It runs as a process of its own, and its parent sends it commands.
 import { createServer } from 'node:https';
 import { times } from '../../test/support/objects.js';
+import { KINDS } from '../../webhook/view/index.js';
+import { ADAPTERS } from '../../webhook/workloads/index.js';
 import { CLAIMS_PER_NODE, resourcesOf, runningPod } from './cluster.js';
 
 const TICK_MS = 20;
@@ -10,9 +12,12 @@ const SHORT_LIVED = 500;
 const { nodes, claims, podPadding } = JSON.parse(process.argv[2]);
 const resources = resourcesOf(nodes, claims);
 // Rendered once, so that a list costs this process next to nothing and the benchmark measures Stowage.
-const rendered = new Map(
-  ['configmaps', 'csistoragecapacities', 'events', 'leases', 'finished pods'].map((plural) => [plural, []]),
-);
+const EMPTY = [
+  'finished pods',
+  'validatingwebhookconfigurations',
+  ...[...KINDS, ...ADAPTERS].flatMap(({ plural, isCustom }) => (isCustom ? [] : plural)),
+];
+const rendered = new Map(EMPTY.map((plural) => [plural, []]));
 const byName = new Map();
 for (const [plural, [count, make]] of Object.entries(resources)) {
   const items = times(count, (i) => {
@@ -94,7 +99,7 @@ const commands = {
   },
   relist() {
     oldestVersion = ++version;
-    for (const plural of rendered.keys()) expired.add(plural);
+    for (const plural of watches.keys()) expired.add(plural);
     for (const res of watches.values()) res.end(`${JSON.stringify({ type: 'ERROR', object: { code: 410 } })}\n`);
   },
   /** Answers with the number of events so far. */
