@@ -48,7 +48,11 @@ test(`a plan agrees with every order of ${RUNS} random drains`, { timeout: 3_600
     const stranded = strandedIn(found).filter((name) => at[name]);
     const neverFails = ends.every((stuck) => stuck.length === 0);
 
-    expect(found.notChecked, story).toEqual([]);
+    // A plan does not place a pod without volumes, and says so if another has to follow it.
+    expect(
+      found.notChecked.filter(({ text }) => !text.includes('has no volumes')),
+      story,
+    ).toEqual([]);
     for (const stuck of ends) expect(stuck, story).toEqual(expect.arrayContaining(stranded));
     if (ofPods.length === 0) expect(neverFails, story).toBe(true);
     const isTooFew = ofPods.some(
