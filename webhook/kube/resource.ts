@@ -65,3 +65,9 @@ export function objectKey({ namespace, name }: { namespace?: string; name?: stri
 export function referenceOf(type: GroupKind, name = '', namespace?: string): ObjectReference {
   return { apiVersion: apiVersionOf(type, type.version), kind: type.kind, namespace, name };
 }
+
+/**
+ * A saved copy must not have this annotation. `kubectl create` would fill it with the whole object, and the next apply
+ * would then remove every field that the manifest lacks, such as `replicas` or `volumeName`.
+ */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

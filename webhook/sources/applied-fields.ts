@@ -1,13 +1,12 @@
 // Which fields of a stored object came from its manifest. Only those are removed when the next manifest omits them.
 import { z } from 'zod';
-import { text, texts, typeOf, tryShape, type KubeObject } from '../kube/index.js';
+import { LAST_APPLIED, text, texts, typeOf, tryShape, type KubeObject } from '../kube/index.js';
 import { getOwn, isMap } from '../util.js';
 import { findKind } from '../view/index.js';
 import type { Trimmed } from './trim.js';
 
 type Fields = Record<string, unknown>;
 
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 /** Controllers use server-side apply too, and a manifest takes none of their fields away. */
 const DEPLOY_TOOLS = ['kubectl', 'helm', 'helm-controller', 'kustomize-controller', 'argocd-controller'];
 /** They identify the object, so every manifest has them. */

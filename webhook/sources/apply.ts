@@ -1,8 +1,8 @@
-import { objectKey, type KubeObject } from '../kube/index.js';
+import { LAST_APPLIED, objectKey, type KubeObject } from '../kube/index.js';
 import { bindsIfReserved } from '../rules/index.js';
 import { getOwn, isMap } from '../util.js';
 import { CLAIMS, CSI_DRIVERS, VOLUMES, type Kind, type WritableView } from '../view/index.js';
-import { LAST_APPLIED, withAppliedFields, withoutDroppedFields } from './applied-fields.js';
+import { withAppliedFields, withoutDroppedFields } from './applied-fields.js';
 import { keyOf, trim, type Identity, type TrimSettings } from './trim.js';
 
 type Fields = Record<string, unknown>;

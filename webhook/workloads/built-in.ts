@@ -87,6 +87,11 @@ export const STATEFUL_SET: Adapter<z.infer<typeof statefulSet>> = {
   },
 };
 
+/** How many replicas of its StatefulSet come before the pod of this name. */
+export function predecessorsOf(name: string, { ordinals }: { ordinals?: { start?: number } }): number {
+  return Number(name.slice(name.lastIndexOf('-') + 1)) - (ordinals?.start ?? 0);
+}
+
 export const asStatefulSet = (workload: object): z.infer<typeof statefulSet> | undefined =>
   statefulSet.safeParse(workload).data;
 
@@ -96,8 +101,7 @@ export function newerTemplate(
   { metadata: { name = '', labels: own } = {}, spec: old }: Pod,
 ): Pod['spec'] | undefined {
   const { type, rollingUpdate: rolling } = spec.updateStrategy ?? {};
-  if (Number(name.slice(name.lastIndexOf('-') + 1)) < (spec.ordinals?.start ?? 0) + (rolling?.partition ?? 0))
-    return undefined;
+  if (predecessorsOf(name, spec) < (rolling?.partition ?? 0)) return undefined;
   const isOutdated = status?.updateRevision
     ? status.updateRevision !== own?.['controller-revision-hash']
     : type === 'OnDelete' || !labelsMatch(spec.template.spec.nodeSelector ?? {}, old.nodeSelector ?? {});

@@ -1,6 +1,7 @@
 // What it would cost to have a controller replace a pod that has a node.
 import { z } from 'zod';
 import { controllerOf, integer, ownerReferences, readShape, text, type Pod } from '../kube/index.js';
+import { predecessorsOf } from './built-in.js';
 
 const owner = z.object({
   kind: z.string(),
@@ -24,7 +25,7 @@ export function replacesAtNoCost(controller: unknown, pod: Pod): boolean {
   const { name = '', labels } = pod.metadata ?? {};
   const wouldUpgrade =
     spec.updateStrategy?.type === 'OnDelete' && labels?.['controller-revision-hash'] !== status?.updateRevision;
-  const predecessors = Number(name.slice(name.lastIndexOf('-') + 1)) - (spec.ordinals?.start ?? 0);
-  const wouldWait = spec.podManagementPolicy !== 'Parallel' && (status?.readyReplicas ?? 0) < predecessors;
+  const wouldWait =
+    spec.podManagementPolicy !== 'Parallel' && (status?.readyReplicas ?? 0) < predecessorsOf(name, spec);
   return !wouldUpgrade && !wouldWait;
 }

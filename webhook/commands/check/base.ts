@@ -8,10 +8,11 @@ import type { JudgedRoot } from './manifests.js';
 import { severityOf, type Checked } from './run.js';
 
 const exists = (path: string): Promise<boolean> => stat(path).then(Boolean, () => false);
+const isWithin = (folder: string, path: string): boolean => !relative(folder, path).startsWith('..');
 
 /** Whether `base` is the old version of the working folder, and not of this one path in it. */
 async function isCheckout(base: string, path: string): Promise<boolean> {
-  if (path === '-' || relative('.', path).startsWith('..')) return false;
+  if (path === '-' || !isWithin('.', path)) return false;
   const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
   const [old, outer, inner] = await Promise.all([namesIn(base), namesIn('.'), namesIn(path)]);
   const inCommon = (names: string[]): number => names.filter((name) => old.includes(name)).length;
@@ -24,7 +25,7 @@ async function counterparts(paths: readonly string[], base: string): Promise<[no
   const [only = ''] = paths;
   if (paths.length === 1 && !(await isCheckout(base, only))) return [[only, base]];
   if (paths.includes('-')) throw new Error('--base cannot stand for standard input and for other paths at once.');
-  const outside = paths.find((path) => relative('.', path).startsWith('..'));
+  const outside = paths.find((path) => !isWithin('.', path));
   if (outside !== undefined)
     throw new Error(`with --base and several paths, each must be in the working folder, and ${outside} is not.`);
   const pairs = paths.map((path): [string, string] => [path, join(base, relative('.', path))]);
@@ -60,8 +61,6 @@ export async function readBase(paths: readonly string[], base: string, options: 
 }
 
 const nameOf = ({ folder }: Root): string => (folder === undefined ? '' : join(folder, '.'));
-
-const isWithin = (folder: string, path: string): boolean => !relative(folder, path).startsWith('..');
 
 /** Whether `folder` is a base that has become a root only because its overlay is gone. */
 function isLeftOver({ place, root }: Earlier, now: Applied | undefined, folder: string): boolean {

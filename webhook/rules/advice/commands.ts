@@ -1,5 +1,5 @@
 // Every command that Stowage prints. People paste these, so test/cluster/advice.test.ts runs each one as printed.
-import { typeOf, type ObjectReference } from '../../kube/index.js';
+import { LAST_APPLIED, typeOf, type ObjectReference } from '../../kube/index.js';
 
 const IN_NAMESPACE = 'kubectl -n <namespace>';
 /** With these flags `kubectl patch` changes nothing, and prints changed copies. In YAML they would run into one. */
@@ -11,13 +11,7 @@ const POD_COLUMNS = 'NAMESPACE:.metadata.namespace,NAME:.metadata.name';
 const READY_COLUMN = 'READY:.status.containerStatuses[*].ready';
 const PATHS_COLUMN = 'PATHS:.spec.volumes[*].hostPath.path';
 const IS_RETAINED = `kubectl wait pv <volumes> --for=jsonpath='{.spec.persistentVolumeReclaimPolicy}'=Retain --timeout=10s`;
-const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
-
-/**
- * A copy must not have this annotation. `kubectl create` would fill it with the whole object, and the next apply would
- * then remove every field that the manifest lacks, such as `replicas` or `volumeName`.
- */
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
 /** These only read. */
 export const LOOK = {

@@ -1,8 +1,9 @@
 // How to give up on a volume that no node can reach, without erasing it.
+import { LAST_APPLIED } from '../../kube/index.js';
 import { ownsItsVolume, type Backing, type Volume } from '../../view/index.js';
 import type { SubjectWith } from '../rule.js';
 import { nameAll } from '../wording.js';
-import { change, CHANGE, fileFor, fill, LAST_APPLIED, stepsOf, type Step } from './commands.js';
+import { change, CHANGE, fileFor, fill, stepsOf, type Step } from './commands.js';
 import { describeObject, operatorOf, originOf, stepToReplacePod } from './managers.js';
 
 /** An owner that is gone would get the copy deleted too, and a copy that says it is bound would be Lost. */

@@ -1,6 +1,15 @@
 // The attach slots that are free before any pod moves.
 import { remember } from '../../util.js';
-import { ATTACHMENTS, countNewDisks, disksByDriver, holdersOf, NodeSet, union, usedSlots } from '../../view/index.js';
+import {
+  attachedVolumeOf,
+  ATTACHMENTS,
+  countNewDisks,
+  disksByDriver,
+  holdersOf,
+  NodeSet,
+  union,
+  usedSlots,
+} from '../../view/index.js';
 import { CSI_NODES, isUnknown } from '../../view/index.js';
 import type { Attachment, IndexedNode, View } from '../../view/index.js';
 import type { Settings } from '../attach-limit/declarations.js';
@@ -16,8 +25,6 @@ export interface Needs {
 
 /** `offered` is by the count that the scheduler sees, which is too high on a node whose true limit it does not know. */
 export type Measure = 'free' | 'offered';
-
-const byVolume = ({ volumeName }: Attachment): string | undefined => volumeName;
 
 function offeredBy({ schedulerSees = Infinity, origin, max = Infinity }: Limit): number {
   return origin === 'Node' ? max : schedulerSees;
@@ -80,7 +87,7 @@ export class Room {
   }
 
   protected attachmentsOf(volumeName: string): Iterable<Attachment> {
-    return this.view.where(ATTACHMENTS, byVolume, volumeName);
+    return this.view.where(ATTACHMENTS, attachedVolumeOf, volumeName);
   }
 
   private count(node: IndexedNode, driver: string): Record<Measure, number> {

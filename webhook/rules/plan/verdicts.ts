@@ -1,8 +1,8 @@
 // What is said of each pod.
-import { CORDONED, HOSTNAME, objectKey, referenceOf, type Pod } from '../../kube/index.js';
+import { LAST_APPLIED, CORDONED, HOSTNAME, objectKey, referenceOf, type Pod } from '../../kube/index.js';
 import { crowdsIn, describePool, findPlacement, followsOtherPods, namespaceOf } from '../../placement/index.js';
 import { CSI_DRIVERS, isMissing, PODS, union, type NodeSet } from '../../view/index.js';
-import { change, CHANGE, clip, count, describeClaim, fileFor, fill, LAST_APPLIED, look, LOOK, named } from '../kit.js';
+import { change, CHANGE, clip, count, describeClaim, fileFor, fill, look, LOOK, named } from '../kit.js';
 import type { Batch, Mover } from './batches.js';
 import type { Census } from './census.js';
 import type { Finding, Obstacle, Scene, Subject } from './declarations.js';

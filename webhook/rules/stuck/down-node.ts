@@ -3,12 +3,10 @@ import { hasFinished, isMultiNode } from '../../kube/index.js';
 import { byName } from '../../util.js';
 import { ATTACHMENTS, CSI_DRIVERS, isLocal, NODES, VOLUMES, whyUnavailable } from '../../view/index.js';
 import type { Attachment, Backing, View } from '../../view/index.js';
-import { change, CHANGE, clip, define, fill, inObject, LOOK, look, RANK, stepsOf } from '../kit.js';
+import { change, CHANGE, clip, define, fill, inObject, LOOK, look, RANK, stepsOf, OUT_OF_SERVICE } from '../kit.js';
 import type { Check, Finding } from '../kit.js';
 import { explainError } from './driver-errors.js';
 import { attachedElsewhere, attachmentOn, attachmentsOf } from './holders.js';
-
-const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
 
 export const DOWN_NODE: Check = {
   findings: {

@@ -1,11 +1,9 @@
 import { isMultiNode } from '../../kube/index.js';
 import { byName } from '../../util.js';
-import { ATTACHMENTS, type Attachment, type Backing, type View } from '../../view/index.js';
-
-const byVolume = ({ volumeName }: Attachment): string | undefined => volumeName;
+import { attachedVolumeOf, ATTACHMENTS, type Attachment, type Backing, type View } from '../../view/index.js';
 
 export function attachmentsOf({ volume }: Backing, view: View): Attachment[] {
-  return volume ? [...view.where(ATTACHMENTS, byVolume, volume.name)].sort(byName) : [];
+  return volume ? [...view.where(ATTACHMENTS, attachedVolumeOf, volume.name)].sort(byName) : [];
 }
 
 export function attachmentOn(nodeName: string, backing: Backing, view: View): Attachment | undefined {

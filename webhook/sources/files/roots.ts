@@ -11,7 +11,6 @@ import { identityOf, search, type Found } from './tree.js';
 export interface Root {
   /** Absent for the other files. */
   folder?: string;
-  isChart?: boolean;
   manifests: Manifest[];
 }
 
@@ -59,7 +58,7 @@ export async function readRoots(paths: readonly string[], options: ReadOptions =
   const building = Promise.all(
     built.map(async ({ type, path: folder }): Promise<Root> => {
       const manifests = await (type === 'chart' ? renderChart(folder, namespace) : buildKustomization(folder));
-      return { folder, isChart: type === 'chart', manifests: manifests.map(withoutOutdated) };
+      return { folder, manifests: manifests.map(withoutOutdated) };
     }),
   );
   const reading = async (): Promise<Manifest[]> => {

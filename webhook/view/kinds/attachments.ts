@@ -52,3 +52,6 @@ export const ATTACHMENTS = defineKind({
     node: (attachment: Attachment) => attachment.nodeName,
   },
 });
+
+/** An index that is built only at its first use, since it takes memory for each attachment. */
+export const attachedVolumeOf = ({ volumeName }: Attachment): string | undefined => volumeName;
