@@ -1,5 +1,5 @@
 // The building blocks of the config file. Each says in its error what is allowed.
-import { z } from 'zod';
+import * as z from 'zod';
 import { LABEL_KEY, LABEL_VALUE, parseQuantity } from './kube/index.js';
 
 export const MAX_CSI_COUNT = 2 ** 31 - 1;

@@ -35,6 +35,16 @@ export function withRareFields<R extends object>(record: R, fields: Partial<R>):
   return record;
 }
 
+/** The results that are not undefined. For code that runs for every pod: `flatMap` takes ten times as long. */
+export function mapDefined<T, R>(items: Iterable<T>, make: (item: T) => R | undefined): R[] {
+  const results: R[] = [];
+  for (const item of items) {
+    const result = make(item);
+    if (result !== undefined) results.push(result);
+  }
+  return results;
+}
+
 export type Group<T> = [T, ...T[]];
 
 /** Node 20 lacks Map.groupBy. Keys are compared by value, and groups come in the order of their first items. */

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -45,10 +45,9 @@ it('releases only the tag that the package and the changelog name', async () => 
   expect(await release('check', `v${version}`)).toMatchObject({ code: 0, stderr: '' });
 });
 
-// Git ignores both of these, and with dist the build has little to do. The git URL is built from nothing.
+// Git ignores node_modules, so the git URL is built from nothing.
 async function buildRelease() {
   await symlink(join(repository, 'node_modules'), join(source, 'node_modules'));
-  await cp(join(repository, 'dist'), join(source, 'dist'), { recursive: true });
   await outputOf(release('package', dir));
 }
 let packaged;
@@ -77,15 +76,15 @@ const SPECS = {
   'a git URL': async () => ['--prefer-offline', `git+${pathToFileURL(source).href}`],
 };
 
-it.each(Object.keys(SPECS))('checks, explains and serves when installed from %s', { timeout: 600_000 }, async (way) => {
+it.each(Object.keys(SPECS))('runs its commands when installed from %s', { timeout: 600_000 }, async (way) => {
   const project = join(dir, way);
   await mkdir(project);
   const flags = ['--prefix', '.', '--no-audit', '--no-fund'];
   await outputOf(inFolder(project, 'npm', 'install', ...flags, ...(await SPECS[way]())));
-  // An optional peer that only the tests install is not bundled.
-  for (const [path, each] of locked.filter(([, { devOptional }]) => !devOptional)) {
-    const installed = await readJson(project, 'node_modules/stowage-webhook', path, 'package.json');
-    expect(installed.version, path).toBe(each.version);
+  const builtIn = join(project, 'node_modules/stowage-webhook/dist/third-party');
+  for (const name of Object.keys(packages[''].dependencies)) {
+    const files = await readdir(join(builtIn, `${name}@${packages[`node_modules/${name}`].version}`));
+    expect(files, name).toEqual(expect.arrayContaining(['package.json', expect.stringMatching(/^licen[cs]e/i)]));
   }
   expect(await outputOf(run([join(project, 'node_modules/.bin/kubectl-stowage'), '--version']))).toBe(`${version}\n`);
   const stowage = join(project, 'node_modules/.bin/stowage');
@@ -101,6 +100,11 @@ it.each(Object.keys(SPECS))('checks, explains and serves when installed from %s'
   );
   expect([code, stdout]).toEqual([1, expect.stringContaining('[attach-limit/exceeded]')]);
   expect(await outputOf(inFolder(project, stowage, 'report', ...cluster))).toContain('Attach slots');
+  const drain = ['plan', 'drain', 'b1', '--cluster', join(examples, 'upgrade.yaml')];
+  expect(await inFolder(project, stowage, ...drain)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('[plan/no-place]'),
+  });
   const plugin = [
     'env',
     `PATH=${join(project, 'node_modules/.bin')}:${process.env.PATH}`,

@@ -10,7 +10,7 @@ const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 250
 /** Creates pods all the while, on a cluster with a real node and a huge claim named `huge`. */
 export async function expectNoMissedReviewDuring(cluster, annotate, disturbance) {
   const stopFile = join(cluster.dir, randomUUID());
-  const load = outputOf(cluster.run([execPath, 'test/support/steady-pods.js', stopFile]));
+  const load = outputOf(cluster.run([execPath, '--import', 'tsx', 'test/support/steady-pods.ts', stopFile]));
   const watch = ['get', 'pods', '--watch-only', '-o', 'name', '--request-timeout=1s'];
   const anotherPod = async () => expect((await cluster.kubectl(watch)).stdout).toContain('steady-');
   try {

@@ -5,6 +5,7 @@ import { withProgress } from '../outputs/progress.js';
 import { auditAsJson, formatAudit } from '../outputs/report.js';
 import { painter, print, toJson, warn } from '../outputs/terminal.js';
 import { withSource, type Source, type SourceOptions } from '../sources/index.js';
+import { keepHeapSmall } from './heap.js';
 
 export interface ReportFlags extends SourceOptions {
   namespace?: string;
@@ -13,6 +14,7 @@ export interface ReportFlags extends SourceOptions {
 }
 
 export async function report(flags: ReportFlags): Promise<void> {
+  keepHeapSmall();
   const lines = await withProgress(() =>
     withSource({ ...flags, warn }, async (source) => {
       if (flags.publish) return [await publish(source)];

@@ -4,6 +4,7 @@ import { print, warn } from '../outputs/terminal.js';
 import { describeGap, Snapshot, withSource } from '../sources/index.js';
 import { KINDS } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS } from '../workloads/index.js';
+import { keepHeapSmall } from './heap.js';
 
 export interface SnapshotFlags extends KubeconfigOptions {
   output: 'yaml' | 'json';
@@ -11,6 +12,7 @@ export interface SnapshotFlags extends KubeconfigOptions {
 
 /** Prints nothing until the whole cluster is read, so that a failure never leaves half a snapshot. */
 export async function snapshot(flags: SnapshotFlags): Promise<void> {
+  keepHeapSmall();
   const lines = await withProgress(() =>
     withSource({ ...flags, warn }, async ({ config, basis, live }) => {
       const [list, takenAt] = [new Snapshot(flags.output, config), new Date().toISOString()];

@@ -68,7 +68,7 @@ export class ApiClient {
 
   /** One page. `visit` sees each item as it arrives, so memory does not depend on how large they are. */
   async list(path: string, options: RequestOptions, visit: (item: RawObject) => void): Promise<ListMetadata> {
-    const splitter = new ListSplitter((item) => visit(item as RawObject));
+    const splitter = new ListSplitter((item) => visit(JSON.parse(item.toString()) as RawObject));
     let bytes = 0;
     for await (const chunk of (await this.openWithRetries('GET', path, options)) as AsyncIterable<Buffer>) {
       splitter.write(chunk);
@@ -76,7 +76,7 @@ export class ApiClient {
       bytes = 0;
       await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
     }
-    return (splitter.end() as { metadata: ListMetadata }).metadata;
+    return (JSON.parse(splitter.end().toString()) as { metadata: ListMetadata }).metadata;
   }
 
   /** Resolves to undefined when the object does not exist. */

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseJsonAs } from '../kube/index.js';
 import { messageOf } from '../util.js';
 import type { ClusterEntry, ExecEntry } from './kubeconfig-file.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, resolve, sep } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { loadAll, YAMLException } from 'js-yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readShape } from '../kube/index.js';
 import { tidy } from '../kube/tidy.js';
 import { KUBERNETES_YAML } from '../kube/yaml.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ApiClient, RawObject } from '../client/index.js';
 import { activeRules, whyNotCovered, type Config, type LiveRecords } from '../engine/index.js';
 import { parseQuantity, pathOf, quantity, readShape, timeOf, timestamp, typeOf } from '../kube/index.js';

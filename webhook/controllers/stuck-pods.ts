@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { hasStatus, type RawObject } from '../client/index.js';
 import { forkWith, podSubject } from '../engine/index.js';
 import { controllerOf, pathOf, present, readShape, storedPodSchema, type StoredPod } from '../kube/index.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { hasStatus } from '../client/index.js';
 import { activeRules } from '../engine/index.js';
 import { pathOf, readShape, text } from '../kube/index.js';

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { z } from 'zod';
+import * as z from 'zod';
 import { objectKey, readShape, referenceOf } from '../kube/index.js';
 import { ATTACHMENTS, backingsOf, countUsage, hasVolumes, PODS } from '../view/index.js';
 import type { Attachment, PodRecord, WritableView } from '../view/index.js';

@@ -11,7 +11,7 @@ import { diagnosePod, mutatePod, validatePod } from './pods.js';
 import { reapplyPatch } from './reapply.js';
 import { allFound, Scope, type JudgeSettings } from './scope.js';
 import type { Subject } from './subject.js';
-import { isDenial } from './verdict.js';
+import { isDenial, type AppliedFinding } from './verdict.js';
 import { judgeWorkloads, type WorkloadWrite } from './workloads.js';
 
 /** The only way from a subject to its findings. It is synchronous, reads only the view, and never fails. */
@@ -108,17 +108,18 @@ function mutateCsiNode(write: CsiNodeWrite, scope: Scope): Draft {
 function judgeBinding(pod: PodRecord, nodeName: string, scope: Scope): Draft {
   const { view, config } = scope.context;
   const node = view.nodes.get(nodeName);
-  const binding = node && { ...scope.context, backings: backingsOf(view, pod), node };
-  const unskipped = scope.rules(pod.skip).map(([rule]) => rule);
-  const findings = scope.rules().flatMap(([rule, mode]) =>
-    rule.checks.flatMap((check) =>
-      allFound(binding && scope.guarded(() => check.binding?.(binding))).flatMap((finding) => {
+  if (!node) return { findings: [] };
+  const binding = { ...scope.context, backings: backingsOf(view, pod), node };
+  const findings: AppliedFinding[] = [];
+  for (const [rule, mode] of scope.rules()) {
+    for (const check of rule.checks) {
+      for (const finding of check.binding ? allFound(scope.guarded(() => check.binding?.(binding))) : []) {
         const isAboutNode = DEFINITIONS.get(finding.id)?.isAboutNode;
-        if (!(isAboutNode ?? unskipped.includes(rule))) return [];
+        if (!(isAboutNode ?? scope.rules(pod.skip).some(([unskipped]) => unskipped === rule))) continue;
         // Only warn unless the cluster-wide mode caps CSINodes: the scheduler would offer the same node for ever.
-        return scope.apply(finding, isAboutNode && modeOf(rule, config) !== 'enforce' ? 'warn' : mode);
-      }),
-    ),
-  );
+        findings.push(...scope.apply(finding, isAboutNode && modeOf(rule, config) !== 'enforce' ? 'warn' : mode));
+      }
+    }
+  }
   return { findings };
 }

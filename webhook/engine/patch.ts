@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import jsonPatch, { type Operation } from 'fast-json-patch';
-import { z } from 'zod';
+import * as z from 'zod';
 import { controllerOf, type Pod } from '../kube/index.js';
 import { getOwn, isMap } from '../util.js';
 

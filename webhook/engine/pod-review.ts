@@ -77,16 +77,17 @@ export class PodReview {
 
   /** Applies each enforced rule's patch, so that the next rule and `validate` see the patched pod. */
   mutate(): AppliedFinding[] {
-    return this.rules.flatMap(([rule, mode]) =>
-      allFound(this.scope.guarded(() => rule.mutate?.(this.subject))).flatMap(({ pod, ...found }) => {
+    const findings: AppliedFinding[] = [];
+    for (const [rule, mode] of this.rules) {
+      for (const { pod, ...found } of allFound(this.scope.guarded(() => rule.mutate?.(this.subject)))) {
         const [finding] = this.located(this.scope.apply(Object.assign(found, { severity: 'patch' as const }), mode));
-        if (!finding) return [];
+        if (!finding) continue;
         if (finding.restsOnClaims && !this.workload) this.needsConfirming = true;
-        if (mode !== 'enforce') return finding;
-        this.subject = { ...this.subject, pod, addedAffinity: addedAffinityOf(pod) };
-        return this.workload ? { ...finding, effect: 'will-patch' as const } : finding;
-      }),
-    );
+        if (mode === 'enforce') this.subject = { ...this.subject, pod, addedAffinity: addedAffinityOf(pod) };
+        findings.push(mode === 'enforce' && this.workload ? { ...finding, effect: 'will-patch' } : finding);
+      }
+    }
+    return findings;
   }
 
   /** Returns the warnings, and keeps the denials. */

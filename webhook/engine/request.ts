@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isSameType, type GroupKind } from '../kube/index.js';
 import { PODS } from '../view/index.js';
 import { ADAPTERS, findAdapter, type Adapter, type WorkloadSettings } from '../workloads/index.js';

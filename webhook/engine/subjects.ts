@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { checkShape, integer, isSameType, podSchema, referenceOf, typeOf } from '../kube/index.js';
 import type { Labels, ObjectReference } from '../kube/index.js';
 import { attachLimit } from '../rules/index.js';

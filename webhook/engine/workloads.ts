@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { STEPS_PER_REVIEW, stepsLeft } from '../budget.js';
 import { workloadKey, tryShape } from '../kube/index.js';
 import { named } from '../rules/index.js';

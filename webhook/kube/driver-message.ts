@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { withoutMiddle } from '../util.js';
 
 const MAX_LENGTH = 4096;

@@ -1,5 +1,5 @@
 // Stowage's schemas name every field that Stowage reads, and no other: a snapshot is their output.
-import { z } from 'zod';
+import * as z from 'zod';
 import { isMap } from '../util.js';
 import { parseQuantity } from './quantity.js';
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { getOwn } from '../util.js';
 import { flag, integer, inTreeSources, labels, labelSelector, nodeSelector, ownerReferences } from './fields.js';
 import { ownKeysAnd, present, quantity, storage, text, texts, timestamp } from './fields.js';

@@ -1,5 +1,5 @@
 // A pod that exists, with what its status says of why it does not run.
-import { z } from 'zod';
+import * as z from 'zod';
 import { integer, present, text, timestamp } from './fields.js';
 import { allContainers, claimNameOf, podMetadata, podSchema, type Pod, type VolumeMount } from './pod.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { spend } from '../budget.js';
 import { labelRequirements } from '../kube/index.js';
 import { driverName, labelKey, labelMap, labelValue, listOf, oneOf, section, volumeCount } from '../settings.js';

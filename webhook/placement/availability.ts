@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CORDONED, parseJsonAs, repels, toleration, type Pod, type Toleration } from '../kube/index.js';
 import { NAMESPACES, NO_NODES, type NodeSet, type ResolvedVolume, type View } from '../view/index.js';
 import { AUTOSCALERS } from './autoscalers.js';

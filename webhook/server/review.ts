@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { requestSchema, type Verdict } from '../engine/index.js';
 import { denialOf, warningsOf } from '../outputs/messages.js';
 

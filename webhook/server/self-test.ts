@@ -1,7 +1,7 @@
 // What `helm test` runs. Stowage fails open, so only a warning from it proves that it reviewed the pod.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ApiError, type ApiClient } from '../client/index.js';
 import type { KubeconfigOptions } from '../client/kubeconfig.js';
 import { pathOf } from '../kube/index.js';

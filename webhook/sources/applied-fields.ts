@@ -1,5 +1,5 @@
 // Which fields of a stored object came from its manifest. Only those are removed when the next manifest omits them.
-import { z } from 'zod';
+import * as z from 'zod';
 import { LAST_APPLIED, text, texts, typeOf, tryShape, type KubeObject } from '../kube/index.js';
 import { getOwn, isMap } from '../util.js';
 import { findKind } from '../view/index.js';

@@ -22,8 +22,8 @@ export interface ClusterFile {
 
 export async function readClusterFile(file: string): Promise<ClusterFile> {
   const dump = await readDump(file);
-  const header = dump.mayHaveHeader ? findHeader(dump.entries) : undefined;
-  const fields = header?.fields ?? (isVersion1(dump.entries) ? [] : SNAPSHOT_FIELDS);
+  const header = findHeader(dump.peek(SNAPSHOT_HEADER.kind));
+  const fields = header?.fields ?? (isVersion1(dump.peek()) ? [] : SNAPSHOT_FIELDS);
   const lackedKinds = [...dump.unexportedKinds];
   function load(settings: ViewSettings, warn?: Warn, visit?: Visitor): WritableView {
     const view = emptyView(
@@ -33,7 +33,7 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
     view.takenAt = header && Date.parse(header.takenAt);
     const present = new Set<Kind | undefined>();
     const outdated: Identity[] = [];
-    for (const { place, object, outdated: error } of dump.entries) {
+    for (const { place, object, outdated: error } of dump.take()) {
       step('Reading the cluster');
       if (!object) throw new InputError(place, NOT_AN_OBJECT);
       if (error) {
@@ -43,8 +43,6 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
       if (at(place, () => view.put(object)) && object.kind !== 'ConfigMap') present.add(findKind(typeOf(object)));
       at(place, () => visit?.(object));
     }
-    // Frees the file's text.
-    dump.entries = [];
     const reason =
       'holds no Kubernetes object that describes a cluster, such as a Node. `stowage snapshot` writes one.';
     if (present.size === 0) throw new InputError({ file: nameOf(file) }, reason);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ApiClient } from '../client/index.js';
 import { COVERAGE_VARIABLES } from '../engine/index.js';
 import { pathOf, readShape, resource, text } from '../kube/index.js';

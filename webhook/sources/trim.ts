@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseConfig, selectedLabels, type Coverage } from '../engine/index.js';
 import { controllerOf, diskEviction, isStorageVolume, isWaitingToStart, text } from '../kube/index.js';
 import type { Labels, StoredPod } from '../kube/index.js';

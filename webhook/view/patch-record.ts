@@ -1,5 +1,5 @@
 // A stored format: every later release must read what this one writes. docs/patches.md describes it.
-import { z } from 'zod';
+import * as z from 'zod';
 import { spend } from '../budget.js';
 import { parseJsonAs, type Labels } from '../kube/index.js';
 

@@ -200,7 +200,8 @@ export class WritableView implements View {
   }
 
   private recount(occupants: Iterable<{ nodeName?: string } | undefined>): void {
-    for (const { nodeName } of Array.from(occupants, (each) => each ?? {})) {
+    for (const occupant of occupants) {
+      const nodeName = occupant?.nodeName;
       if (nodeName === undefined) continue;
       this.usageByNode.delete(nodeName);
       this.unsettledNodes.delete(nodeName);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { checkShape, controllerOf, isSameType, podSchema, typeOf, type GroupKind, type Pod } from '../kube/index.js';
 import { ROLLOUT } from './argo-rollout.js';
 import { CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, REPLICA_SET, REPLICATION_CONTROLLER } from './built-in.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isSameType, resource, ShapeError, typeOf } from '../kube/index.js';
 import { DEPLOYMENT, REPLICA_SET } from './built-in.js';
 import { adapterFromPaths, LIKE_A_DEPLOYMENT, ownedBy, type Custom } from './by-paths.js';

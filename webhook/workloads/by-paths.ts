@@ -1,5 +1,5 @@
 // An adapter from a table of paths, for a custom kind that embeds a pod template.
-import { z } from 'zod';
+import * as z from 'zod';
 import { claimTemplateSchema, integer, podSchema } from '../kube/index.js';
 import type { ClaimTemplate, GroupKind, Path, Pod, Resource } from '../kube/index.js';
 import { listOf, section, trueOrFalse } from '../settings.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { claimSpec, claimTemplateSchema, integer, resource, text, type Path } from '../kube/index.js';
 import { affinity, fromFlatFields, podFields, readWriteOnce, securityContext, type OwnClaim } from './flat.js';
 import { customMetadata, referenceTo, withFields, withUnnamedClaims, workloadName, type Adapter } from './workload.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { flag, resource, text } from '../kube/index.js';
 import { REPLICATION_CONTROLLER } from './built-in.js';
 import { adapterFromPaths, LIKE_A_DEPLOYMENT, ownedBy, type Custom } from './by-paths.js';

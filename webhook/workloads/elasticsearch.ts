@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { conjoin, requiredTerms, resource, text, texts, withRequiredTerms, ZONE } from '../kube/index.js';
 import { STATEFUL_SET } from './built-in.js';
 import { adapterFromPaths, ownedBy, type Custom } from './by-paths.js';

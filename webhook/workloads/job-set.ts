@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { claimTemplateSchema, flag, integer, mountedNames, ownKeysAnd, resource, text } from '../kube/index.js';
 import type { ClaimTemplate, Labels } from '../kube/index.js';
 import { JOB } from './built-in.js';

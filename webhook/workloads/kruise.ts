@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { integer, resource, text } from '../kube/index.js';
 import { adapterFromPaths, LIKE_A_DEPLOYMENT, type Custom } from './by-paths.js';
 import { rollingUpdate, surgesFirst, withFields, withUnnamedClaims } from './workload.js';

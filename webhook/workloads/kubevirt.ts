@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { claimSpec, flag, resource, text, type ClaimTemplate, type Path, type PodVolume } from '../kube/index.js';
 import { findDefaultClass, type View } from '../view/index.js';
 import { fromFlatFields, podFields, podSpecFrom } from './flat.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { claimTemplateSchema, integer, resource, text } from '../kube/index.js';
 import { STATEFUL_SET } from './built-in.js';
 import { fromFlatFields, podFields, podSpecFrom, podVolumes } from './flat.js';

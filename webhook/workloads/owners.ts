@@ -1,5 +1,5 @@
 // Follows owner references from a pod up to its top-level owner.
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   isSameType,
   ownerReferences,

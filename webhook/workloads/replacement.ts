@@ -1,5 +1,5 @@
 // What it would cost to have a controller replace a pod that has a node.
-import { z } from 'zod';
+import * as z from 'zod';
 import { controllerOf, integer, ownerReferences, readShape, text, type Pod } from '../kube/index.js';
 import { predecessorsOf } from './built-in.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { integer, labels, quantity, resource, text, type Path } from '../kube/index.js';
 import { fromFlatFields, podFields, podSpecFrom, podVolumes, readWriteOnce, type OwnClaim } from './flat.js';
 import { customMetadata, referenceTo, withUnnamedClaims, workloadName, type Adapter } from './workload.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { apiVersionOf, ownerReferences, ownKeysAnd, text } from '../kube/index.js';
 import type { GroupKind, Labels, ObjectReference, OwnerReference, Path, Resource } from '../kube/index.js';
 import { allContainers, controllerOf, isGated, type ClaimTemplate, type Pod, type Toleration } from '../kube/pod.js';

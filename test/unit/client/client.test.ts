@@ -24,9 +24,9 @@ describe('a list that arrives in pieces', () => {
       const { items, metadata } = list;
       const json = JSON.stringify(list.isMetadataLast ? { items, metadata } : { metadata, items }, null, indent);
       const [bytes, seen] = [Buffer.from(json), []];
-      const splitter = new ListSplitter((item) => seen.push(item));
+      const splitter = new ListSplitter((item) => seen.push(JSON.parse(item)));
       for (let at = 0; at < bytes.length; at += size) splitter.write(bytes.subarray(at, at + size));
-      expect(JSON.stringify([seen, splitter.end().metadata])).toBe(JSON.stringify([items ?? [], metadata]));
+      expect(JSON.stringify([seen, JSON.parse(splitter.end()).metadata])).toBe(JSON.stringify([items ?? [], metadata]));
     });
     fc.assert(property, { seed: 12, numRuns: 1000 });
   });
@@ -35,10 +35,10 @@ describe('a list that arrives in pieces', () => {
     const json = '{"metadata":{},"items":[{"a":1},{"b":2}]}';
     for (let length = 0; length < json.length; length++) {
       const seen = [];
-      const splitter = new ListSplitter((item) => seen.push(item));
+      const splitter = new ListSplitter((item) => seen.push(JSON.parse(item)));
       splitter.write(Buffer.from(json.slice(0, length)));
       expect(seen).toHaveLength(json.slice(0, length).match(/\d}/g)?.length ?? 0);
-      expect(() => splitter.end()).toThrow(SyntaxError);
+      expect(() => JSON.parse(splitter.end())).toThrow(SyntaxError);
     }
   });
 });

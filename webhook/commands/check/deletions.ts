@@ -1,5 +1,5 @@
 // An object that the base has and the change lacks is deleted by the next prune.
-import { z } from 'zod';
+import * as z from 'zod';
 import { judge, type AppliedFinding, type Config } from '../../engine/index.js';
 import {
   claimTemplateSchema,

@@ -1,5 +1,5 @@
 // Whoever makes a claim or a pod has to be changed too, or it undoes the change.
-import { z } from 'zod';
+import * as z from 'zod';
 import { claimTemplateSchema, controllerOf, ownerReferences, typeOf } from '../../kube/index.js';
 import type { ClaimTemplate, ObjectReference } from '../../kube/index.js';
 import type { Claim } from '../../view/index.js';

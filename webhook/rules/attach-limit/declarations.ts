@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AZURE_DISK, CINDER, EBS, GCE_PD } from '../../kube/index.js';
 import type { PoolSettings } from '../../placement/index.js';
 import { driverName, labelMap, listOf, MAX_CSI_COUNT, section, volumeCount } from '../../settings.js';

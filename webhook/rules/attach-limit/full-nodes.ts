@@ -1,5 +1,5 @@
 // New pods, and the nodes that are at their learned limit although the scheduler sees room there.
-import { z } from 'zod';
+import * as z from 'zod';
 import { spend } from '../../budget.js';
 import { isGated } from '../../kube/index.js';
 import { AUTOSCALERS } from '../../placement/index.js';

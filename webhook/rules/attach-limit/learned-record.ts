@@ -1,5 +1,5 @@
 // Stored formats: every later release must read what this one writes. docs/learning.md describes them.
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseJsonAs } from '../../kube/index.js';
 import { MAX_CSI_COUNT } from '../../settings.js';
 import type { CsiNodeObject, Node, NodeSet, View } from '../../view/index.js';

@@ -1,5 +1,5 @@
 // The API server refuses every change of a StatefulSet's claim templates.
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   exactQuantity,
   integer,

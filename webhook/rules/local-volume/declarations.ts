@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { term } from '../../kube/index.js';
 import type { PoolSettings } from '../../placement/index.js';
 import { oneOf, section, trueOrFalse } from '../../settings.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { PoolSettings } from '../../placement/index.js';
 import { byteSize, section, trueOrFalse, type LearnSettings } from '../../settings.js';
 import { RecordEntry } from '../../view/index.js';

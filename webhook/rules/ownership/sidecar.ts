@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { allContainers, mountedNames, parseQuantity, type Container, type Pod } from '../../kube/index.js';
 
 /** The name of the async ownership sidecar, and of the scratch volume that it needs. */

@@ -1,5 +1,5 @@
 // A stored format: every later release must read what this one writes. docs/ownership.md describes it.
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseJsonAs } from '../../kube/index.js';
 
 export const WRITERS = 'stowage.dev/writers';

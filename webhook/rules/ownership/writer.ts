@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { spend } from '../../budget.js';
 import { hasFinished, type WatchedPod } from '../../kube/index.js';
+import { mapDefined } from '../../util.js';
 import { PodFact, PODS, type FinishedPod, type Members, type PodRecord, type View } from '../../view/index.js';
 import { SIDECAR } from './sidecar.js';
 
@@ -35,7 +36,9 @@ export function writerOf(pod: WatchedPod): Writer {
   const { securityContext: context, initContainers = [], containers = [], ephemeralContainers = [] } = pod.spec;
   const { fsGroup, fsGroupChangePolicy, supplementalGroups = [], ...podContext } = context ?? {};
   const claimed = claimedVolumes(pod);
-  const names = new Set(claimed.flatMap(({ name, persistentVolumeClaim: claim }) => (claim?.readOnly ? [] : name)));
+  const names = new Set(
+    mapDefined(claimed, ({ name, persistentVolumeClaim: claim }) => (claim?.readOnly ? undefined : name)),
+  );
   let level: string | undefined;
   const [written, runAs] = [new Set<string>(), new Set<string>()];
   const all = [...initContainers, ...containers, ...ephemeralContainers];
@@ -51,7 +54,7 @@ export function writerOf(pod: WatchedPod): Writer {
       runAs.add(`${runAsUser ?? `(${container ?? ''})`}:${runAsGroup ?? ''}`);
     }
   }
-  const groups = [...new Set([fsGroup ?? [], supplementalGroups].flat())].sort();
+  const groups = [...new Set(fsGroup === undefined ? supplementalGroups : [fsGroup, ...supplementalGroups])].sort();
   const sidecar = all.find(({ name }) => name === SIDECAR);
   const identity = `${[...runAs].sort().join()} ${groups.join()}`;
   return {
@@ -62,7 +65,7 @@ export function writerOf(pod: WatchedPod): Writer {
     regroups: sidecar !== undefined || fsGroup !== undefined,
     walksAll:
       sidecar?.args?.includes('--full') === true || (fsGroup !== undefined && fsGroupChangePolicy !== 'OnRootMismatch'),
-    readOnly: claimed.flatMap(({ name }, index) => (written.has(name) ? [] : index)),
+    readOnly: mapDefined(claimed.entries(), ([index, { name }]) => (written.has(name) ? undefined : index)),
   };
 }
 

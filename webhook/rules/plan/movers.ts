@@ -1,5 +1,5 @@
 // Which pods need a new node, and what their replacements will look like.
-import { z } from 'zod';
+import * as z from 'zod';
 import { controllerOf, parseWorkloadKey, podSchema, requiredTerms, workloadOf } from '../../kube/index.js';
 import { CORDONED, repels, withoutRequirements, withRequiredTerms, type Pod } from '../../kube/index.js';
 import { namespaceOf } from '../../placement/index.js';

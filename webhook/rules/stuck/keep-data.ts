@@ -1,5 +1,5 @@
 // The steps that keep the data of a claim or a volume that is being deleted.
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseQuantity, parseWorkloadKey } from '../../kube/index.js';
 import { byName, groupBy } from '../../util.js';
 import { CLAIMS, followClaim, holdersOf, isBeingDeleted, ownsItsVolume } from '../../view/index.js';

@@ -1,6 +1,6 @@
 // Renders a chart with its default values, with the user's own helm.
 import { join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { text } from '../../kube/index.js';
 import { quoteMessage } from '../../rules/index.js';
 import { MANIFEST_LIMIT, type Manifest } from './objects.js';

@@ -1,14 +1,13 @@
 import { isMap } from '../../util.js';
 import type { Parsed } from './text.js';
 
-export interface Span {
+interface Value {
   start: number;
   end: number;
   line: number;
+  /** The lines of the objects in its `items`, or in itself if it is an array. */
+  itemLines: number[];
 }
-
-/** `items` are the objects in the value's `items`, or in the value if that is an array. */
-type Value = Span & { items: Span[] };
 
 const [NEWLINE, SPACE, QUOTE, BACKSLASH, OPEN_MAP, CLOSE_MAP, OPEN_LIST, CLOSE_LIST] = Buffer.from('\n "\\{}[]');
 
@@ -26,34 +25,21 @@ export function parseJson(text: string): Parsed | undefined {
   if (!values) return undefined;
   const documents: Parsed['documents'] = [];
   const lines = new Map<unknown, number>();
-  for (const { start, end, line, items: spans } of values) {
+  for (const { start, end, line, itemLines } of values) {
     const own = text.slice(start, end);
     const value = tryJson(own);
     if (value === undefined) return undefined;
     documents.push({ value, line, text: own });
     const items = isMap(value) ? value.items : value;
-    if (Array.isArray(items)) items.filter(isMap).forEach((item, index) => lines.set(item, spans[index]?.line ?? line));
+    if (Array.isArray(items)) items.filter(isMap).forEach((item, index) => lines.set(item, itemLines[index] ?? line));
   }
   return { documents, lines };
-}
-
-/** If the text is one list of objects: its other fields, and where its items are, which are not yet parsed. */
-export function splitList(text: string): { fields: object; items: Span[] } | undefined {
-  const [list, other] = findValues(text) ?? [];
-  if (!list || other) return undefined;
-  const { items } = list;
-  const between = [...items, { start: list.end }].map(({ start }, index) =>
-    text.slice(items[index - 1]?.end ?? list.start, start),
-  );
-  const fields = tryJson(between.join('0'));
-  const isWhole = isMap(fields) && Array.isArray(fields.items) && fields.items.length === items.length;
-  return isWhole && items.length > 0 && String(fields.kind).endsWith('List') ? { fields, items } : undefined;
 }
 
 /** JSON.parse is many times faster than a YAML parser, but knows no lines: this finds them by counting brackets. */
 function findValues(text: string): Value[] | undefined {
   const values: Value[] = [];
-  let [value, item]: [Value?, Span?] = [];
+  let value: Value | undefined;
   let [line, depth, itemDepth] = [1, 0, -1];
   let isAfterItemsKey = false;
 
@@ -63,8 +49,8 @@ function findValues(text: string): Value[] | undefined {
       if (depth === 1) isAfterItemsKey = text.startsWith('"items"', at);
       at = endOfString(text, at);
     } else if (code === OPEN_MAP || code === OPEN_LIST) {
-      value ??= { start: at, end: at, line, items: [] };
-      if (code === OPEN_MAP && depth === itemDepth) value.items.push((item = { start: at, end: at, line }));
+      value ??= { start: at, end: at, line, itemLines: [] };
+      if (code === OPEN_MAP && depth === itemDepth) value.itemLines.push(line);
       if (code === OPEN_LIST && (depth === 0 || (depth === 1 && isAfterItemsKey))) itemDepth = depth + 1;
       depth++;
     } else if (code === NEWLINE) line++;
@@ -72,7 +58,6 @@ function findValues(text: string): Value[] | undefined {
       if (code > (SPACE ?? 0)) return undefined;
     } else if (code === CLOSE_MAP || code === CLOSE_LIST) {
       if (depth-- === itemDepth) itemDepth = -1;
-      if (depth === itemDepth && code === CLOSE_MAP && item) item.end = at + 1;
       if (depth > 0) continue;
       values.push({ ...value, end: at + 1 });
       value = undefined;

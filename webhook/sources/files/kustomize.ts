@@ -2,7 +2,7 @@
 import { mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { text, typeOf, type KubeObject } from '../../kube/index.js';
 import { quoteMessage } from '../../rules/index.js';
 import { isMap, remember } from '../../util.js';

@@ -5,7 +5,7 @@ import { isMap } from '../../util.js';
 import { WATCHED_KINDS } from '../../view/index.js';
 import { ADAPTERS } from '../../workloads/index.js';
 import { lineFinder, type LineFinder } from './field-lines.js';
-import { parseJson, splitList, tryJson } from './json.js';
+import { parseJson, tryJson } from './json.js';
 import { InputError, nameOf, readText, type Parsed, type Place, type SizeLimit } from './text.js';
 import type { UnknownField } from './variables.js';
 import { parseYaml, parseYamlApart } from './yaml.js';
@@ -55,23 +55,15 @@ function orThrow(manifest: Manifest): Entry {
   throw manifest;
 }
 
-/** The same entries. The items of a JSON list are parsed as they are asked for, so that only one is in memory at a time. */
-export function entriesOneByOne(text: string, file: string): Iterable<Entry> {
-  const list = splitList(text);
-  if (!list) return parseEntries(text, file);
-  const lines = new Map<unknown, number>();
-  return {
-    *[Symbol.iterator]() {
-      for (const { start, end, line } of list.items) {
-        const own = text.slice(start, end);
-        const item =
-          tryJson(own) ?? parseYaml(own, file, undefined, { linesBefore: line - 1, aliased: 0 }).documents[0]?.value;
-        const documents = [{ value: { ...list.fields, items: [item] }, line, text: own }];
-        for (const each of manifestsIn({ documents, lines }, file, false)) yield orThrow(each);
-      }
-    },
-  };
+/** The entries of one item of a JSON list. Throws an InputError. */
+export function parseListItem(text: string, list: KubeObject, place: Required<Place>): Entry[] {
+  const linesBefore = place.line - 1;
+  const item = tryJson(text) ?? parseYaml(text, place.file, undefined, { linesBefore, aliased: 0 }).documents[0]?.value;
+  at(place, () => tidy(item));
+  return entriesOfItem(item, place, NO_LINES, list).map(orThrow);
 }
+
+const NO_LINES: Parsed['lines'] = new Map();
 
 /** A broken document, or a broken item of a list, costs only itself. */
 export function parseManifests(text: string, file: string): Manifest[] {
@@ -104,14 +96,10 @@ export function at<T>(place: Place, read: () => T): T {
 }
 
 function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?: LineFinder): Manifest[] {
-  const open = (items: unknown[], type?: KubeObject): Manifest[] =>
+  const open = (items: unknown[], list?: KubeObject): Manifest[] =>
     items.flatMap((item, index) => {
-      const itemPlace = { file: place.file, line: lines.get(item) ?? place.line };
-      if (!isMap(item)) return new InputError(itemPlace, 'has a list item that is not an object.');
-      const inItem: LineFinder | undefined =
-        lineOf && ((path) => lineOf([...(items === value ? [] : ['items']), index, ...path]));
-      // The API server leaves the type out of the items of a NodeList and the like.
-      return entriesOf(type && !item.kind ? { ...type, ...item } : item, itemPlace, lines, inItem);
+      const inItem: LineFinder | undefined = lineOf && ((path) => lineOf([...(list ? ['items'] : []), index, ...path]));
+      return entriesOfItem(item, { file: place.file, line: lines.get(item) ?? place.line }, lines, list, inItem);
     });
 
   if (Array.isArray(value)) return value.length > 0 && value.every(hasType) ? open(value) : [{ place }];
@@ -133,11 +121,37 @@ function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?
     return [{ place, object: value, outdated: misspelling }];
   if (misspelling !== undefined) return [new InputError(place, misspelling)];
   // A custom resource can be named like a list, and then has a name of its own.
-  const isList = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
-  if (!isList) return [lineOf ? { place, object: value, lineOf } : { place, object: value }];
+  const hasItems = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
+  if (!hasItems) return [lineOf ? { place, object: value, lineOf } : { place, object: value }];
   if (items !== undefined && !Array.isArray(items)) return [new InputError(place, 'items: expected a list.')];
-  const entries = open(items ?? [], kind === 'List' ? undefined : { apiVersion, kind: kind.slice(0, -'List'.length) });
-  return entries.map((entry) => Object.assign(entry, { isListItem: true }));
+  return open(items ?? [], value);
+}
+
+/** `list` is absent for an item of a bare array. */
+function entriesOfItem(
+  item: unknown,
+  place: Place,
+  lines: Parsed['lines'],
+  list?: KubeObject,
+  lineOf?: LineFinder,
+): Manifest[] {
+  if (!isMap(item)) return [new InputError(place, 'has a list item that is not an object.')];
+  // The API server leaves the type out of the items of a NodeList and the like.
+  const isTyped = item.kind || !list || list.kind === 'List';
+  const typed = isTyped ? item : { apiVersion: list.apiVersion, kind: list.kind.slice(0, -'List'.length), ...item };
+  const entries = entriesOf(typed, place, lines, lineOf);
+  if (list) for (const entry of entries) if (isEntry(entry)) entry.isListItem = true;
+  return entries;
+}
+
+/** Whether this is a list whose items can be read. */
+export function isList(value: unknown): value is KubeObject {
+  return (
+    hasType(value) &&
+    value.kind.endsWith('List') &&
+    Array.isArray(value.items) &&
+    !findMisspelling(value.apiVersion, value.kind)
+  );
 }
 
 function hasType(value: unknown): value is KubeObject {
@@ -156,6 +170,8 @@ const KNOWN_TYPES = new Map(
     .map((type) => [type.kind.toLowerCase(), type]),
 );
 
+const CURRENT_VERSIONS = new Map([...KNOWN_TYPES.values()].map((type) => [type.kind, apiVersionOf(type)]));
+
 const BUILT_IN_VERSION = /^((apps|batch|storage\.k8s\.io)\/)?v1$/;
 
 function isBuiltIn(type?: object): boolean {
@@ -169,6 +185,7 @@ export function isReadKind({ kind, apiVersion }: KubeObject): boolean {
 
 /** A mistyped Deployment must be an error, not skipped as a kind that Stowage has no rule for. */
 function findMisspelling(apiVersion: string, kind: string): string | undefined {
+  if (CURRENT_VERSIONS.get(kind) === apiVersion) return undefined;
   const letters = /^[a-z]*$/i.test(kind) ? kind : kind.normalize('NFKC').replace(/[^a-z]/gi, '');
   const known = KNOWN_TYPES.get(letters.toLowerCase());
   const { group } = typeOf({ apiVersion, kind });

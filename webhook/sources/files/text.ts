@@ -6,6 +6,8 @@ import { printable } from '../../rules/index.js';
 import { messageOf } from '../../util.js';
 
 const MIB = 1024 * 1024;
+/** A block of this size goes back to the system when it is freed. Small ones would stay with the process. */
+const LARGE_CHUNK = 8 * MIB;
 const NUL_BYTES = 'holds NUL bytes, as UTF-16 without a byte order mark does. Save it as UTF-8.';
 
 /** Where something was read. Lines count from 1. */
@@ -29,8 +31,19 @@ export function nameOf(path: string): string {
   return path === '-' ? STDIN_NAME : path;
 }
 
-/** The text of a file, or of standard input for `-`. It is UTF-8, unless a byte order mark says UTF-16. */
-export async function readText(path: string, { mebibytes, remedy }: SizeLimit): Promise<string> {
+/** The text of a file, or of standard input for `-`. */
+export async function readText(path: string, limit: SizeLimit): Promise<string> {
+  return decode(await readChunks(path, limit), nameOf(path));
+}
+
+/** The text is UTF-8, unless a byte order mark says UTF-16. */
+export function decode(chunks: Buffer[], file: string): string {
+  const text = legacyHookDecode(Buffer.concat(chunks));
+  if (text.includes('\0')) throw new InputError({ file }, NUL_BYTES);
+  return text;
+}
+
+export async function readChunks(path: string, { mebibytes, remedy }: SizeLimit): Promise<Buffer[]> {
   const place = { file: nameOf(path) };
   const requireFits = (bytes: number): void => {
     if (bytes > mebibytes * MIB) throw new InputError(place, `is larger than the limit of ${mebibytes} MiB. ${remedy}`);
@@ -38,10 +51,12 @@ export async function readText(path: string, { mebibytes, remedy }: SizeLimit): 
 
   const chunks: Buffer[] = [];
   try {
-    if (path !== '-') requireFits((await stat(path)).size);
+    const size = path === '-' ? 0 : (await stat(path)).size;
+    requireFits(size);
     // A pipe has no size to ask for.
     let bytes = 0;
-    const stream = path === '-' ? process.stdin : createReadStream(path, { highWaterMark: MIB });
+    const highWaterMark = size > LARGE_CHUNK ? LARGE_CHUNK : undefined;
+    const stream = path === '-' ? process.stdin : createReadStream(path, { highWaterMark });
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       requireFits((bytes += chunk.length));
       chunks.push(chunk);
@@ -49,10 +64,7 @@ export async function readText(path: string, { mebibytes, remedy }: SizeLimit): 
   } catch (error) {
     throw error instanceof InputError ? error : unreadable(place.file, error);
   }
-
-  const text = legacyHookDecode(Buffer.concat(chunks));
-  if (text.includes('\0')) throw new InputError(place, NUL_BYTES);
-  return text;
+  return chunks;
 }
 
 /** A system error in words, without the call and the path that Node adds. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { resource } from '../../kube/index.js';
 import { defineKind } from '../kind.js';
 import { claimKeysOf } from './pods.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { driverMessage, flag, resource, text, timeOf, timestamp } from '../../kube/index.js';
 import { interned } from '../../util.js';
 import { defineKind } from '../kind.js';

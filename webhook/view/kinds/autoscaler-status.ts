@@ -1,6 +1,6 @@
 // The two objects that cluster-autoscaler leaves in the cluster. Any tenant can write objects of the same names.
 import { JSON_SCHEMA, load } from 'js-yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { integer, objectKey, resource, text, timeOf, timestamp } from '../../kube/index.js';
 import { defineKind, type AutoscalerSettings } from '../kind.js';
 

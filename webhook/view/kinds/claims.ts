@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { labels, ownerReferences, storage, text, texts, timeOf, timestamp } from '../../kube/fields.js';
 import type { Labels, Requirement } from '../../kube/fields.js';
 import { claimAnnotations, claimSpec, driverMessage, parseQuantity, selectorRequirements } from '../../kube/index.js';

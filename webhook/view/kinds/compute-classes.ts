@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { labels, resource, taints, text, type Labels, type Taint } from '../../kube/index.js';
 import { defineKind } from '../kind.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { driverMessage, SLOW_RELABEL, SUBPATH_ERROR, text, timeOf, timestamp, type Pod } from '../../kube/index.js';
 import { objectKey, resource, type ObjectReference } from '../../kube/resource.js';
 import { compareText } from '../../util.js';

@@ -1,5 +1,5 @@
 // The node groups of Cluster API and of OpenShift, which cluster-autoscaler reads in the same way.
-import { z } from 'zod';
+import * as z from 'zod';
 import { integer, labels, ownerReferences, text, type Labels, type Taint } from '../../kube/fields.js';
 import { controllerOf, INSTANCE_TYPE_LABELS, resource } from '../../kube/index.js';
 import { defineKind, type Kind } from '../kind.js';

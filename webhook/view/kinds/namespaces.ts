@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { driverMessage, labels, ownKeysAnd, resource, text } from '../../kube/index.js';
 import { withRareFields } from '../../util.js';
 import { defineKind } from '../kind.js';

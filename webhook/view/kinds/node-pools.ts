@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { integer, labels, readyCondition, requirement, taints, text } from '../../kube/fields.js';
 import type { Requirement, Taint } from '../../kube/fields.js';
 import { labelRequirements, resource } from '../../kube/index.js';

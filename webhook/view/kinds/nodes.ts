@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { flag, integer, labels, ownKeysAnd, quantity, readyCondition, taints, text, texts } from '../../kube/fields.js';
 import { timeOf } from '../../kube/fields.js';
 import type { Labels, Taint } from '../../kube/fields.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { resource, text, workloadKey } from '../../kube/index.js';
 import { defineKind } from '../kind.js';
 

@@ -1,9 +1,9 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { text, timeOf, timestamp, type Term } from '../../kube/fields.js';
 import { hasFinished, inTreeDisk, objectKey, requiredTerms, resource, storedPodSchema } from '../../kube/index.js';
 import type { Disk } from '../../kube/index.js';
 import { claimNameOf, watchedPodSchema, workloadOf, type WatchedPod } from '../../kube/pod.js';
-import { interned, shared, withRareFields } from '../../util.js';
+import { interned, mapDefined, shared, withRareFields } from '../../util.js';
 import { SKIP } from '../annotations.js';
 import { defineKind, NO_SETTINGS, type ViewSettings } from '../kind.js';
 import { PATCHED } from '../patch-record.js';
@@ -37,11 +37,12 @@ const asItIs = <T>(text: T): T => text;
 
 /** Only the view passes `settings`. Its records stay, so they share their strings, which takes time. */
 export function toPodRecord(pod: WatchedPod, settings?: ViewSettings): PodRecord {
-  const [{ podFacts }, share] = [settings ?? NO_SETTINGS, settings ? interned : asItIs];
+  const { podFacts } = settings ?? NO_SETTINGS;
+  const share = settings ? interned : asItIs;
   const { name = '', namespace = 'default', uid, deletionTimestamp, annotations } = pod.metadata ?? {};
   const { nodeName, volumes = [] } = pod.spec;
-  const claimNames = volumes.flatMap((volume) => share(claimNameOf(volume, pod)) ?? []);
-  const inlineDisks = volumes.flatMap((volume) => inTreeDisk(volume) ?? []);
+  const claimNames = mapDefined(volumes, (volume) => share(claimNameOf(volume, pod)));
+  const inlineDisks = mapDefined(volumes, inTreeDisk);
   const record = nodeName || deletionTimestamp ? undefined : annotations?.[PATCHED];
   const terms = requiredTerms(pod);
   const facts = claimNames.length + inlineDisks.length > 0 ? podFacts.map((each) => [each.name, each.read(pod)]) : [];

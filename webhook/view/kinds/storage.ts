@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { spend } from '../../budget.js';
 import { caselessKeys, flag, labelSelector, quantity, text, texts, timeOf } from '../../kube/fields.js';
 import type { Labels, Requirement, Term } from '../../kube/fields.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { driverMessage, flag, objectKey, parseQuantity, quantity, resource, text } from '../../kube/index.js';
 import { defineKind } from '../kind.js';
 

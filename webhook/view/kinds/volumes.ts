@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { caselessKeys, inTreeSources, labels, nodeSelector, ownKeysAnd, present, storage } from '../../kube/fields.js';
 import { flag, text, texts } from '../../kube/fields.js';
 import type { Labels, Term } from '../../kube/fields.js';

@@ -3,8 +3,8 @@
 import { existsSync } from 'node:fs';
 import { argv, stdout } from 'node:process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiClient } from '../../dist/webhook/client/client.js';
-import { loadKubeconfig } from '../../dist/webhook/client/kubeconfig.js';
+import { ApiClient } from '../../webhook/client/client.js';
+import { loadKubeconfig } from '../../webhook/client/kubeconfig.js';
 
 const api = new ApiClient(loadKubeconfig({}));
 const pods = '/api/v1/namespaces/default/pods';
