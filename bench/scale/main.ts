@@ -3,10 +3,11 @@ import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { denials } from './denials.js';
 import { hostile, large } from './extremes.js';
+import { hooks } from './hooks.js';
 import { podCreation } from './pod-creation.js';
 import { churn, dense, live, loads, reviews } from './sections.js';
 
-const SECTIONS = { reviews, loads, hostile, live, dense, large, 'pod-creation': podCreation, denials, churn };
+const SECTIONS = { reviews, loads, hooks, hostile, live, dense, large, 'pod-creation': podCreation, denials, churn };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
