@@ -1,4 +1,4 @@
-// npm run bench:commands -- [SECTION...] [--rounds N]. docs/performance.md explains each section.
+// npm run bench:commands -- [SECTION...] [--rounds N]. docs/reference/performance.md explains each section.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';

@@ -12,7 +12,7 @@ export interface Keyring {
   serving?: KeyPair;
 }
 
-/** A Secret's `data`. It is a stored format, described in docs/certificates.md: later releases must keep reading it. */
+/** A Secret's `data`. Later releases must keep reading it: see docs/reference/stored-formats.md. */
 export type SecretData = Partial<Record<string, string>>;
 
 export function readKeyring(data: SecretData, host: string, now: number): Keyring {

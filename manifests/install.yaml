@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: policy/v1
@@ -18,7 +18,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   # Neither a single replica nor a broken one holds up a node's drain.
   maxUnavailable: 1
@@ -36,7 +36,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 ---
 # The replicas fill this in. It is shipped because the right to create a Secret cannot be limited to one name.
 apiVersion: v1
@@ -47,10 +47,10 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 type: Opaque
 ---
-# docs/permissions.md says what each rule is for.
+# `list` and `watch` keep Stowage's view. `get` confirms a fact before Stowage acts on it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -58,26 +58,33 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
+  # Where a pod can run, its namespace's mode, its volumes, and the attach slots in use.
   - apiGroups: [""]
     resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims, pods]
     verbs: [get, list, watch]
+  # Slots that are still taken after a pod has gone, and attach errors.
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [get, list, watch]
+  # Attach limits. `update` sets and lifts caps, and stores learned limits.
   - apiGroups: [storage.k8s.io]
     resources: [csinodes]
     verbs: [get, list, watch, update]
+  # The driver, topology and capacity of a claim that is not bound yet, and whether the kubelet chowns a volume.
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, storageclasses, csistoragecapacities]
     verbs: [list, watch]
+  # Whether new claims fit, and whether an evicted pod's replacement would be refused.
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]
+  # Whether a claim can be filled from its snapshot.
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
     verbs: [list, watch]
+  # This rule and the next three show the nodes that an autoscaler could add.
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
@@ -90,20 +97,25 @@ rules:
   - apiGroups: [cloud.google.com]
     resources: [computeclasses]
     verbs: [list, watch]
+  # cluster-autoscaler's node groups that are at zero.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: ["cluster-autoscaler-status"]
     verbs: [list, watch]
+  # A cluster-autoscaler that is restarting.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [cluster-autoscaler]
     verbs: [list, watch]
+  # The annotation stowage.dev/writers. The chart's admission policy refuses any other change.
   - apiGroups: [""]
     resources: [persistentvolumes/status]
     verbs: [patch]
+  # It reads the kubelet's reports of a slow chown, and writes its findings.
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch, create]
+  # This rule and the next four find a pod's owners, and the template of a workload that is scaled.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [get]
@@ -119,9 +131,11 @@ rules:
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
     verbs: [get]
+  # To replace a pod that never started, whose node is full or whose patch is outdated.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # To keep the secret paths, and to publish a self-managed CA.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [stowage]
@@ -135,7 +149,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, persistentvolumes, persistentvolumeclaims, pods, events, resourcequotas, replicationcontrollers, podtemplates]
@@ -233,7 +247,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -251,7 +265,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -266,7 +280,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -284,7 +298,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     app.kubernetes.io/name: stowage
@@ -305,7 +319,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 2
   strategy:
@@ -321,7 +335,7 @@ spec:
       labels:
         app.kubernetes.io/instance: stowage
         app.kubernetes.io/name: stowage
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
       annotations:
         # The config file. Kept here, a change rolls the pods whichever tool makes it, a rollback brings the old one
         # back, and a bad one never reaches the pods that are running.
@@ -337,7 +351,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: stowage
-          image: "registry.invalid/stowage:0.2.0"
+          image: "registry.invalid/stowage:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -347,7 +361,7 @@ spec:
             - --webhook-configuration=stowage
           env:
             - name: STOWAGE_IMAGE
-              value: "registry.invalid/stowage:0.2.0"
+              value: "registry.invalid/stowage:0.3.0"
             - name: STOWAGE_EXCLUDED_NAMESPACES
               value: "stowage,kube-system,openshift-*,kube-node-lease"
             # Node's own default is half of the container's memory limit.
@@ -442,7 +456,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     stowage.dev/secret-path: "true"
   annotations:
     admissions.enforcer/disabled: "true"
@@ -546,7 +560,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     stowage.dev/secret-path: "true"
   annotations:
     admissions.enforcer/disabled: "true"
@@ -888,7 +902,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -926,7 +940,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: stowage
     app.kubernetes.io/name: stowage
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   policyName: stowage
   validationActions: [Deny]

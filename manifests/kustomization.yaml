@@ -7,7 +7,7 @@ resources:
 images:
   - name: registry.invalid/stowage
     newName: registry.invalid/stowage # where you pushed it
-    newTag: 0.2.0
+    newTag: 0.3.0
 
 patches:
   - patch: |

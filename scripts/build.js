@@ -18,6 +18,8 @@ const { outputFiles, metafile } = await build({
   banner: {
     js: "import { createRequire as toRequire } from 'node:module'; const require = toRequire(import.meta.url);",
   },
+  // The Kubernetes library reaches Node's own punycode, which prints a deprecation warning outside node_modules.
+  alias: { punycode: 'punycode/punycode.js' },
   metafile: true,
   write: false,
 });

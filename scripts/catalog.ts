@@ -1,4 +1,10 @@
-// Converts between the shipped attach-limit catalog and a table that is easy to edit. See docs/catalog.md.
+// Converts between the shipped attach-limit catalog and a table that is easy to edit. To refresh the catalog:
+//
+//   npm run --silent catalog -- export > limits.tsv
+//   (bring the rows of one driver up to date with the files in its source column)
+//   npm run --silent catalog -- import limits.tsv --read '2026-08-19, commit 429e202e'
+//
+// The import replaces the rows of each driver in the table. Patterns are tried in the order of the table.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { program } from 'commander';
 import type { CatalogData } from '../webhook/rules/attach-limit/catalog/index.js';

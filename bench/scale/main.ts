@@ -1,4 +1,4 @@
-// npm run bench -- [SECTION...] [--rounds N]. docs/performance.md explains each section. Linux only.
+// npm run bench -- [SECTION...] [--rounds N]. docs/reference/performance.md explains each section. Linux only.
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { denials } from './denials.js';

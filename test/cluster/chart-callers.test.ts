@@ -312,7 +312,7 @@ describe('under kubectl apply -k', () => {
   let keeper;
   beforeAll(async () => {
     // The first step of the upgrade in the docs.
-    const [allButWebhooks] = read('docs/install.md').match(/^kubectl apply -k manifests --selector.*/m);
+    const [allButWebhooks] = read('docs/tasks/upgrade-stowage.md').match(/^kubectl apply -k manifests --selector.*/m);
     const applied = await outputOf(cluster.run(['sh', '-c', allButWebhooks]));
     expect([applied.includes('deployment.apps/stowage'), applied.includes('webhookconfiguration')]).toEqual([
       true,

@@ -45,6 +45,20 @@ it('releases only the tag that the package and the changelog name', async () => 
   expect(await release('check', `v${version}`)).toMatchObject({ code: 0, stderr: '' });
 });
 
+// These stand-ins record their calls, and one of them refuses its login.
+it.each(['npm whoami', 'buildah login', 'helm registry'])('pushes nothing if `%s` fails', async (refused) => {
+  const bin = await mkdtemp(join(dir, 'bin-'));
+  const script = `#!/bin/sh\ncall="\${0##*/} $1"; echo "$call" >> "${bin}/calls"; [ "$call" != "${refused}" ]\n`;
+  for (const name of ['npm', 'buildah', 'helm']) await writeFile(join(bin, name), script, { mode: 0o755 });
+  const variables = ['REGISTRY', 'REGISTRY_USERNAME', 'REGISTRY_PASSWORD', 'NPM_TOKEN'].map((name) => `${name}=test`);
+  const tools = [`PATH=${bin}:${process.env.PATH}`, `HELM=${bin}/helm`];
+  expect((await inFolder(source, 'env', ...variables, ...tools, 'scripts/release', 'publish', dir)).code).toBe(1);
+  const logins = ['npm config', 'npm whoami', 'buildah login', 'helm registry'];
+  expect((await readFile(join(bin, 'calls'), 'utf8')).trim().split('\n')).toEqual(
+    logins.slice(0, logins.indexOf(refused) + 1),
+  );
+});
+
 // Git ignores node_modules, so the git URL is built from nothing.
 async function buildRelease() {
   await symlink(join(repository, 'node_modules'), join(source, 'node_modules'));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { startCluster, type Cluster } from '../support/cluster.js';
+import { SHOWN_COMMANDS } from '../support/docs.js';
 import { parseObjects, registerWebhooks, shippedCredentials } from '../support/manifests.js';
 import { claim, definitionOf, nodePool, times, workload } from '../support/objects.js';
 import { outputOf, repository, run } from '../support/run.js';
@@ -81,6 +82,15 @@ async function expectParity(file) {
   if (object) expect(patchable(applyPatch(objectIn(file), patch))).toEqual(patchable(object));
   return [verdict, ...findings.map(({ id }) => id)].join(' ');
 }
+
+it.each(SHOWN_COMMANDS.filter(({ command }) => command.startsWith('kubectl ')))(
+  '$page shows what $command prints',
+  async ({ command, shown }) => {
+    // A dry run prints the same, and leaves the cluster as the other tests expect it.
+    const { stdout, stderr } = await cluster.run(['sh', '-c', `${command} --dry-run=server`]);
+    expect(stderr + stdout).toMatch(shown);
+  },
+);
 
 describe('check on a snapshot agrees with a server dry run', () => {
   it.each(EXAMPLES)('on %s', async (file) => expect(await expectParity(file)).toContain('/'));

@@ -1,3 +1,7 @@
+// The same seeded histories on two real control planes, of which only one has Stowage. An oracle that shares no code with
+// Stowage says where a pod could run, and the stock scheduler checks that oracle. Stowage runs as two replicas, which
+// restart, and its clock runs ten times as fast. A quarter of the histories have a stand-in for a troubled attacher.
+//
 // TWIN_HISTORIES says how many histories to play, and TWIN_SEED the first one's seed; the others count up from it.
 // TWIN_CHECKOUT names another built checkout to test.
 

@@ -1,4 +1,4 @@
-// One input for each finding's ID. docs/messages.md shows what Stowage says of each.
+// One input for each finding's ID. docs/reference/findings.md shows what Stowage says of each.
 import { ATTACH_LIMIT } from './attach-limit.js';
 import { CLAIM } from './claim.js';
 import { DATA } from './data.js';

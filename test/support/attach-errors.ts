@@ -1,4 +1,4 @@
-// What drivers write into a VolumeAttachment's attachError. docs/learning.md names the sources.
+// What drivers write into a VolumeAttachment's attachError. full-node-errors.ts names the sources.
 import { CINDER, EBS } from './objects.js';
 
 const [GCE, AZURE] = ['pd.csi.storage.gke.io', 'disk.csi.azure.com'];

@@ -44,6 +44,7 @@ function wantedMode(stats: Stats, goal: Goal): number {
 /**
  * Gives a held entry its group and mode. The mode goes first: chown moves the ctime too, so a walk killed between
  * the two in the other order would come back to an entry that looks like the app's, and never widen it.
+ * Linux has no conditional chmod, so a mode that the app sets between the stat and this call is overwritten.
  */
 export function repairHeld(fd: number, stats: Stats, goal: Goal): Repair {
   const path = pathOf(fd);

@@ -1,4 +1,6 @@
 // The kubelet changes the root last, so while it walks for a newer pod, only the entries it has passed give it away.
+// That fails for an entry that the app has written to, and when the kubelet brings back the volume's former group. Those
+// are repaired once the kubelet reaches the root, if this process still runs.
 import { fstatSync, type Stats } from 'node:fs';
 import { kubeletMode, MODE_BITS, type Goal } from './entry.js';
 

@@ -65,7 +65,7 @@ function withKubeconfig(command: Command): Command {
 function withSourceAndConfig(command: Command): Command {
   const cluster = new Option(
     '--cluster <path>',
-    'read the cluster from this file or folder of Kubernetes objects, not live',
+    'read the cluster from this snapshot, file or folder, and not from the API server',
   );
   command.addOption(cluster.conflicts(['kubeconfig', 'context']));
   return withKubeconfig(command).option('--config <file>', "Stowage's configuration");
@@ -99,22 +99,38 @@ program
     '--state <file>',
     "write this once the roots are usable; it tells a restarted walk how far it got, and which changes are the app's",
   )
+  .addHelpText(
+    'after',
+    '\nExits 0 when every volume has the group, 1 when one does not, 2 on bad usage and 143 on SIGTERM.',
+  )
   .action(async (paths: string[], options: ChownOptions) => (await import('./chown.js')).chown(paths, options));
 
 withSourceAndConfig(program.command('check').description('judge manifests as the webhook would'))
   .argument('<path...>', 'files, folders, kustomizations, charts, or - for standard input')
   .option('-n, --namespace <name>', "the namespace of objects that name none (default: the context's, else default)")
   .addOption(outputOption('text', 'json', 'sarif', 'junit', 'github'))
-  .addOption(new Option('--mode <mode>', "replace the config's and the namespaces' modes").choices(['enforce', 'warn']))
+  .addOption(
+    new Option('--mode <mode>', "replace the config's and the namespaces' modes, except off").choices([
+      'enforce',
+      'warn',
+    ]),
+  )
   .option('--ignore <ids>', "silence these warnings too, besides the config's; comma-separated", commaSeparated)
   .option('--stdin-name <path>', "the file that standard input stands for, or a rendered chart's folder")
   .option('--strict', 'fail on warnings too')
-  .option('--base <path>', 'the same manifests before the change: fail only on what is new, and judge what is gone')
-  .option('--exclude <glob>', 'leave these paths out; may be repeated', repeated)
+  .option(
+    '--base <path>',
+    'a checkout from before the change: fail only on new findings, and judge removed objects as deletions',
+  )
+  .option(
+    '--exclude <glob>',
+    'leave these paths out; a glob without a slash matches a name at any depth; may be repeated',
+    repeated,
+  )
   .option('--fix', 'apply the edits that have one right answer, and judge again')
   .addOption(new Option('--no-cluster', 'run only what needs no cluster').conflicts(['kubeconfig', 'context']))
   .option('--max-age <duration>', 'fail if the snapshot is older than this, such as 36h or 7d', duration)
-  .addHelpText('after', '\nExits 0 if all is admitted, 1 if something is denied, and 2 if it could not check.')
+  .addHelpText('after', '\nExits 0 if everything is admitted, 1 if something is denied, and 2 if it could not check.')
   .action(async (paths: string[], options: CheckFlags) => (await import('./check.js')).check(paths, options, version));
 
 withSourceAndConfig(
@@ -144,8 +160,8 @@ withSourceAndConfig(program.command('report').description("audit the cluster's s
 
 const plan = program.command('plan').description('say what would happen to pods with volumes if some nodes went');
 for (const [action, description] of [
-  ['drain', 'the nodes are emptied for a while'],
-  ['remove', 'the nodes go for good, as a retired group or a lost zone does'],
+  ['drain', 'say what happens if these nodes are drained, and come back later'],
+  ['remove', 'say what happens if these nodes go for good, as a retired group or a lost zone does'],
 ] as const) {
   withSourceAndConfig(plan.command(action).description(description))
     .argument('[node...]', 'the nodes')
@@ -159,7 +175,7 @@ for (const [action, description] of [
     .action(async (nodes: string[], options: PlanFlags) => (await import('./plan.js')).plan(action, nodes, options));
 }
 
-withKubeconfig(program.command('snapshot').description('print what the rules read of the cluster, for --cluster'))
+withKubeconfig(program.command('snapshot').description('print a snapshot of the cluster, for use with --cluster'))
   .addOption(outputOption('json', 'yaml'))
   .action(async (options: SnapshotFlags) => (await import('./snapshot.js')).snapshot(options));
 
@@ -169,8 +185,8 @@ withKubeconfig(
   .option('--after <namespace/name>', 'do nothing unless this Deployment is gone within 20 s')
   .action(async (options: CleanupOptions) => (await import('./cleanup.js')).cleanup(options));
 
-withKubeconfig(program.command('self-test', { hidden: true }).description('prove by a dry run that reviews arrive'))
-  .argument('<name>', 'the name of both webhook configurations')
+withKubeconfig(program.command('self-test').description('check by a dry run that the installed webhook gets reviews'))
+  .argument('<name>', 'the name of both webhook configurations, usually stowage')
   .option('-n, --namespace <name>', 'a namespace that Stowage reviews', 'default')
   .option('--image <image>', "the pod's image, which is never pulled", 'stowage')
   .option('--timeout <seconds>', 'how long to keep trying', seconds, 30)

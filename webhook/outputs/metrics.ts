@@ -18,14 +18,26 @@ export interface MetricsOptions {
 
 export class Metrics {
   private readonly registry = new Registry();
-  private readonly reviews = this.counter('stowage_reviews_total', 'Reviews answered.', 'hook', 'kind', 'result');
-  private readonly findings = this.counter('stowage_findings_total', 'Findings, by effect.', 'rule', 'id', 'result');
-  readonly events = this.counter('stowage_events_total', 'Events sent, failed, or dropped by the limit.', 'result');
+  private readonly reviews = this.counter(
+    'stowage_reviews_total',
+    'Reviews answered, by hook, kind and result: allowed, warned, patched, denied, would-patch, would-deny or unchecked.',
+    'hook',
+    'kind',
+    'result',
+  );
+  private readonly findings = this.counter(
+    'stowage_findings_total',
+    "Findings, by rule, id and result. The result will-patch is a patch that a workload's pods will get.",
+    'rule',
+    'id',
+    'result',
+  );
+  readonly events = this.counter('stowage_events_total', 'Events, by result: sent, failed or dropped.', 'result');
   readonly evictions = this.counter('stowage_evictions_total', 'Pods evicted for an outdated patch or a full node.');
   readonly unknownCalls = this.counter('stowage_unknown_caller_requests_total', 'Requests without the secret path.');
   private readonly duration = new Histogram({
     name: 'stowage_review_duration_seconds',
-    help: 'Time from a parsed review to its answer.',
+    help: 'Time from a parsed review to its answer, by hook.',
     labelNames: ['hook'],
     buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5],
     registers: [this.registry],
@@ -36,7 +48,7 @@ export class Metrics {
     collectDefaultMetrics({ register: this.registry });
     new Gauge({
       name: 'stowage_cache_age_seconds',
-      help: 'Time since the API server last showed that the view of a kind is current.',
+      help: 'Time since the view was last known to be current, by kind. Up to 20 is normal.',
       labelNames: ['kind'],
       registers: [this.registry],
       collect() {
@@ -47,10 +59,14 @@ export class Metrics {
     const expiry = (): number => (certificateExpiry()?.getTime() ?? 0) / 1000;
     this.gauge(
       'stowage_heap_limit_bytes',
-      'The most that the heap may hold.',
+      'What nodejs_heap_size_used_bytes must stay below.',
       () => getHeapStatistics().heap_size_limit,
     );
-    this.gauge('stowage_cache_stale', '1 while the view is too old to judge by, and all passes unchecked.', isStale);
+    this.gauge(
+      'stowage_cache_stale',
+      '1 while the view is too old to judge by, and everything is admitted unchecked.',
+      isStale,
+    );
     this.gauge('stowage_certificate_expiry_timestamp_seconds', 'When the certificate expires, or 0 for none.', expiry);
     this.gauge('stowage_webhooks_without_secret_path', 'Webhooks whose path holds no secret.', webhooksWithoutSecret);
   }

@@ -1,4 +1,4 @@
-// A stored format: every later release must read what this one writes. docs/patches.md describes it.
+// A stored format: every later release must read what this one writes. docs/reference/stored-formats.md describes it.
 import * as z from 'zod';
 import { spend } from '../budget.js';
 import { parseJsonAs, type Labels } from '../kube/index.js';

@@ -1,4 +1,4 @@
-// Bounds the memory that the objects of one namespace can take. docs/server.md states the limits.
+// Bounds the memory that the objects of one namespace can take. docs/reference/server.md states the limits.
 import { getHeapStatistics } from 'node:v8';
 import { interned, remember } from '../util.js';
 

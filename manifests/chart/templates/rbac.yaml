@@ -1,29 +1,36 @@
 {{- $name := include "stowage.name" . }}
 {{- $selfManaged := eq .Values.certificates.source "self-managed" -}}
-# docs/permissions.md says what each rule is for.
+# `list` and `watch` keep Stowage's view. `get` confirms a fact before Stowage acts on it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "stowage.clusterMetadata" . | nindent 2 }}
 rules:
+  # Where a pod can run, its namespace's mode, its volumes, and the attach slots in use.
   - apiGroups: [""]
     resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims, pods]
     verbs: [get, list, watch]
+  # Slots that are still taken after a pod has gone, and attach errors.
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [get, list, watch]
+  # Attach limits. `update` sets and lifts caps, and stores learned limits.
   - apiGroups: [storage.k8s.io]
     resources: [csinodes]
     verbs: [get, list, watch, update]
+  # The driver, topology and capacity of a claim that is not bound yet, and whether the kubelet chowns a volume.
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, storageclasses, csistoragecapacities]
     verbs: [list, watch]
+  # Whether new claims fit, and whether an evicted pod's replacement would be refused.
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]
+  # Whether a claim can be filled from its snapshot.
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
     verbs: [list, watch]
+  # This rule and the next three show the nodes that an autoscaler could add.
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
@@ -36,20 +43,25 @@ rules:
   - apiGroups: [cloud.google.com]
     resources: [computeclasses]
     verbs: [list, watch]
+  # cluster-autoscaler's node groups that are at zero.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ include "stowage.autoscalerStatus" . | quote }}]
     verbs: [list, watch]
+  # A cluster-autoscaler that is restarting.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [cluster-autoscaler]
     verbs: [list, watch]
+  # The annotation stowage.dev/writers. The chart's admission policy refuses any other change.
   - apiGroups: [""]
     resources: [persistentvolumes/status]
     verbs: [patch]
+  # It reads the kubelet's reports of a slow chown, and writes its findings.
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch, create]
+  # This rule and the next four find a pod's owners, and the template of a workload that is scaled.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [get]
@@ -67,10 +79,12 @@ rules:
     verbs: [get]
   {{- $config := .Values.config | default dict }}
   {{- if or (dig "localVolume" "evictStalePins" true $config) (dig "learn" "evictStuckPods" true $config) }}
+  # To replace a pod that never started, whose node is full or whose patch is outdated.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
   {{- end }}
+  # To keep the secret paths, and to publish a self-managed CA.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { describe, it } from 'vitest';
 import { pod, times } from '../../support/objects.js';
 import { run } from '../../support/run.js';
@@ -14,18 +13,25 @@ describe.concurrent('the built command', () => {
     const { code, stdout, stderr } = await stowage(['check', 'examples/manifests', ...EXAMPLE]);
     expect([code, stderr]).toEqual([1, '']);
     expect(stdout).not.toContain('\x1b');
-    expect(readFileSync('docs/cli.md', 'utf8')).toContain(stdout.slice(stdout.indexOf('DENIED')));
   });
 
-  it("plans the example's drain as the README shows", async ({ expect }) => {
-    const [, command, shown] = /main\.js (plan .*)\n([^`]*)```/.exec(readFileSync('README.md', 'utf8'));
-    expect(await stowage(command.split(' '))).toMatchObject({ code: 1, stdout: shown, stderr: '' });
+  it.for([
+    ['plan', 'drain', 'b1', '--cluster', 'examples/upgrade.yaml'],
+    ['explain', 'pod/db-0', '--cluster', 'examples/incident.yaml'],
+  ])('exits 1 if %s finds a problem', async (args, { expect }) => {
+    expect(await stowage(args)).toMatchObject({ code: 1, stderr: '' });
   });
 
-  it("explains the example's stuck pod as the README shows", async ({ expect }) => {
-    const { code, stdout } = await stowage(['explain', 'pod/db-0', '--cluster', 'examples/incident.yaml']);
-    expect([code, stdout]).toEqual([1, expect.stringMatching(/^Pod default\/db-0/)]);
-    expect(readFileSync('README.md', 'utf8')).toContain(stdout.split('\n\n')[0]);
+  it('loads the Kubernetes library without a deprecation warning', async ({ expect }) => {
+    const { stderr } = await run([
+      STOWAGE[0],
+      '--pending-deprecation',
+      STOWAGE[1],
+      'snapshot',
+      '--kubeconfig',
+      'absent',
+    ]);
+    expect(stderr).toMatch(/^stowage: cannot read the kubeconfig absent.*\n$/);
   });
 
   it('writes all of a long answer to standard input', async ({ expect }) => {

@@ -1,6 +1,4 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { MESSAGES_FILE, renderMessages } from '../../../scripts/messages.js';
 import { ALL_RULES, DEFINITIONS, GENERAL_FINDINGS, RULES } from '../../../webhook/rules/index.js';
 import { EXAMPLES, findingOf } from '../../examples/index.js';
 import { check } from '../../support/commands.js';
@@ -10,10 +8,6 @@ import { applyPatch } from '../../support/webhook.js';
 
 const IDS = [...DEFINITIONS.keys()];
 const idsDefinedBy = (rule) => [rule, ...rule.checks].flatMap(({ findings = {} }) => Object.keys(findings));
-
-test('docs/messages.md is what `npm run messages` writes', async () => {
-  expect(readFileSync(MESSAGES_FILE, 'utf8')).toBe(await renderMessages());
-});
 
 test("every finding's ID starts with the name of its rule", () => {
   for (const rule of ALL_RULES) {

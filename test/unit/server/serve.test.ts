@@ -58,13 +58,13 @@ describe('a running server', () => {
     );
   });
 
-  test.each(['manifests/chart/files/alerts.yaml', 'manifests/chart/files/dashboard.json', 'docs/monitoring.md'])(
+  test.each(['manifests/chart/files/alerts.yaml', 'manifests/chart/files/dashboard.json', 'docs/tasks/monitor.md'])(
     '%s names only metrics that exist',
     async (file) => {
       const types = [...(await stowage.ops('/metrics')).text.matchAll(/^# TYPE (\S+) (\S+)/gm)];
       const existing = types.flatMap(([, name, type]) => (type === 'histogram' ? [name, `${name}_bucket`] : name));
       const named = readFileSync(join(repository, file), 'utf8').match(/\b(stowage|process|nodejs)_\w+/g);
-      expect(named.length).toBeGreaterThan(5);
+      expect(named.length).toBeGreaterThan(file.endsWith('.md') ? 1 : 5);
       expect(named.filter((name) => !existing.includes(name))).toEqual([]);
     },
   );

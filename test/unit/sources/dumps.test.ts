@@ -1,9 +1,10 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { explainTarget } from '../../../webhook/commands/explain/index.js';
 import { auditSource } from '../../../webhook/commands/report.js';
-import { withSource } from '../../../webhook/sources/index.js';
+import { readDump } from '../../../webhook/sources/files/dump.js';
+import { readEntries, withSource } from '../../../webhook/sources/index.js';
 import { fileOf, folderOf, SMALL_CLUSTER } from '../../support/commands.js';
 import { boundClaim, claim, namespace, node, pod, storageClass, workload } from '../../support/objects.js';
 
@@ -65,5 +66,31 @@ test('an object of a removed API version is passed over with a note', async () =
   expect(await explainFrom(fileOf([SMALL_CLUSTER, old, typo, pod('app', { claims: ['data'] })]))).toEqual({
     id: 'claim/no-class',
     warnings: [expect.stringContaining('1 CronJob in batch/v1beta1')],
+  });
+});
+
+describe('a JSON list, which is parsed an item at a time,', () => {
+  const items = [node('a', { labels: { note: 'é "]}' } }), { kind: 'List', apiVersion: 'v1', items: [node('b')] }];
+  const list = JSON.stringify({ apiVersion: 'v1', items, kind: 'List', metadata: {} }, null, 2);
+  const outcomeOf = (read) => read().catch(({ message }) => message);
+
+  test.each([
+    ['as kubectl prints it', list],
+    ['with a byte order mark and CRLF', `\ufeff${list.replaceAll('\n', '\r\n')}`],
+    ['in UTF-16', Buffer.from(`\ufeff${list}`, 'utf16le')],
+    ['with items that have no kind', listOf(node('a'), node('b'))],
+    ['with null fields', list.replace('"spec": {}', '"spec": null')],
+    ['after another list', `${listOf(node('c'))}\n${list}`],
+    ['before an object', `${list}\n${JSON.stringify(node('c'))}`],
+    ['with another array beside its items', list.replace('"metadata": {}', '"extra": [{ "a": 1 }]')],
+    ['with a number among its items', list.replace('"items": [', '"items": [7,')],
+    ['with a string among its items', list.replace('"items": [', '"items": ["{",')],
+    ['with a misspelt kind', list.replace('"Node"', '"node"')],
+    ['with a YAML comment', list.replace('"items": [', '"items": [ # {')],
+    ['that is cut off', list.slice(0, -40)],
+  ])('reads as a whole file does: %s', async (_, content) => {
+    const file = fileOf(content);
+    const byItem = await outcomeOf(async () => [...(await readDump(file)).take()]);
+    expect(byItem).toEqual(await outcomeOf(() => readEntries(file)));
   });
 });

@@ -26,7 +26,7 @@ test('the chart registers, the docs list and these tests cover every kind', () =
   const registered = parse(readFileSync('manifests/chart/files/workloads.yaml', 'utf8'));
   expect(registered).toEqual(customAdapters.map(({ group, plural, versions }) => ({ group, plural, versions })));
   expect(OPERATORS.map(({ kind }) => kind)).toEqual(customAdapters.map(({ kind }) => kind));
-  for (const { kind } of customAdapters) expect(readFileSync('docs/operators.md', 'utf8')).toContain(kind);
+  for (const { kind } of customAdapters) expect(readFileSync('docs/rules/operators.md', 'utf8')).toContain(kind);
 });
 
 describe.each(OPERATORS)('a $kind', ({ make, count, first, onlyWarns }) => {

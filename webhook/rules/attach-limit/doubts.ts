@@ -46,7 +46,7 @@ function outdatedCap(demand: Demand, { possible }: Fit): Warning {
   return {
     id: 'attach-limit/outdated-cap',
     text: `needs ${count(demand.needed, 'volume')} on one node, but the scheduler still sees Stowage's earlier cap of ${cap} on ${describeTargets(targets)}.`,
-    remedy: `Restart the node pods of ${demand.driver} there, if it stays.`,
+    remedy: `If the cap stays, restart the node pods of ${demand.driver} there.`,
   };
 }
 

@@ -1,5 +1,10 @@
-// The error text with which each driver says that a node is full. docs/learning.md names the sources. The gRPC code is
-// unreliable: half of the drivers do not use ResourceExhausted, and GCE uses it for quotas and rate limits.
+// The error text with which each driver says that a node is full. The gRPC code is unreliable: half of the drivers do
+// not use ResourceExhausted, and GCE uses it for quotas and rate limits. OCI is left out, since it has the same error
+// for an account's limits.
+//
+// Sources: aws-ebs-csi-driver 429e202e and a report on the in-tree plugin, an old public test for GCE,
+// azuredisk-csi-driver d983d613, rackerlabs/spot#210 for Cinder, vsphere-csi-driver#468 and #847, hetznercloud/csi-driver
+// 53ead0b2, csi-digitalocean 0711283d, linode-blockstorage-csi-driver def6be4f and csi-driver-host-path 1f2b2e64.
 import { AZURE_DISK, CINDER, EBS, GCE_PD, instanceTypeLabel } from '../../kube/index.js';
 import { VOLUMES, type Attachment, type View } from '../../view/index.js';
 import { mostFor } from './catalog/index.js';

@@ -45,9 +45,9 @@ export const attachLimit: Rule<Settings> = {
   },
   gauges: {
     help: {
-      stowage_attach_slots_used: 'Volumes that hold an attach slot on the node.',
-      stowage_attach_slots_limit: 'Volumes that the node takes, where that is known.',
-      stowage_attach_slots_learned_limit: 'Volumes past which the node has refused to attach.',
+      stowage_attach_slots_used: 'Attach slots in use, by node and driver.',
+      stowage_attach_slots_limit: 'The attach limit, by node and driver, where it is known.',
+      stowage_attach_slots_learned_limit: 'The limit learned from attach errors, by node and driver.',
     },
     of: (node, view, config) =>
       slotsOf(node, view.usage(node.name, { keep: false }), config).flatMap(({ driver, used, limit }) => {

@@ -1,4 +1,4 @@
-// Stored formats: every later release must read what this one writes. docs/learning.md describes them.
+// Stored formats: every later release must read what this one writes. docs/reference/stored-formats.md describes them.
 import * as z from 'zod';
 import { parseJsonAs } from '../../kube/index.js';
 import { MAX_CSI_COUNT } from '../../settings.js';

@@ -15,18 +15,21 @@ interface Sharing {
   needsEveryMode?: boolean;
 }
 
-/** From each driver's CreateVolume. docs/claim.md names the sources, and the drivers that are left out. */
+/**
+ * From each driver's CreateVolume, at the file and commit beside it. Cinder, Vultr and EKS Auto Mode are left out,
+ * because their source does not show that they refuse such a claim.
+ */
 const DISK_DRIVERS = new Map<string, Sharing>([
-  [EBS, { block: true, needsEveryMode: true }],
-  [GCE_PD, { block: true, readOnly: true }],
-  [AZURE_DISK, { block: true, needsEveryMode: true }],
-  ['rbd.csi.ceph.com', { block: true, readOnly: true }],
-  ['csi.hetzner.cloud', {}],
-  ['dobs.csi.digitalocean.com', {}],
-  ['linodebs.csi.linode.com', {}],
-  ['csi.scaleway.com', {}],
-  ['topolvm.io', {}],
-  ['local.csi.openebs.io', {}],
+  [EBS, { block: true, needsEveryMode: true }], // pkg/driver/controller.go, 429e202e
+  [GCE_PD, { block: true, readOnly: true }], // pkg/gce-pd-csi-driver/utils.go, b560165c
+  [AZURE_DISK, { block: true, needsEveryMode: true }], // pkg/azureutils/azure_disk_utils.go, d983d613
+  ['rbd.csi.ceph.com', { block: true, readOnly: true }], // internal/rbd/controllerserver.go, 52fcb7b0
+  ['csi.hetzner.cloud', {}], // internal/driver/helper.go, 53ead0b2
+  ['dobs.csi.digitalocean.com', {}], // driver/controller.go, 0711283d
+  ['linodebs.csi.linode.com', {}], // internal/driver/controllerserver_helper.go, def6be4f
+  ['csi.scaleway.com', {}], // pkg/driver/helpers.go, e2edd7ab
+  ['topolvm.io', {}], // internal/driver/controller.go, 83e3dcee
+  ['local.csi.openebs.io', {}], // pkg/driver/controller.go, f3276f4c
 ]);
 
 export function checkAccessMode(requests: Requests): Finding | undefined {
@@ -60,7 +63,7 @@ export function checkAccessMode(requests: Requests): Finding | undefined {
   return undefined;
 }
 
-/** Helm's chart of local-path names it after its release. */
+/** Its checks are in provisioner.go, at 9fa2a62e. Helm's chart of local-path names it after its release. */
 const LOCAL_PATH = /^rancher\.io\/local-path$|^cluster\.local\/.*local-path-provisioner$/;
 
 const onSharedPath = ({ name, type, affinity }: Volume): string | undefined =>

@@ -97,7 +97,7 @@ function describeShortage(group: Group<Request>, needed: number, found: number, 
   const shortage =
     needed === 1
       ? `no available volume matches ${describeClaim(first)} (${wanted})`
-      : `of the ${count(needed, 'volume')} that ${describeClaim(first)} and its like need (${wanted}), ${found === 0 ? 'none is' : `only ${found} ${found === 1 ? 'is' : 'are'}`} available`;
+      : `${describeClaim(first)} and ${count(needed - 1, 'other claim')} each need a volume (${wanted}), but ${found === 0 ? 'none is' : `only ${found} ${found === 1 ? 'is' : 'are'}`} available`;
   const otherwise =
     claim.className === ''
       ? 'remove the empty storageClassName to take the default class'

@@ -78,14 +78,14 @@ export function inLocalClaims(subject: Subject, locals: readonly LocalClaim[]): 
   return inClaims(subject, claims);
 }
 
-/** Each keeps a volume on the disks of one node, with no copy elsewhere. docs/local-volume.md names the sources. */
+/** Each keeps a volume on the disks of one node, with no copy elsewhere. The sources are beside them. */
 const NODE_LOCAL_DRIVERS = [
-  'topolvm.io',
-  'topolvm.cybozu.com',
-  'local.csi.openebs.io',
-  'zfs.csi.openebs.io',
-  'directpv-min-io',
-  'hostpath.csi.k8s.io',
+  'topolvm.io', // topolvm/topolvm, internal/driver/controller.go, 83e3dcee
+  'topolvm.cybozu.com', // Its old name
+  'local.csi.openebs.io', // openebs/lvm-localpv, pkg/driver/controller.go, f3276f4c
+  'zfs.csi.openebs.io', // openebs/zfs-localpv, pkg/driver/controller.go, d52f9a9a
+  'directpv-min-io', // minio/directpv, pkg/csi/controller/server.go, a9adb854
+  'hostpath.csi.k8s.io', // kubernetes-csi/csi-driver-host-path, pkg/hostpath/controllerserver.go, 1f2b2e64
 ];
 
 /** Any other driver may move a volume by itself, as LINSTOR does. */

@@ -30,9 +30,9 @@ export function initWalk(subject: Subject): Finding | undefined {
     if (!volume) continue;
     return {
       id: 'ownership/init-walk',
-      text: `init container ${clip(container.name ?? '')} walks all of ${describeHuge([volume], subject)} at every start.`,
+      text: `init container ${clip(container.name ?? '')} runs a recursive chown or chmod on ${describeHuge([volume], subject)} at every start.`,
       field: ['spec', 'initContainers', initContainers.indexOf(container)],
-      remedy: 'Remove the walk and let fsGroup set the group, or walk only when the owner of the root is wrong.',
+      remedy: 'Let fsGroup set the group instead, or run it only if the root has the wrong owner.',
     };
   }
   return undefined;

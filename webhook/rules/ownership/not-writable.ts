@@ -106,7 +106,7 @@ function remedyFor(backing: ResolvedVolume, crash: ClaimCrash, subject: StoredSu
   if (fsGroupChangePolicy === 'OnRootMismatch')
     return byHand(
       'under OnRootMismatch the kubelet repairs no file below a correct root',
-      'Let the kubelet walk the whole volume once: see "One full walk after a restore" in docs/ownership.md.',
+      'Let the kubelet walk the whole volume once: see "One full walk after a restore" in docs/rules/ownership.md.',
     );
   return byHand(
     `the kubelet gave the volume to group ${fsGroup} when the pod started`,

@@ -13,7 +13,7 @@ export interface Obstacle extends Partial<Pick<Finding, 'object' | 'field' | 'mi
 }
 
 const POD_SECURITY = 'pod-security.kubernetes.io/enforce';
-/** The SCCs known to admit the sidecar. docs/ownership.md defines the first. */
+/** The SCCs known to admit the sidecar. manifests/openshift-scc.yaml defines the first. */
 const CAPABLE_SCCS = ['stowage-ownership', 'privileged'];
 
 export function podObstacle(subject: Subject): Obstacle | undefined {

@@ -116,7 +116,7 @@ function remedyFor(resolved: ResolvedVolume, subject: Subject): string {
   // A claim's access modes are immutable, and deleting one can delete its data.
   return resolved.isPlanned
     ? 'Ask for ReadWriteOncePod in the claim template, or set seLinuxChangePolicy: MountOption.'
-    : `${mountOption} Or see "Moving to ReadWriteOncePod" in docs/ownership.md.`;
+    : `${mountOption} Or see "Moving to ReadWriteOncePod" in docs/rules/ownership.md.`;
 }
 
 function takesLabelAtMount({ volume, disk }: ResolvedVolume, { view }: Subject): boolean {

@@ -36,7 +36,7 @@ export function walkInProgress(subject: StoredSubject<Settings>): Finding | unde
     return {
       id: 'ownership/relabelling',
       text: 'the container runtime is giving every file of its volumes an SELinux label.',
-      ...afterItFinishes('see "SELinux" in docs/ownership.md', subject),
+      ...afterItFinishes('see "SELinux" in docs/rules/ownership.md', subject),
       field: SECURITY_FIELD,
     };
   }

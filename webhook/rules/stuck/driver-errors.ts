@@ -1,4 +1,8 @@
-// The errors that people meet most, each with its cause and its remedy. docs/troubleshooting.md names the sources.
+// The errors that people meet most, each with its cause and its remedy.
+//
+// Their wording is from the kubelet, external-attacher e6106024, external-provisioner 0688604f, external-resizer
+// beef24d8, mount-utils a624135, util-linux, nfs-utils, e2fsprogs, Longhorn's knowledge base 1238e0bb, the EBS 429e202e,
+// GCE b560165c and Azure d983d613 disk drivers, local-path-provisioner 9fa2a62e, OpenEBS 2f165df and ceph-csi 21ac61e5.
 import { exactQuantity } from '../../kube/index.js';
 import type { Attachment, Claim, StorageClass, View, Volume } from '../../view/index.js';
 import { change, CHANGE, fill, kubectlName, look, LOOK, stepsOf, type Step } from '../advice/commands.js';

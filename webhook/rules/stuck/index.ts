@@ -10,7 +10,7 @@ import { POD_STATUS } from './pod-status.js';
 import { PROVISIONING } from './provisioning.js';
 import { RESIZE } from './resize.js';
 
-/** Causes that appear only after admission, so that no other rule can see them. docs/troubleshooting.md lists them. */
+/** Causes that appear only after admission, so that no other rule can see them. docs/tasks/stuck-pod.md lists them. */
 export const stuck: Rule = {
   name: 'stuck',
   checks: [

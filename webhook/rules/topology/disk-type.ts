@@ -20,7 +20,10 @@ interface Unsuitable extends Pick<Mismatch, 'instead'> {
   machines: NodeGroup<string>[];
 }
 
-/** Only mismatches on which all sources agree. docs/topology.md names the sources. */
+/**
+ * Only mismatches on which all sources agree. GCE's are from its driver's table, at b560165c, in
+ * deploy/kubernetes/overlays/node-labeler/configmap.yaml. Azure's follow its naming conventions for VM sizes.
+ */
 const MISMATCHES: readonly Mismatch[] = [
   { driver: GCE_PD, disks: /^pd-/, machines: /^(a4x?|c4d?|ct6e|g4|h4d|m4|n4[ad]|tpu7x|x4)-/, instead: 'Hyperdisks' },
   { driver: GCE_PD, disks: /^pd-(standard|extreme)$/, machines: /^(n4|c4a)-/, instead: 'Hyperdisks' },

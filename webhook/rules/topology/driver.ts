@@ -10,7 +10,10 @@ const COMPUTE_TYPE = 'eks.amazonaws.com/compute-type';
 const EFS = 'efs.csi.aws.com';
 const AUTO_MODE_EBS = 'ebs.csi.eks.amazonaws.com';
 
-/** A kind of node on which some drivers can never run. docs/topology.md has the sources. */
+/**
+ * A kind of node on which some drivers can never run. The sources are the Amazon EKS user guide at 4d52b4d0, and
+ * virtual-kubelet/azure-aci at 382bbaad.
+ */
 interface RestrictedNodeType {
   name: string;
   matches(labels: Labels): boolean;

@@ -153,8 +153,8 @@ test.each(CASES)('names %s, with all the parts of an answer', async (id, objects
   expect(text).not.toMatch(/\{\w+\}(?!\})/);
 });
 
-test('each cause that shows afterwards has a row on the troubleshooting page', () => {
-  const page = readFileSync('docs/troubleshooting.md', 'utf8');
+test('each cause that shows afterwards is named on the page about stuck pods', () => {
+  const page = readFileSync('docs/tasks/stuck-pod.md', 'utf8');
   const afterwards = [...DEFINITIONS].flatMap(([id, { severity }]) => (severity === 'cause' ? id : []));
   expect(afterwards.length).toBeGreaterThan(20);
   expect(afterwards.filter((id) => !page.includes(`\`${id}\``))).toEqual([]);

@@ -142,7 +142,7 @@ describe('figures that only warn', () => {
     const result = await admit([node('a'), capped], 30, { driver: CINDER, config });
     expect(result.allowed).toBe(true);
     expect(result.warnings).toEqual([
-      "attach-limit: needs 30 volumes on one node, but the scheduler still sees Stowage's earlier cap of 25 on 1 node. Restart the node pods of cinder.csi.openstack.org there, if it stays. [attach-limit/outdated-cap]",
+      "attach-limit: needs 30 volumes on one node, but the scheduler still sees Stowage's earlier cap of 25 on 1 node. If the cap stays, restart the node pods of cinder.csi.openstack.org there. [attach-limit/outdated-cap]",
     ]);
   });
 });

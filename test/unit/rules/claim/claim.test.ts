@@ -106,7 +106,7 @@ describe('claim/no-volume', () => {
     test('counts the ordinals that have no claim yet', async () => {
       expect((await judge([nodes, local, offers(2)], set())).messages).toEqual([
         expect.stringContaining(
-          'of the 3 volumes that claim data-db-0 and its like need (10Gi, ReadWriteOnce), only 2 are available.',
+          'claim data-db-0 and 2 other claims each need a volume (10Gi, ReadWriteOnce), but only 2 are available.',
         ),
       ]);
       expect(await idsFor([local, offers(3)], set())).toEqual([]);

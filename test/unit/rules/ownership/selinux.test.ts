@@ -7,7 +7,7 @@ const LABELS_AT_MOUNT = csiDriver(EBS, { seLinuxMount: true });
 const CRI_O = 'On CRI-O, allow and set the annotation io.kubernetes.cri-o.TrySkipVolumeSELinuxLabel.';
 const MOUNT_OPTION =
   'Set seLinuxChangePolicy: MountOption, which needs the SELinuxMount gate before 1.37. All pods of the claim then need one level.';
-const ONE_POD = `${MOUNT_OPTION} Or see "Moving to ReadWriteOncePod" in docs/ownership.md.`;
+const ONE_POD = `${MOUNT_OPTION} Or see "Moving to ReadWriteOncePod" in docs/rules/ownership.md.`;
 
 const data = (options) => boundClaim('data', { size: '500Gi', ...options });
 const onePod = data({ accessModes: ['ReadWriteOncePod'] });

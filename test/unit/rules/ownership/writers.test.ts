@@ -257,7 +257,7 @@ describe("the pod's own init container", () => {
     [shell('find /data/ -exec chgrp 5 {} +')],
   ])('is warned of for %j', async (command) => {
     expect(await warningsFor(command)).toEqual([
-      'ownership: init container perm walks all of claim data (500Gi) at every start. Remove the walk and let fsGroup set the group, or walk only when the owner of the root is wrong. [ownership/init-walk]',
+      'ownership: init container perm runs a recursive chown or chmod on claim data (500Gi) at every start. Let fsGroup set the group instead, or run it only if the root has the wrong owner. [ownership/init-walk]',
     ]);
   });
 

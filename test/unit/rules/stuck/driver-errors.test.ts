@@ -1,4 +1,4 @@
-// Each message has the form that its source prints. docs/troubleshooting.md names those sources.
+// Each message has the form that its source prints. The list of errors names those sources.
 import { expect, test } from 'vitest';
 import { explainError, KNOWN_ERRORS } from '../../../../webhook/rules/stuck/driver-errors.js';
 import { dataOn, db, waitingFor } from '../../../examples/inputs.js';

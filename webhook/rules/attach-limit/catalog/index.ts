@@ -1,6 +1,11 @@
 import data from './data.json' with { type: 'json' };
 
-/** `shared` and `dedicated` EBS figures include the root disk. The other kinds are explained in docs/catalog.md. */
+/**
+ * - `dedicated`, `shared` and `net` are a type's own limit, and can deny if the row names that one type. The first two
+ *   are EBS's, and include the root disk. On `shared` types, extra network interfaces take slots too.
+ * - `fixed` is hard-coded in the driver, and `ceiling` is the most that it reports. Both only warn, and bound a pool.
+ * - `fallback*` is the driver's guess for a type that it does not list, and `default` is a setting's default.
+ */
 type RowKind = 'shared' | 'dedicated' | 'net' | 'fixed' | 'ceiling' | 'default' | `fallback${string}`;
 
 interface DriverData {
