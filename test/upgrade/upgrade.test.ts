@@ -5,10 +5,13 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { isSecretPath } from '../../webhook/server/paths.js';
 import { appPod, localVolume } from '../node/ownership-pods.js';
+import { EBS_IS_FULL } from '../support/attach-errors.js';
 import { startCluster } from '../support/cluster.js';
 import { IMAGE, loadImage } from '../support/image.js';
 import { rolledOut, webhookPaths } from '../support/manifests.js';
 import {
+  attachment,
+  boundClaim,
   byNodeName,
   CINDER,
   claim,
@@ -19,6 +22,7 @@ import {
   node,
   pod,
   storageClass,
+  times,
 } from '../support/objects.js';
 import { outputOf, run } from '../support/run.js';
 import { expectNoMissedReviewDuring } from '../support/steady-load.js';
@@ -33,6 +37,8 @@ let cluster, before;
 const helm = (verb, args, options?) =>
   outputOf(cluster.run(['helm', verb, '--namespace', 'stowage', 'stowage', ...args], options));
 
+const create = (object) => outputOf(cluster.kubectl(['create', '-f', '-'], { input: JSON.stringify(object) }));
+
 async function runs(image) {
   await rolledOut(cluster);
   const images = async () =>
@@ -43,17 +49,35 @@ async function runs(image) {
 /** What the release has stored, and would lose if it were rewritten or evicted. */
 async function stored() {
   const lasting = ({ metadata: { uid, annotations }, spec, data }) => ({ uid, annotations, spec, data });
-  const { items } = await cluster.get('csinode/cinder', 'pod/running', 'pod/waiting');
+  const { items } = await cluster.get('csinode/cinder', 'csinode/full', 'pod/running', 'pod/waiting');
   return [...items, await cluster.get('secret', 'stowage-tls', '-n', 'stowage')].map(lasting);
 }
 
 /** The kubelet's write when it starts again, which the API server refuses unless Stowage keeps the cap. */
-async function registerAgain() {
-  const input = JSON.stringify({
-    ...(await cluster.get('csinode/cinder')),
-    spec: csiNode('cinder', { [CINDER]: 256 }).spec,
-  });
+async function register(name, counts) {
+  const input = JSON.stringify({ ...(await cluster.get(`csinode/${name}`)), spec: csiNode(name, counts).spec });
   await outputOf(cluster.kubectl(['replace', '-f', '-'], { input }));
+}
+
+/** Two volumes attach and the third is refused. The release learns the limit, and caps at the driver's next start. */
+async function teachLimit() {
+  const attachments = times(3, (n) => attachment(`full-${n}`, 'full', `pv-full-${n}`));
+  const volumes = times(3, (n) => boundClaim(`full-${n}`)).flat();
+  await cluster.apply([node('full', { unschedulable: true }), ...volumes, ...attachments]);
+  await create(csiNode('full', { [EBS]: 25 }));
+  for (const n of [0, 1, 2]) {
+    const status =
+      n < 2 ? { attached: true } : { attached: false, attachError: { message: EBS_IS_FULL, time: new Date() } };
+    const patch = ['--subresource=status', '--type=merge', '-p', JSON.stringify({ status })];
+    await outputOf(cluster.kubectl(['patch', `volumeattachment/full-${n}`, ...patch]));
+  }
+  await eventually(
+    async () => (await cluster.get('csinode/full')).metadata.annotations?.['stowage.dev/learned'],
+    120_000,
+  );
+  await outputOf(cluster.kubectl(['delete', 'volumeattachment/full-2']));
+  await register('full', {});
+  await register('full', { [EBS]: 25 });
 }
 
 beforeAll(async () => {
@@ -67,7 +91,7 @@ beforeAll(async () => {
 
   const values = {
     image: { repository: IMAGE.repository, tag: 'released' },
-    config: { ...parse(readFileSync('test/stored/0.1.0/config.yaml', 'utf8')), rules: {} },
+    config: { ...parse(readFileSync('test/stored/0.2.0/config.yaml', 'utf8')), rules: {} },
     webhooks: { failurePolicy: 'Fail', bindingGuard: { failurePolicy: 'Fail' } },
   };
   await helm('install', [join(source, 'manifests/chart'), '--create-namespace', '--values', '-'], {
@@ -89,17 +113,22 @@ beforeAll(async () => {
   await eventually(
     async () => (await cluster.apply([appPod('running', 2000), pod('waiting', { claims: ['waiting'] })]), true),
   );
-  await outputOf(
-    cluster.kubectl(['create', '-f', '-'], { input: JSON.stringify(csiNode('cinder', { [CINDER]: 256 })) }),
-  );
+  await create(csiNode('cinder', { [CINDER]: 256 }));
   await outputOf(cluster.kubectl(['wait', 'pod/running', '--for=condition=Ready', '--timeout=90s']));
+  await teachLimit();
   before = await stored();
 }, 900_000);
 afterAll(() => cluster?.stop());
 
-test('the release has capped a node and pinned both pods', () => {
+test('the release has capped two nodes and pinned both pods', () => {
   const rulesOf = ({ annotations }) => Object.keys(recordOf({ metadata: { annotations } })).slice(1);
-  expect(before.slice(0, 3).map(rulesOf)).toEqual([['attach-limit'], ['local-volume', 'ownership'], ['local-volume']]);
+  expect(before.slice(0, 4).map(rulesOf)).toEqual([
+    ['attach-limit'],
+    ['attach-limit'],
+    ['local-volume', 'ownership'],
+    ['local-volume'],
+  ]);
+  expect(before.slice(0, 2).map(({ spec }) => spec.drivers[0].allocatable.count)).toEqual([25, 2]);
 });
 
 test.for([
@@ -117,6 +146,7 @@ test.for([
     await runs(image);
     await eventually(async () => (await webhookPaths(cluster)).every(isExpectedPath));
   });
-  await registerAgain();
+  await register('cinder', { [CINDER]: 256 });
+  await register('full', { [EBS]: 25 });
   expect(await stored()).toEqual(before);
 });

@@ -88,6 +88,14 @@ export function upgradeTests(current) {
       expect(await upgrade('gke', { webhooks })).toMatchObject({ code: 0 });
     });
 
+    test('that keeps all the values of 0.2.0 gives the same objects as one that adds the new defaults', async () => {
+      const [chart, values] = [join(current().dir, 'second-defaults'), 'test/stored/0.2.0/values.yaml'];
+      cpSync(join(repository, CHART), chart, { recursive: true });
+      writeFileSync(join(chart, 'values.yaml'), read(values));
+      const rendered = await outputOf(helm(current(), ['template', 'guard', chart]));
+      expect(rendered).toBe(await outputOf(helm(current(), ['template', 'guard', CHART, '--values', values])));
+    });
+
     test("that keeps the defaults of 0.1.0 gives the same objects, under that release's names and selectors", async () => {
       const chart = join(current().dir, 'first-defaults');
       cpSync(join(repository, CHART), chart, { recursive: true });
@@ -125,7 +133,7 @@ export function upgradeTests(current) {
     const others = [reviews('default'), reviews('skipped'), reviews('aks-own'), reviews('opted', { skip: 'yes' })];
     expect(await Promise.all(others)).toEqual([false, false, false, false]);
 
-    const [stop] = read('docs/install.md').match(/^kubectl delete mutatingwebhookconfiguration.*/m);
+    const [stop] = read('docs/tasks/uninstall.md').match(/^kubectl delete mutatingwebhookconfiguration.*/m);
     await outputOf(cluster.run(['sh', '-c', stop]));
     expect((await cluster.get(CONFIGURATIONS.join())).items).toEqual([]);
     await vi.waitFor(async () => expect(await reviews('opted')).toBe(false), 30_000);

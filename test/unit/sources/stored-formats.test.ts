@@ -6,6 +6,7 @@ import { parse } from 'yaml';
 import { readKeyring, writeKeyring } from '../../../certs/keyring.js';
 import { DEFAULT_SCHEDULE, renew } from '../../../certs/renewal.js';
 import { runCheck } from '../../../webhook/commands/check/index.js';
+import { explainTarget } from '../../../webhook/commands/explain/index.js';
 import { auditSource } from '../../../webhook/commands/report.js';
 import { formatJson } from '../../../webhook/outputs/check/json.js';
 import { auditAsJson } from '../../../webhook/outputs/report.js';
@@ -21,6 +22,12 @@ const stored = (path) => join('test/stored', path);
 const read = (path) => readFileSync(stored(path), 'utf8');
 const report = async (options) => auditAsJson(await withSource(options, auditSource));
 const check = async (paths, options) => JSON.parse(formatJson(await runCheck(paths, options)));
+
+function expectRecordIsRead(object) {
+  const { version, ...entries } = recordOf(object);
+  const found = RULES.map(({ name, record }) => [name, record?.entry.read(object)]);
+  expect(Object.fromEntries(found)).toEqual(entries);
+}
 
 describe('what 0.1.0 stored:', () => {
   const config = stored('0.1.0/config.yaml');
@@ -60,11 +67,7 @@ describe('what 0.1.0 stored:', () => {
   const webhook = (settings) =>
     webhookOver(cluster, settings, { env: { STOWAGE_IMAGE: 'registry.example.com/stowage:0.1.0' } });
 
-  test.each([capped, ...pods])('the patch record of $metadata.name is read whole', (object) => {
-    const { version, ...entries } = recordOf(object);
-    const found = RULES.map(({ name, record }) => [name, record?.entry.read(object)]);
-    expect(Object.fromEntries(found)).toEqual(entries);
-  });
+  test.each([capped, ...pods])('the patch record of $metadata.name is read whole', expectRecordIsRead);
 
   test.each(pods)('pod $metadata.name is not patched twice when it is restored', async (object) => {
     const { allowed, ids, object: restored } = await webhook().admit(object);
@@ -81,7 +84,7 @@ describe('what 0.1.0 stored:', () => {
     expect([object.spec.drivers[0].allocatable.count, recordOf(object)]).toEqual([25, recordOf(capped)]);
   });
 
-  // A repository holds no private key, so openssl makes a Secret of that release's layout.
+  // A repository holds no private key, so openssl makes a Secret of that release's layout, which 0.2.0 kept.
   test('a certificate Secret is used as it is', async () => {
     const [cwd, host] = [folderOf({}), 'stowage.stowage.svc'];
     const issue = (name, days, ...args) =>
@@ -141,6 +144,25 @@ describe('what 0.1.0 stored:', () => {
 
 describe('what 0.2.0 stored:', () => {
   const cluster = stored('0.2.0/snapshot.json');
+
+  test('a config with every key', async () => {
+    const { ownership, pools, ...rest } = parse(read('0.2.0/config.yaml'));
+    const config = await loadConfig(stored('0.2.0/config.yaml'), {});
+    expect(config).toMatchObject({ ...rest, ownership: { ...ownership, hugeVolumeSize: 10 * 2 ** 30 } });
+    expect(config.pools).toMatchObject(pools.map(({ taints, limits }) => ({ taints, limits })));
+  });
+
+  const { items: patched } = parse(read('0.2.0/patched.yaml'));
+  test.each(patched)('the patch record of $kind $metadata.name is read whole', expectRecordIsRead);
+
+  test('a snapshot in YAML, with a declared cap, a learned cap and pinned pods', async () => {
+    const options = { cluster: stored('0.2.0/snapshot.yaml') };
+    const { learnedLimits, mismatches, basis } = await report(options);
+    expect(learnedLimits).toMatchObject([{ node: 'full', driver: EBS, limit: 2, isCapped: true }]);
+    expect([mismatches, basis.config]).toEqual([[], expect.stringContaining('stowage/stowage')]);
+    const { accounts } = await explainTarget('pod/waiting', options);
+    expect(accounts).toMatchObject([{ cause: { id: 'local-volume/node-unavailable' } }]);
+  });
 
   test("a snapshot, with its date and the installed webhook's limit", async () => {
     const { results, basis } = await check([fileOf([pod('large', { volumes: ephemerals(23) })])], { cluster });
