@@ -12,8 +12,8 @@ const WARN_AGAIN_AFTER_MS = 10 * 60_000;
  * flags are read at each collection, so they work after start-up. The young generation keeps the size that it has,
  * so call this before the cluster is read.
  */
-export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=20');
+export function keepHeapSmall(percentOfGarbage = 20): void {
+  setFlagsFromString(`--heap-growing-percent=${percentOfGarbage}`);
   setFlagsFromString('--semi-space-growth-factor=1');
 }
 

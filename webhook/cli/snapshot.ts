@@ -12,7 +12,8 @@ export interface SnapshotFlags extends KubeconfigOptions {
 
 /** Prints nothing until the whole cluster is read, so that a failure never leaves half a snapshot. */
 export async function snapshot(flags: SnapshotFlags): Promise<void> {
-  keepHeapSmall();
+  // Its heap is mostly text, which makes a collection cheap.
+  keepHeapSmall(10);
   const lines = await withProgress(() =>
     withSource({ ...flags, warn }, async ({ config, basis, live }) => {
       const [list, takenAt] = [new Snapshot(flags.output, config), new Date().toISOString()];

@@ -72,8 +72,9 @@ export class Snapshot {
   readonly overfull = new Set<string>();
   /** Text takes far less memory than the objects would. */
   private readonly textByKind: Map<GroupKind, Map<string, string>>;
-  /** The labels and the affinity of the pods that are kept, and of the others. */
-  private readonly pods: Record<'kept' | 'others', Pod[]> = { kept: [], others: [] };
+  /** The labels and the affinity of the pods that are kept, as JSON, of which replicas share one. */
+  private readonly keptPods = new Set<string>();
+  private readonly otherPods: Pod[] = [];
 
   constructor(
     private readonly format: 'yaml' | 'json',
@@ -100,7 +101,8 @@ export class Snapshot {
   }
 
   lines(header?: Omit<Header, 'fields'>): string[] {
-    const neighbours = relevantNeighbours(this.pods.kept, this.pods.others).map(
+    const kept = this.otherPods.length > 0 ? Array.from(this.keptPods, (json) => JSON.parse(json) as Pod) : [];
+    const neighbours = relevantNeighbours(kept, this.otherPods).map(
       (pod) => [objectKey(pod.metadata ?? {}), this.write({ ...NEIGHBOUR, ...pod })] as const,
     );
     const objects = [...this.textByKind.values(), new Map(neighbours)].flatMap((texts) =>
@@ -111,21 +113,24 @@ export class Snapshot {
       : objects;
     // With its kind last, a file that was cut off is an error, and not a smaller cluster.
     if (this.format === 'yaml') return ['apiVersion: v1', 'items:', ...items, 'kind: List'];
-    const separated = items.map((item, index) => (index < items.length - 1 ? `${item},` : item));
-    return ['{"apiVersion":"v1","kind":"List","items":[', ...separated, ']}'];
+    const last = items.splice(-1).map((item) => item.slice(0, -','.length));
+    return ['{"apiVersion":"v1","kind":"List","items":[', ...items, ...last, ']}'];
   }
 
   private notePod(pod: Pod, isKept: boolean): void {
     if (hasFinished(pod)) return;
     const [{ namespace, labels } = {}, { affinity, topologySpreadConstraints }] = [pod.metadata, pod.spec];
-    if (isKept) this.pods.kept.push({ metadata: { namespace, labels }, spec: { affinity, topologySpreadConstraints } });
-    else this.pods.others.push(toNeighbour(pod));
+    if (isKept)
+      this.keptPods.add(
+        JSON.stringify({ metadata: { namespace, labels }, spec: { affinity, topologySpreadConstraints } }),
+      );
+    else this.otherPods.push(toNeighbour(pod));
   }
 
   private write(object: object): string {
     const item = canonical(object);
     return this.format === 'json'
-      ? printableLines(JSON.stringify(item))
+      ? printableLines(`${JSON.stringify(item)},`)
       : dump([item], { schema: UNAMBIGUOUS_YAML, lineWidth: -1 }).slice(0, -1);
   }
 }
