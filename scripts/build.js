@@ -1,5 +1,5 @@
 // Bundles the commands and their libraries into dist/. Loading them as a thousand modules takes longer than most
-// commands do.
+// commands do. An install then needs nothing else, which is why package.json has the libraries under devDependencies.
 import { Buffer } from 'node:buffer';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';

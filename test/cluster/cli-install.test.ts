@@ -15,7 +15,8 @@ import { reviewOf } from '../support/webhook.js';
 let dir, source;
 const readJson = async (...path) => JSON.parse(await readFile(join(...path), 'utf8'));
 const { version, packages } = await readJson(repository, 'package-lock.json');
-const locked = Object.entries(packages).filter(([path, { dev }]) => path && !dev);
+const LIBRARIES = ['@kubernetes/client-node', 'express', 'fast-json-patch', 'node-forge', 'zod'];
+const asLocked = (name) => `${name}@${packages[`node_modules/${name}`].version}`;
 const toolNamed = async (name) => join((await outputOf(run(['test/lab/tools']))).trim(), name);
 const inFolder = (folder, ...command) => run(['sh', '-c', 'cd "$0" && exec "$@"', folder, ...command]);
 
@@ -76,13 +77,13 @@ it('packages a chart and manifests that name the released image, and an SBOM', {
     expect(spec.containers[0].image).toBe(`registry.example.com/team/stowage:${version}`);
   }
   const { components } = await readJson(dir, `stowage-webhook-${version}.cdx.json`);
-  expect(new Set(components.map((each) => `${each.name}@${each.version}`))).toEqual(
-    new Set(locked.map(([path, each]) => `${path.split('node_modules/').at(-1)}@${each.version}`)),
-  );
+  const listed = components.map((each) => `${each.name}@${each.version}`);
+  expect(listed).toEqual(expect.arrayContaining(LIBRARIES.map(asLocked)));
+  expect(listed).not.toContain(asLocked('vitest'));
 });
 
 const SPECS = {
-  // With no registry and an empty cache, the dependencies can only come from the tarball.
+  // With no registry and an empty cache, nothing can come from elsewhere.
   'a tarball': async () => {
     await packageRelease();
     return ['--offline', '--cache', join(dir, 'cache'), join(dir, `stowage-webhook-${version}.tgz`)];
@@ -95,9 +96,10 @@ it.each(Object.keys(SPECS))('runs its commands when installed from %s', { timeou
   await mkdir(project);
   const flags = ['--prefix', '.', '--no-audit', '--no-fund'];
   await outputOf(inFolder(project, 'npm', 'install', ...flags, ...(await SPECS[way]())));
+  expect(await readdir(join(project, 'node_modules'))).toEqual(['.bin', '.package-lock.json', 'stowage-webhook']);
   const builtIn = join(project, 'node_modules/stowage-webhook/dist/third-party');
-  for (const name of Object.keys(packages[''].dependencies)) {
-    const files = await readdir(join(builtIn, `${name}@${packages[`node_modules/${name}`].version}`));
+  for (const name of LIBRARIES) {
+    const files = await readdir(join(builtIn, asLocked(name)));
     expect(files, name).toEqual(expect.arrayContaining(['package.json', expect.stringMatching(/^licen[cs]e/i)]));
   }
   expect(await outputOf(run([join(project, 'node_modules/.bin/kubectl-stowage'), '--version']))).toBe(`${version}\n`);
