@@ -86,8 +86,7 @@ async function expectParity(file) {
 it.each(SHOWN_COMMANDS.filter(({ command }) => command.startsWith('kubectl ')))(
   '$page shows what $command prints',
   async ({ command, shown }) => {
-    // A dry run prints the same, and leaves the cluster as the other tests expect it.
-    const { stdout, stderr } = await cluster.run(['sh', '-c', `${command} --dry-run=server`]);
+    const { stdout, stderr } = await cluster.run(['sh', '-c', command]);
     expect(stderr + stdout).toMatch(shown);
   },
 );

@@ -101,7 +101,7 @@ describe('the examples', () => {
 
 describe('the page on the configuration', () => {
   const page = read('docs/reference/configuration.md');
-  const shown = parse(/```yaml\n([^]*?)```/.exec(page)[1]);
+  const shown = parse(/## Keys[^]*?```yaml\n([^]*?)```/.exec(page)[1]);
 
   test('shows the defaults', () => expect(parseConfig(shown)).toEqual(parseConfig()));
 

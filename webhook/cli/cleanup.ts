@@ -30,7 +30,7 @@ export async function cleanup(options: CleanupOptions): Promise<void> {
       `Removed Stowage's caps and annotations from ${count(cleaned.length, 'CSINode')}, and ${count(removed, 'policy report')}.`,
       ...(stillCapped.length > 0
         ? [
-            `Counts are immutable here, so the caps stay on ${named('node', stillCapped, 20)}. To lift them, delete the CSI driver's node pods there.`,
+            `Counts are immutable here, so the caps stay on ${named('node', stillCapped, 20)}. To lift them, delete the CSI driver's node pods there, and then run this command again.`,
           ]
         : []),
     ]);

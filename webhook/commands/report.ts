@@ -2,10 +2,10 @@ import { Engine, isDenial, isUnchecked, judge, Scope, whyNotCovered, withoutHidd
 import type { AppliedFinding, Verdict } from '../engine/index.js';
 import { hasFinished, objectKey, referenceOf, typeOf, type ObjectReference, type StoredPod } from '../kube/index.js';
 import { step } from '../progress.js';
-import { findingOfError, RULES, staleView, type Section } from '../rules/index.js';
+import { clip, findingOfError, RULES, staleView, type Section } from '../rules/index.js';
 import { Inventory, isRelevant, type Basis, type Source, type Trimmed } from '../sources/index.js';
 import { byName, compareText, groupBy } from '../util.js';
-import { hasVolumes, isUnknown, KINDS, NODES, PODS, toPodRecord, VOLUMES } from '../view/index.js';
+import { hasVolumes, isUnknown, KINDS, NAMESPACES, NODES, PODS, toPodRecord, VOLUMES } from '../view/index.js';
 import type { Doubt, Kind, PodRecord, View } from '../view/index.js';
 import { allAdapters, CUSTOM_INTERMEDIATE_OWNERS, findAdapter, ownerOf } from '../workloads/index.js';
 import { auditDrains, type DrainAudit } from './drain-audit.js';
@@ -65,6 +65,8 @@ export async function auditSource({ config, basis, ...source }: Source, namespac
   const inventory = new Inventory(config, source.warn, isWanted, namespace === undefined);
   const workloads = [...allAdapters(config), ...CUSTOM_INTERMEDIATE_OWNERS].map((kind) => ({ ...kind, namespace }));
   const view = await source.read(inventory.add, workloads);
+  if (namespace !== undefined && !view.get(NAMESPACES, namespace) && !isUnknown(view, NAMESPACES))
+    source.warn?.(`the cluster has no namespace ${clip(namespace)}.`);
   // Clear `ignore`: in warn mode a denial is a warning, which it would hide, and the report counts it as a denial.
   const engine = new Engine({ view, find: inventory.get }, { ...config, ignore: [] });
   const explainer = new Explainer(engine, inventory);

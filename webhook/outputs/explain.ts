@@ -60,7 +60,7 @@ function describeAccount(account: Account, subject: ObjectReference): Line[] {
     ...(owner && owner !== `${subject.kind}/${subject.name}` ? [`Made by: ${owner}.`] : []),
     ...(cause ? describeCause(cause) : describeSearch(account)),
     ...(changes.length === 0 && cause && pods.length > 0
-      ? ['Stowage changed nothing in this pod.']
+      ? ['The webhook did not patch this pod.']
       : changes.map((change) => `Stowage changed: ${change}`)),
     ...also.map(({ id, text, remedy = '' }): Line => ({
       text: `Also: ${`${text} ${remedy}`.trimEnd()} [${id}]`,

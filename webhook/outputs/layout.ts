@@ -71,7 +71,9 @@ export function layOutParts(parts: Part[]): Line[] {
     ...parts.flatMap(({ title, body }): Line[] =>
       body.length > 0 ? ['', { text: title, style: 'bold' }, ...indented(body)] : [],
     ),
-    ...(empty.length > 0 ? ['', { text: `Nothing to report: ${empty.join('; ')}.`, style: 'dim' } as const] : []),
+    ...(empty.length > 0
+      ? ['', { text: `These sections are empty: ${empty.join('; ')}.`, style: 'dim' } as const]
+      : []),
   ];
 }
 

@@ -93,13 +93,7 @@ export function drainSection({ undrainableNodes, zonesWithoutSpareNode }: DrainA
     ({ zone, nodes }) => `Zone ${clip(zone)} cannot lose ${nodes.length > 1 ? 'any of ' : ''}${named('node', nodes)}.`,
   );
   const items = undrainableNodes.map(({ node, pods: [first, ...others] }) => {
-    const more =
-      others.length > 0
-        ? ` Nor can ${someOf(
-            others.map(({ pod }) => pod),
-            1,
-          )} move.`
-        : '';
+    const more = others.length > 0 ? ` ${count(others.length, 'other pod')} cannot move either.` : '';
     return `${node}: pod ${first?.pod ?? ''}: ${first?.text ?? ''}${more}`;
   });
   const remedy = 'For all its pods and the steps, run: stowage plan drain NODE';

@@ -7,7 +7,7 @@ import { readDump } from './files/dump.js';
 import { at, NOT_AN_OBJECT, type Entry } from './files/objects.js';
 import { InputError, nameOf } from './files/text.js';
 import { emptyView, markUnread, type Visitor, type Warn } from './listing.js';
-import { headerSchema, SNAPSHOT_FIELDS, SNAPSHOT_HEADER, type Header } from './snapshot.js';
+import { headerSchema, isSnapshotHeader, SNAPSHOT_FIELDS, SNAPSHOT_HEADER, type Header } from './snapshot.js';
 import { statedIdentity, type Identity } from './trim.js';
 import { findUnknownKinds, markUnseen } from './unknown-kinds.js';
 
@@ -73,9 +73,7 @@ function firstOf(entries: Iterable<Entry>, matches: (entry: Entry) => unknown): 
 }
 
 function findHeader(entries: Iterable<Entry>): Header | undefined {
-  const isHeader = ({ object }: Entry): unknown =>
-    object?.kind === SNAPSHOT_HEADER.kind && object.apiVersion.startsWith('stowage.dev/');
-  const { place, object } = firstOf(entries, isHeader) ?? {};
+  const { place, object } = firstOf(entries, (each) => isSnapshotHeader(each.object)) ?? {};
   if (!place || !object) return undefined;
   if (object.apiVersion === SNAPSHOT_HEADER.apiVersion) return at(place, () => readShape(headerSchema, object));
   throw new InputError(place, `is a snapshot of the format ${quote(object.apiVersion)}, which needs a newer Stowage.`);

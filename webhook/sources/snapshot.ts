@@ -35,6 +35,11 @@ const NOISE_WHEN_EMPTY = new Set([
 /** The first item of a snapshot, from version 2. Releases that know only version 1 skip it. */
 export const SNAPSHOT_HEADER = { apiVersion: 'stowage.dev/v2', kind: 'Snapshot' };
 
+/** Of any version. */
+export function isSnapshotHeader(object?: KubeObject): boolean {
+  return object?.kind === SNAPSHOT_HEADER.kind && object.apiVersion.startsWith('stowage.dev/');
+}
+
 /** The fields that this release keeps, of those that an older snapshot may lack. */
 export const SNAPSHOT_FIELDS = [
   ...KINDS.flatMap(({ laterFields = [] }) => laterFields),

@@ -187,6 +187,17 @@ describe('a Released volume goes', () => {
     },
   );
 
+  test('to a claim in a namespace that was deleted too', async () => {
+    const [volume, lost] = withData('data', 'Retain', { namespace: 'gone' });
+    const claimRef = { namespace: 'gone', name: 'data', uid: 'deleted' };
+    await lab.given([nodeTaking('a', 25), disks, { ...volume, spec: { ...volume.spec, claimRef } }]);
+    await isReleased(volume);
+
+    await follow('pv/pv-data', 'stuck/volume-released');
+
+    await expectOnOldVolume([volume, lost]);
+  });
+
   test('to a claim beside the one that has got another volume', async () => {
     await release();
     const successor = withData('data', 'Delete', { volumeName: 'pv-new' });

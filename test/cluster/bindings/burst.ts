@@ -26,6 +26,7 @@ describe('a burst of 60 pods for nodes that advertise 260 and take 52', () => {
     const { name } = (await lab.api.list('Pod')).find(({ spec }) => !spec.nodeName).metadata;
     const { stdout } = await run([...STOWAGE, 'explain', `pod/${name}`, '--kubeconfig', lab.cluster.kubeconfig]);
     expect(stdout).toMatch(/Stowage refuses its binding: node a has 52 .*\[attach-limit\/node-full\]/);
+    expect(stdout).toContain('Next: Enforce attach-limit cluster-wide, and restart');
   });
 
   test('with the cap, all are placed: 52 and 8', async () => {

@@ -64,6 +64,6 @@ test('calls no claim unused while a kind of workload is unread, and says so', as
 
 test('gives the empty sections one line together', async () => {
   const lines = textOf(await audit([])).split('\n');
-  expect(lines.at(-1)).toMatch(/^Nothing to report: stuck pods; broken claims and volumes; idle storage;/);
+  expect(lines.at(-1)).toMatch(/^These sections are empty: stuck pods; broken claims and volumes; idle storage;/);
   expect(lines).not.toContain('Stuck pods');
 });

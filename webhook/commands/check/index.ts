@@ -160,8 +160,12 @@ async function withFilesReread(roots: readonly Root[], files: ReadonlySet<string
 
 function withFlags(config: Config, { mode, ignore = [] }: CheckOptions): Config {
   const unknown = ignore.find((id) => !IGNORABLE_IDS.includes(id));
-  if (unknown !== undefined)
-    throw new Error(`--ignore: ${quote(unknown)} is no finding. Use any of: ${IGNORABLE_IDS.join(', ')}`);
+  if (unknown !== undefined) {
+    const ofRule = IGNORABLE_IDS.filter((id) => id.split('/')[0] === unknown.split('/')[0]);
+    throw new Error(
+      `--ignore: ${quote(unknown)} is no finding. Use any of: ${(ofRule.length > 0 ? ofRule : IGNORABLE_IDS).join(', ')}`,
+    );
+  }
   return { ...config, forcedMode: mode, ignore: [...config.ignore, ...ignore] };
 }
 

@@ -94,6 +94,7 @@ export class Explainer {
     );
     if (!claim || isBlamed) return accounts.length > 0 ? accounts : undefined;
     const own = this.accountOfClaim(claim, judged[0]?.owner);
+    if (own.cause && accounts.some(({ cause }) => cause?.text === own.cause?.text)) return accounts;
     const isWanted = own.health === 'idle' && users.length > 0;
     return [isWanted ? { ...own, state: 'waits for its pod to get a node' } : own, ...accounts];
   }
@@ -203,7 +204,7 @@ export class Explainer {
       findings: findings.filter(isUnchecked),
     };
     const trouble = describeNodeState(name, view);
-    const state = `${trouble ? `is ${trouble}, and ` : ''}has ${spelled(attachments.length, 'attachment')}`;
+    const state = `${trouble ? `is ${trouble}, and ` : ''}has ${spelled(attachments.length, 'VolumeAttachment')}`;
     const health = trouble === undefined ? 'healthy' : trouble === 'cordoned' ? 'idle' : 'unwell';
     const account = accountOf({ state, health }, verdict, [
       describeNode(name, this.engine),

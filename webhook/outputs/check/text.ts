@@ -48,7 +48,14 @@ export function lackingCluster({ hasCluster, hasBase }: Run): string[] | undefin
     "the nodes' zones and drivers",
     'classes, claims, volumes and quotas that the manifests do not have',
   ];
-  return hasCluster ? undefined : [...parts, ...(hasBase ? [] : ['changes to objects that exist'])];
+  return hasCluster
+    ? undefined
+    : [
+        ...parts,
+        hasBase
+          ? 'the removal of claims on hand-made volumes that the manifests do not have'
+          : 'changes to objects that exist',
+      ];
 }
 
 function countByKind(results: Checked[]): string {

@@ -19,8 +19,9 @@ const REFUSED_BINDING =
   /^running Bind plugin "\w+": admission webhook "bindings\.stowage\.dev" denied the request: [a-z-]+: (.*) \[([a-z-]+\/[a-z-]+)\]/;
 
 /** The scheduler copies Stowage's refusal into the pod's status, and that is the only record of it. */
-export function refusedBinding(id: string, pod: StoredPod): Finding | undefined {
+export function refusedBinding(id: string, pod: StoredPod, remedy?: string): Finding | undefined {
   const [, text = '', refusedWith] = REFUSED_BINDING.exec(schedulerMessage(pod) ?? '') ?? [];
   if (refusedWith !== id) return undefined;
-  return { id, text: `Stowage refuses its binding: ${shorten(text, 600)}`, field: ['status', 'conditions'] };
+  const problem = remedy === undefined ? text : text.replace(remedy, '').trimEnd();
+  return { id, text: `Stowage refuses its binding: ${shorten(problem, 600)}`, remedy, field: ['status', 'conditions'] };
 }

@@ -51,6 +51,9 @@ export const CHANGE = {
   retryOwner: `${IN_NAMESPACE} annotate <owner> retried-at="$(date +%s)" --overwrite`,
   raiseQuota: `${IN_NAMESPACE} patch resourcequota <quota> --type=merge -p <patch>`,
 
+  recreateNamespace:
+    'kubectl wait namespace <namespace> --for=delete --timeout=10m && kubectl create namespace <namespace>',
+
   deletePod: `${IN_NAMESPACE} delete pod <pod>`,
   savePod: `${IN_NAMESPACE} patch pod <pod> --type=merge ${COPY} ${SAVE}`,
   recreatePod: `${IN_NAMESPACE} wait pod <pod> --for=delete --timeout=10m && ${IN_NAMESPACE} create -f <file>`,

@@ -3,6 +3,9 @@ import { count, type Binding } from '../kit.js';
 import type { Finding, Settings } from './declarations.js';
 import { describeLimit, isBelow, isDeclared, nodeLimit } from './limits.js';
 
+export const NODE_FULL_REMEDY =
+  "Enforce attach-limit cluster-wide, and restart the driver's pod on that node, so that the scheduler sees the limit. Or free a slot there.";
+
 /**
  * Refuses a binding that would take a node past a declared limit that the scheduler cannot see. Limits that it can see
  * are left to it, since a refused pod is offered the same node again and triggers no scale-up.
@@ -17,8 +20,7 @@ export function checkNodeHasRoom({ backings, node, view, config }: Binding<Setti
     return {
       id: 'attach-limit/node-full',
       text: `node ${node.name} has ${count(used, `${driver} volume`)} and takes ${describeLimit(limit)}, so ${added} more will not attach.`,
-      remedy:
-        "Free a slot, or have the node capped so that the scheduler looks elsewhere: with attach-limit enforced cluster-wide, restart the driver's pod there.",
+      remedy: NODE_FULL_REMEDY,
       field: ['spec', 'nodeName'],
       restsOn: [NODES, CSI_NODES],
     };

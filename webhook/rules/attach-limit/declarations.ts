@@ -92,7 +92,7 @@ export const FINDINGS = {
     rank: RANK.bindingRefused,
     isAboutNode: true,
     unplaced: true,
-    clears: 'Only when a slot comes free on that node.',
+    clears: 'When a slot comes free on that node, or the scheduler sees its limit.',
     command: LOOK.slots,
     risk: DRIVER_RESTARTS,
   }),

@@ -2,7 +2,7 @@ import { refusedBinding, type Found, type Rule, type Series } from '../kit.js';
 import { checkAdvertisedLimits, sectionsOf } from './audit-sections.js';
 import { auditSlots } from './audit.js';
 import { heldByCap, WAITS_FOR_SLOTS } from './behind-caps.js';
-import { checkNodeHasRoom } from './binding.js';
+import { checkNodeHasRoom, NODE_FULL_REMEDY } from './binding.js';
 import { CONFIG, FINDINGS, RECORD, type Finding, type Settings, type Subject } from './declarations.js';
 import { checkUncertainLimits } from './doubts.js';
 import { exceeded } from './exceeded.js';
@@ -22,7 +22,10 @@ export const attachLimit: Rule<Settings> = {
     { pod: checkMissingClaims },
     { pod: checkFit },
     { workload: checkReplicas },
-    { binding: checkNodeHasRoom, waitingPod: ({ pod }) => refusedBinding('attach-limit/node-full', pod) },
+    {
+      binding: checkNodeHasRoom,
+      waitingPod: ({ pod }) => refusedBinding('attach-limit/node-full', pod, NODE_FULL_REMEDY),
+    },
     { waitingPod: (subject) => (subject.pod.spec.nodeName ? attachRefused(subject) : heldByCap(subject)) },
     { node: checkAdvertisedLimits },
   ],

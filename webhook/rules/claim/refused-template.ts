@@ -57,9 +57,7 @@ export function refusedTemplateChange(
   const wouldShrink = replicas > 1 && typeof stated?.replicas !== 'number';
   // The stored pod template still mounts a template that is dropped, so a copy of it would be invalid.
   const isCopied = wouldShrink && dropped.length === 0;
-  const recreate = wouldShrink
-    ? `, create it again with its ${replicas} replicas, which this manifest does not state,`
-    : ',';
+  const recreate = wouldShrink ? `, create it again from a copy that has replicas: ${replicas},` : ',';
   return {
     id: 'claim/refused-change',
     text: `the API server will refuse this change, since claim templates are immutable: ${difference.text}.${erases ? ' Your GitOps tool would then delete the StatefulSet by force, and under whenDeleted: Delete its claims too.' : ''}`,

@@ -15,6 +15,8 @@ interface StrandedVolume {
   claim?: string;
 }
 
+const UNCLAIMED_REMEDY = 'If the node is lost for good, and so is the data, delete the PersistentVolume.';
+
 const byVolume = ({ volumeName }: Claim): string | undefined => volumeName;
 
 function asStrandedVolume(volume: Volume, view: View): StrandedVolume | undefined {
@@ -27,12 +29,18 @@ export function checkStranded(volume: Volume, { view }: Context<Settings>): Find
   const found = asStrandedVolume(volume, view);
   if (!found) return undefined;
   const text = `the local volume${found.claim ? ` of claim ${found.claim}` : ''} is on ${named('node', found.nodes)}, which is not in the cluster.`;
-  return { id: 'local-volume/node-gone', text, remedy: NODE_GONE_REMEDY, field: ['spec', 'nodeAffinity'] };
+  return {
+    id: 'local-volume/node-gone',
+    text,
+    remedy: found.claim ? NODE_GONE_REMEDY : UNCLAIMED_REMEDY,
+    field: ['spec', 'nodeAffinity'],
+  };
 }
 
 export function auditStranded(view: View): { data: object; sections: Section[] } {
   const strandedVolumes = [...view.all(VOLUMES)].flatMap((each) => asStrandedVolume(each, view) ?? []).sort(byName);
   const rows = strandedVolumes.map(({ name, nodes, claim = '-' }) => [name, someOf(nodes) || '?', claim]);
-  const blocks = [{ header: ['VOLUME', 'NODE', 'CLAIM'], rows, remedy: NODE_GONE_REMEDY }];
+  const remedy = strandedVolumes.some(({ claim }) => claim) ? NODE_GONE_REMEDY : UNCLAIMED_REMEDY;
+  const blocks = [{ header: ['VOLUME', 'NODE', 'CLAIM'], rows, remedy }];
   return { data: { strandedVolumes }, sections: [{ title: 'Local volumes whose node is gone', blocks }] };
 }

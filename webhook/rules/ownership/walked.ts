@@ -72,7 +72,7 @@ export function slowWalkOf({ volume }: ResolvedVolume, { view, namespace, config
 export function describeHuge([first, ...others]: readonly ResolvedVolume[], subject: Subject): string {
   if (!first) return '';
   const isMarked = first.claim?.annotations?.[HUGE] === 'true';
-  const size = isMarked ? 'marked huge' : slowWalkOf(first, subject) ? 'slow to chown' : formatBytes(sizeOf(first));
+  const size = isMarked ? 'marked huge' : slowWalkOf(first, subject) ? 'many files' : formatBytes(sizeOf(first));
   return `${describeClaim(first)} (${size}${others.length > 0 ? `, and ${count(others.length, 'other')}` : ''})`;
 }
 

@@ -16,7 +16,7 @@ export const FINDINGS = {
   'plan/returns': define.warning('The pod comes back to the drained node'),
   'plan/bare-pod': define.warning('Nothing creates the pod again'),
   'plan/needs-pool': define.warning('The pod needs a pool to grow', LIKELY),
-  'plan/some-orders': define.warning('The pod fits only in some orders', LIKELY),
+  'plan/some-orders': define.warning('Whether the pod fits depends on which pod is scheduled first', LIKELY),
   'plan/unchecked': define.unchecked('Not checked: Stowage cannot tell where the pod will go'),
   'plan/last-node': define.warning('The evicted pod can run on no other node'),
 };

@@ -35,7 +35,12 @@ const TALLIES: [noun: string, one: string, several: string, applies: (finding: S
   ['pod', 'cannot leave its node', 'cannot leave their nodes', (each) => isAny(each, 'plan/returns')],
   ['pod', 'will not come back', 'will not come back', (each) => isAny(each, 'plan/bare-pod')],
   ['pod', 'needs a pool to grow', 'need a pool to grow', (each) => isAny(each, 'plan/needs-pool')],
-  ['pod', 'fits only in some orders', 'fit only in some orders', (each) => isAny(each, 'plan/some-orders')],
+  [
+    'pod',
+    'may not fit, depending on which pod is scheduled first',
+    'may not fit, depending on which pod is scheduled first',
+    (each) => isAny(each, 'plan/some-orders'),
+  ],
   ['volume', 'is lost', 'are lost', (each) => isAny(each, 'plan/data-lost')],
   ['volume', 'goes out of reach', 'go out of reach', (each) => isAny(each, 'plan/data-unreachable')],
 ];

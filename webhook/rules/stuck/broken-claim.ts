@@ -170,7 +170,7 @@ function withoutClaim(volume: Volume, { view }: Context<object>): Finding | unde
   const hasOther = successor?.volumeName !== undefined && successor.volumeName !== volume.name;
   return {
     id: 'stuck/volume-released',
-    text: `PersistentVolume ${clip(volume.name)} (${formatBytes(volume.bytes)}) keeps the data of the deleted claim ${clip(volume.releasedBy)}, and no claim can bind it.${hasOther ? ' A new claim of that name has another volume.' : ''}`,
+    text: `the volume (${formatBytes(volume.bytes)}) keeps the data of the deleted claim ${clip(volume.releasedBy)}, and no claim can bind it.${hasOther ? ' A new claim of that name has another volume.' : ''}`,
     remedy: 'If nobody needs the data, delete the PersistentVolume and then the disk behind it.',
     steps: stepsToRecover(volume, volume.releasedBy, view),
     field: ['spec', 'claimRef'],
@@ -192,7 +192,11 @@ function stepsToRecover(volume: Volume, claimKey: string, view: View): Step[] {
   const stored = view.get(NAMESPACES, namespace);
   const isNamespaceGone = stored ? stored.deletionTimestamp !== undefined : !isUnknown(view, NAMESPACES);
   return stepsOf(
-    isNamespaceGone && { text: `The namespace ${clip(namespace)} was deleted too. Create it again first.` },
+    isNamespaceGone &&
+      change(
+        `The namespace ${clip(namespace)} was deleted too, so create it again first.`,
+        fill(CHANGE.recreateNamespace, { namespace }),
+      ),
     ...stepsToClaimAgain(volume, { namespace, name: successor ? `${name}-recovered` : name }),
   );
 }

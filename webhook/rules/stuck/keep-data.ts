@@ -25,6 +25,7 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
   const unseen = volumesOfUnseenPods(bound, namespace, view).filter(isNotRetained);
   // Other claims may go while these steps wait for a pod.
   const toRetain = [...new Set([...volumes, ...volumesAtRisk(namespace, view)])].filter(isNotRetained).sort(byName);
+  const ofOthers = toRetain.filter((each) => !volumes.includes(each));
   const sets = setsThatWouldMiss(bound, context);
   const ofClaims = { namespace, claims, file: fileFor('pvc', namespace, claims) };
   const ofVolumes = { volumes: going, file: fileFor('pv', namespace, claims) };
@@ -35,7 +36,7 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
   return stepsOf(
     toRetain.length > 0 &&
       change(
-        `To keep the data, first set the reclaim policy of ${nameAll('volume', toRetain)} to Retain.`,
+        `To keep the data, first set the reclaim policy of ${nameAll('volume', toRetain)} to Retain.${ofOthers.length > 0 ? ` Other claims are being deleted too. These steps leave ${nameAll('volume', ofOthers)} at Retain, so recover those claims or put the policy back afterwards.` : ''}`,
         fill(CHANGE.retain, { volumes: toRetain }),
       ),
     change(
@@ -57,7 +58,7 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
         }),
       ),
     going.length > 0 && {
-      text: 'Pause any StatefulSet, operator or GitOps tool that would create the claim again before its volume is back.',
+      text: 'Pause any operator or GitOps tool that would create the claim again before its volume is back.',
     },
     sets.length > 0 &&
       change(
@@ -87,7 +88,7 @@ export function stepsToKeep(first: Bound[], context: Context<object>): Step[] {
     going.length > 0 &&
       change('Wait until the old volume is gone, and create it again.', fill(CHANGE.recreateVolumes, ofVolumes)),
     change(
-      'Wait until the old claim is gone, and create it again. "AlreadyExists" is fine: its StatefulSet came first.',
+      'Wait until the old claim is gone, and create it again. "AlreadyExists" is fine: it means that a StatefulSet or a GitOps tool has created it.',
       fill(CHANGE.recreateClaims, ofClaims),
     ),
     change(
@@ -115,7 +116,7 @@ export function stepsToKeepVolumes(first: Bound[], { view, namespace }: Context<
   return stepsOf(
     toRetain.length > 0 &&
       change(
-        `To keep the namespace's data, first set the reclaim policy of ${nameAll('volume', toRetain)} to Retain. Such a volume outlives the namespace as Released.`,
+        `To keep the namespace's data, first set the reclaim policy of ${nameAll('volume', toRetain)} to Retain. Such a volume outlives the namespace as Released, and \`stowage explain\` on it then shows how to use it again.`,
         fill(CHANGE.retain, { volumes: toRetain }),
       ),
     ...stepsToRelease(claims, view, fill(CHANGE.awaitRetained, { volumes })),

@@ -1,5 +1,6 @@
 // The manifests under some paths, in sets that are applied together.
 import { basename, dirname, join, relative, sep } from 'node:path';
+import { isSnapshotHeader } from '../snapshot.js';
 import { renderChart } from './helm.js';
 import { buildKustomization, isKustomization } from './kustomize.js';
 import { isEntry, MANIFEST_LIMIT, NOT_AN_OBJECT, parseManifests, type Manifest } from './objects.js';
@@ -109,6 +110,8 @@ export async function readFile({ path, isNamed, role }: Omit<Found, 'type'>): Pr
       ),
     ];
   if (isNamed) return asNamed(manifests);
+  if (manifests.some((each) => isEntry(each) && isSnapshotHeader(each.object)))
+    return [{ place, passedOver: 'snapshots' }];
   const isOtherYaml = (each: Manifest): boolean =>
     each instanceof InputError && (each.isOfOtherTool || !OF_KUBERNETES.test(text));
   return manifests.map((each) => (isOtherYaml(each) ? { place: each.place } : withoutOutdated(each)));

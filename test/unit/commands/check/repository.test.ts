@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { check, documents, fileOf, folderOf, lastOf, SMALL_CLUSTER } from '../../../support/commands.js';
@@ -37,6 +38,15 @@ describe('a folder', () => {
     const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'a' } };
     expect((await check([release, service])).summary).toMatchObject({ 'not-seen': 1, judged: 0 });
   });
+});
+
+test('a snapshot in a checked folder is not taken for manifests', async () => {
+  const folder = folderOf({
+    'ci/cluster.json': readFileSync('test/stored/0.2.0/snapshot.json'),
+    'app.yaml': [pod('app')],
+  });
+  const { results } = await check(undefined, { paths: [folder], cluster: false });
+  expect(results.map(({ verdict }) => verdict)).toEqual(['admitted', 'not-checked']);
 });
 
 describe('a Flux variable', () => {

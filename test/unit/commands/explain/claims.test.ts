@@ -135,3 +135,18 @@ test.each([
   ];
   expect(await causeOf('pvc/data', sources, objects)).toMatchObject({ id, text: expect.stringContaining(words) });
 });
+
+test('the rescue of one claim says which other volumes it leaves at Retain', async () => {
+  const deleted = (name) => {
+    const [volume, bound] = boundClaim(name);
+    return [withSpec(volume, { persistentVolumeReclaimPolicy: 'Delete' }), withMetadata(bound, DELETED)];
+  };
+  const { steps } = await causeOf('pvc/data', running, deleted('data'), deleted('other'));
+  expect(steps[0].text).toContain('These steps leave volume pv-other at Retain');
+});
+
+test('a deleted claim whose resize has failed too gets its steps once', async () => {
+  const [volume, bound] = growing();
+  const text = await textOf('pvc/data', running, volume, withMetadata(bound, DELETED));
+  expect(text.match(/\[stuck\/claim-deleted\]/g)).toHaveLength(1);
+});
