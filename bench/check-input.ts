@@ -123,6 +123,22 @@ export function* runningCluster(nodes: number, podsPerNode: number, { isStuck = 
   }
 }
 
+/** The same objects in one namespace, with a required spread by hostname that selects all the pods. */
+export function* withOneSpread(objects: Iterable<object>) {
+  const labels = { tier: 'db' };
+  const spread = {
+    topologyKey: make.HOSTNAME,
+    maxSkew: 1,
+    whenUnsatisfiable: 'DoNotSchedule',
+    labelSelector: { matchLabels: labels },
+  };
+  for (const each of objects) {
+    const object = JSON.parse(JSON.stringify(each).replace(/"team-\d+"/g, '"team-0"'));
+    if (object.kind === 'Pod') [object.metadata.labels, object.spec.topologySpreadConstraints] = [labels, [spread]];
+    yield object;
+  }
+}
+
 /** As `stowage snapshot` writes it. */
 export function asSnapshot(objects: Iterable<object>, format: 'yaml' | 'json'): string {
   const snapshot = new Snapshot(format);

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 import { STOWAGE } from '../test/support/stowage.js';
-import { asSnapshot, manifestsOf, runningCluster } from './check-input.js';
+import { asSnapshot, manifestsOf, runningCluster, withOneSpread } from './check-input.js';
 import { alternate, print, spread } from './scale/load.js';
 import { startApiServer } from './scale/servers.js';
 
@@ -82,6 +82,22 @@ async function large(rounds) {
   printRatio('CPU of report with 3,000 stuck pods over none', results, 'stuck', 'report');
 }
 
+async function spreads(rounds) {
+  const files = {
+    plain: write('plain.json', asSnapshot(runningCluster(600, 10), 'json')),
+    spread: write('spread.json', asSnapshot(withOneSpread(runningCluster(600, 10)), 'json')),
+  };
+  const commands = {
+    plan: (file) =>
+      stowage(['plan', 'drain', '-l', 'topology.kubernetes.io/zone=us-east-1a', '--cluster', file], '[plan/'),
+    report: (file) => stowage(['report', '--cluster', file], '6000 pods'),
+  };
+  for (const [name, on] of Object.entries(commands)) {
+    const results = await alternate(rounds, { plain: on(files.plain), spread: on(files.spread) });
+    printRatio(`CPU of ${name} with one spread over 6,000 pods, over none`, results, 'spread', 'plain');
+  }
+}
+
 async function memory() {
   const cluster = ['--cluster', write('dense.json', asSnapshot(runningCluster(5000, 30), 'json'))];
   const show = async (name, run) => {
@@ -95,7 +111,7 @@ async function memory() {
   api.child.kill();
 }
 
-const SECTIONS = { small, large, memory };
+const SECTIONS = { small, large, spreads, memory };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { rounds: { type: 'string', default: '5' } },

@@ -13,6 +13,17 @@ export function watchProgress(next: typeof watcher): void {
   watcher = next;
 }
 
+/** For a long piece of one step. */
+export function keepBusy(): void {
+  if (current.activity) watcher?.(current);
+}
+
+/** For an activity with nothing to count. */
+export function begin(activity: string): void {
+  Object.assign(current, { activity, done: 0, total: undefined });
+  keepBusy();
+}
+
 /** Counts one more of whatever the activity goes through. */
 export function step(activity: string, total?: number): void {
   if (!watcher) return;

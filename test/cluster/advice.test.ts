@@ -10,7 +10,7 @@ import './advice/changes.js';
 import './advice/lookups.js';
 
 beforeAll(async () => {
-  await lab.start();
+  await lab.start({ gates: 'RecoverVolumeExpansionFailure=true' });
   await startUser();
 });
 beforeEach(() => lab.api.wipe());

@@ -3,6 +3,7 @@ import { isUnchecked, judge, type AppliedFinding, type JudgeSettings } from '../
 import { allMatch, hasFinished, objectKey, parseSelector, type ObjectReference } from '../kube/index.js';
 import type { Requirement } from '../kube/index.js';
 import { AUTOSCALERS, Neighbours } from '../placement/index.js';
+import { begin } from '../progress.js';
 import { clip, DEFINITIONS, findingOfError, named, quote, slotsBy, staleView, zoneOf } from '../rules/index.js';
 import type { Drain, Outcome, Population, SlotSum } from '../rules/index.js';
 import { Inventory, isRelevant, NEIGHBOUR, withSource } from '../sources/index.js';
@@ -65,6 +66,7 @@ export async function planFor(action: Plan['action'], names: string[], options: 
     const inventory = new Inventory(config, source.warn, (object) => isWanted(object, source), true);
     const view = await source.read(inventory.add, allAdapters(config));
     const nodeNames = selector ? nodesMatching(selector, view) : nodesNamed(names, view);
+    begin('Planning');
     const population = populationOf(inventory, view, basis);
     const drain = { nodeNames, isRemoval: action === 'remove', selector, replaceWith, population };
     return { ...planOn(view, drain, { config, find: inventory.get }, doubtsAbout(view, inventory)), basis, action };

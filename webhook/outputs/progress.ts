@@ -17,7 +17,7 @@ export function eraseProgress(): void {
 
 function describe({ activity, done, total }: Progress, seconds: number): string {
   const counts = [done, total ?? []].flat().map((each) => each.toLocaleString('en-US'));
-  return `${activity}: ${counts.join(' of ')} (${Math.floor(seconds)} s)`;
+  return `${activity}${done > 0 ? `: ${counts.join(' of ')}` : ''} (${Math.floor(seconds)} s)`;
 }
 
 export async function withProgress<T>(work: () => Promise<T>, terminal: Terminal = process.stderr): Promise<T> {

@@ -34,7 +34,7 @@ export async function readClusterFile(file: string): Promise<ClusterFile> {
     const present = new Set<Kind | undefined>();
     const outdated: Identity[] = [];
     for (const { place, object, outdated: error } of dump.take()) {
-      step('Reading the cluster');
+      step('Reading objects');
       if (!object) throw new InputError(place, NOT_AN_OBJECT);
       if (error) {
         outdated.push(statedIdentity(object));

@@ -94,3 +94,39 @@ describe('a JSON list, which is parsed an item at a time,', () => {
     expect(byItem).toEqual(await outcomeOf(() => readEntries(file)));
   });
 });
+
+describe('broken JSON is blamed on its own line:', () => {
+  const list = JSON.stringify({ apiVersion: 'v1', items: [node('a'), node('b')], kind: 'List' }, null, 2);
+  const lines = list.split('\n').length;
+  const lineOf = (text) => list.slice(0, list.indexOf(text)).split('\n').length;
+
+  test.each([
+    [
+      'the second list is cut off',
+      `${list}\n${list.slice(0, -40)}`,
+      `:${lines + 1}: the JSON that starts here never ends`,
+    ],
+    [
+      'an error follows',
+      `${list}\n${list}\nError from server (Forbidden)`,
+      `:${2 * lines + 1}: has text that is not JSON`,
+    ],
+    ['a warning comes first', `Warning: v1 is old: use v2\n${list}`, ':1: has text that is not JSON'],
+    [
+      'a bracket is missing',
+      list.replace('\n    },\n    {', '\n    ,\n    {'),
+      `:${lineOf('\n    },\n    {') + 2}: is not valid JSON here`,
+    ],
+    [
+      'it is one page',
+      list.replace('"kind": "List"', '"kind": "List", "metadata": { "continue": "x" }'),
+      ':1: is only one page',
+    ],
+  ])('%s', async (_, content, message) => {
+    await expect(readDump(fileOf(content))).rejects.toThrow(message);
+  });
+
+  test('but lists that each have a byte order mark can be joined', async () => {
+    expect([...(await readDump(fileOf(`\ufeff${list}\ufeff${list}`))).take()]).toHaveLength(4);
+  });
+});

@@ -165,7 +165,7 @@ describe('a broken file', () => {
     [`${HEAD}spec:\n  a: 1\n b: 2`, 'f:5: bad indentation of a mapping entry, at column 2.'],
     [`${HEAD}spec:\n\ta: 1`, 'f:4: tab characters must not be used in indentation'],
     [`${HEAD}spec: *nothing`, 'f:3: unidentified alias "nothing"'],
-    ['{\n"kind": "Pod"\n"spec": {}}', 'f:3: missed comma between flow collection entries'],
+    ['{\n"kind": "Pod"\n"spec": {}}', 'f:3: is not valid JSON here. Look for a missing or extra comma'],
     [`${HEAD}---\nkind: Pod\nmetadata: {}`, 'f:4: the object has no apiVersion.'],
     ['apiVersion: v1\nkind: pod', 'f:1: Kubernetes has no kind "pod" in "v1". Did you mean Pod in v1?'],
     ['apiVersion: V1\nkind: Pod', 'Did you mean Pod in v1?'],

@@ -27,14 +27,16 @@ function isSameLevel(...levels: (string | undefined)[]): boolean {
 export function checkSharedLabel(subject: Subject): Finding | undefined {
   const { pod, volumes, namespace, view, workload, isStored } = subject;
   for (const backing of isStored ? [] : volumes) {
-    if (backing.isPlanned || !backing.volume) continue;
-    const others = writersOf(objectKey({ namespace, name: backing.claimName }), view).filter(
+    if (backing.isPlanned || !backing.volume || !holdsLabels(backing) || hasFixedLabel(backing)) continue;
+    const others = writersOf(
+      objectKey({ namespace, name: backing.claimName }),
+      view,
       (each) =>
         !each.isTerminating &&
         each.name !== pod.metadata?.name &&
         (workload === undefined || each.workload !== workload),
     );
-    if (others.length === 0 || !holdsLabels(backing) || hasFixedLabel(backing)) continue;
+    if (others.length === 0) continue;
     const { level, readOnly } = writerOf(pod);
     const index = volumes.filter(({ claimName }) => claimName !== undefined).indexOf(backing);
     if (level === undefined || readOnly.includes(index) || (level === '' && awaitsOpenShift(subject))) continue;

@@ -72,17 +72,22 @@ export function writerOf(pod: WatchedPod): Writer {
 export type Writing<P> = P & { writer: Writer };
 
 /** Those of the pods that write to the claim. */
-export function writersAmong<P extends FinishedPod | PodRecord>(pods: Members<P>, claimKey: string): Writing<P>[] {
+export function writersAmong<P extends FinishedPod | PodRecord>(
+  pods: Members<P>,
+  claimKey: string,
+  isWanted: (pod: P) => boolean = () => true,
+): Writing<P>[] {
   const claimName = claimKey.slice(claimKey.indexOf('/') + 1);
   spend(pods.size / 8);
-  return [...pods].flatMap((pod) => {
-    const writer = WRITER.of(pod);
-    const writes = pod.claimNames.some((name, index) => name === claimName && !writer?.readOnly.includes(index));
-    return writer && writes ? { ...pod, writer } : [];
+  return mapDefined(pods, (pod) => {
+    const writer = isWanted(pod) ? WRITER.of(pod) : undefined;
+    if (!writer) return undefined;
+    const writes = pod.claimNames.some((name, index) => name === claimName && !writer.readOnly.includes(index));
+    return writes ? { ...pod, writer } : undefined;
   });
 }
 
 /** The placed pods that write to the claim. */
-export function writersOf(claimKey: string, view: View): Writing<PodRecord>[] {
-  return writersAmong(view.where(PODS, 'holding', claimKey), claimKey);
+export function writersOf(claimKey: string, view: View, isWanted?: (pod: PodRecord) => boolean): Writing<PodRecord>[] {
+  return writersAmong(view.where(PODS, 'holding', claimKey), claimKey, isWanted);
 }

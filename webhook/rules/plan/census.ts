@@ -24,7 +24,8 @@ export interface Headcount {
 }
 
 export class Census {
-  private readonly counts = new Map<Crowd, Headcount>();
+  private readonly counts = new Map<number, Headcount>();
+  private readonly domainCounts = new Map<string, DomainCounts>();
   private readonly batchOf: Map<Pod, Batch>;
 
   constructor(
@@ -36,8 +37,22 @@ export class Census {
 
   /** Leaves out the first pod of the batch, which stands for each of them. */
   of(crowd: Crowd, { movers: [{ pod }] }: Batch): Headcount {
-    const { staying, travellers } = remember(this.counts, crowd, () => this.count(crowd));
+    const { staying, travellers } = this.ofAll(crowd);
     return { staying, travellers: travellers.filter((each) => each.pod !== pod) };
+  }
+
+  ofAll(crowd: Crowd): Headcount {
+    return remember(this.counts, crowd.id, () => this.count(crowd));
+  }
+
+  /** Batches that spread with one crowd over the same nodes share this. */
+  byDomain(crowd: Crowd, nodes: NodeSet): DomainCounts {
+    return remember(this.domainCounts, `${crowd.id} ${nodes.key}`, () => new DomainCounts(crowd, nodes, this));
+  }
+
+  /** Call after the batches' nodes have changed. */
+  forgetDomainCounts(): void {
+    this.domainCounts.clear();
   }
 
   /** Stowage does not know the rules of a pod without volumes, so that one may go anywhere. */
@@ -56,6 +71,65 @@ export class Census {
       else travellers.push({ pod, from, batch: this.batchOf.get(pod), ends: fate !== 'moves' });
     }
     return { staying, travellers };
+  }
+}
+
+/** How many pods of a crowd each domain has, among some nodes. */
+export class DomainCounts {
+  readonly domains: [string, NodeSet][];
+  readonly staying: IndexedNode[];
+  private readonly stayingByDomain = new Map<string | undefined, number>();
+  private readonly visitorsByDomain = new Map<string, number>();
+  /** The travellers, counted by the nodes that they can go to. */
+  private readonly byReach = new Map<NodeSet, { all: number; byOldDomain: Map<string | undefined, number> }>();
+  private readonly fullByCount = new Map<number, NodeSet>();
+
+  constructor(
+    private readonly crowd: Crowd,
+    nodes: NodeSet,
+    private readonly census: Census,
+  ) {
+    this.domains = [...domainsOf(nodes, crowd.key, census.scene.view)];
+    this.staying = census.ofAll(crowd).staying.filter(({ bit }) => nodes.has(bit));
+    for (const node of this.staying) {
+      const domain = domainOf(node, crowd.key);
+      this.stayingByDomain.set(domain, this.stayingIn(domain) + 1);
+    }
+    for (const each of census.ofAll(crowd).travellers) {
+      const group = remember(this.byReach, census.reachOf(each), () => ({ all: 0, byOldDomain: new Map() }));
+      const domain = each.from && domainOf(each.from, crowd.key);
+      group.all++;
+      group.byOldDomain.set(domain, (group.byOldDomain.get(domain) ?? 0) + 1);
+    }
+  }
+
+  stayingIn(domain: string | undefined): number {
+    return this.stayingByDomain.get(domain) ?? 0;
+  }
+
+  /** A pod counts in its old domain until it is evicted. */
+  mayVisit(traveller: Traveller, [domain, nodes]: [string, NodeSet]): boolean {
+    const { from } = traveller;
+    return (from && domainOf(from, this.crowd.key) === domain) || this.census.reachOf(traveller).intersects(nodes);
+  }
+
+  /** How many travellers `mayVisit` it. */
+  visitorsOf([domain, nodes]: [string, NodeSet]): number {
+    return remember(this.visitorsByDomain, domain, () => {
+      let visitors = 0;
+      for (const [reach, { all, byOldDomain }] of this.byReach)
+        visitors += reach.intersects(nodes) ? all : (byOldDomain.get(domain) ?? 0);
+      return visitors;
+    });
+  }
+
+  /** The nodes of the domains in which at least so many pods stay. */
+  withAtLeast(pods: number): NodeSet {
+    const { key } = this.crowd;
+    return remember(this.fullByCount, pods, () => {
+      const full = this.staying.filter((node) => this.stayingIn(domainOf(node, key)) >= pods);
+      return widened(NodeSet.of(full), key, this.census.scene.view);
+    });
   }
 }
 

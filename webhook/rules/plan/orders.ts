@@ -4,6 +4,7 @@
 // the pod is safe if all its nodes together cost more than they need. A pod that it must keep away from closes a whole
 // domain for nothing, and is assumed to take the dearest. That errs only towards "in some orders".
 import { HOSTNAME } from '../../kube/index.js';
+import { keepBusy } from '../../progress.js';
 import { groupBy, remember } from '../../util.js';
 import { NodeSet, union, type IndexedNode } from '../../view/index.js';
 import type { Batch } from './batches.js';
@@ -91,6 +92,7 @@ export class Orders {
 
   /** How much room a spread leaves depends on the order. */
   barriersOf(batch: Batch, order: 'best' | 'worst'): Barrier[] {
+    keepBusy();
     const spreads = batch.company.spreads.map((crowd): Barrier => {
       const spread = new Spread(crowd, batch, this.census);
       const [{ key, domainsOfWhichOneIsOpen: domains }, room] = [spread, spread.roomByDomain(order)];

@@ -1,6 +1,7 @@
 // Where the pods of a batch can go in some order, given the pods that stay and the slots that those hold.
 import { HOSTNAME, type Pod, type SpreadConstraint } from '../../kube/index.js';
 import type { Crowd } from '../../placement/index.js';
+import { keepBusy } from '../../progress.js';
 import { NodeSet, union } from '../../view/index.js';
 import { clip, count, look, LOOK, sentenceList } from '../kit.js';
 import type { Batch } from './batches.js';
@@ -15,6 +16,7 @@ export const ADD_SLOTS = 'Add a node where its volumes are, or free some attach 
 /** Narrows every batch. Each is judged by the others' nodes from before, so their order does not matter. */
 export function findPlaces(batches: readonly Batch[], census: Census, room: Room): void {
   const narrowed = batches.map((batch) => {
+    keepBusy();
     const sieve = new Sieve(batch.allowed, batch.movers[0].obstacle);
     applyCompany(sieve, batch, census);
     const possible = room.fitting(batch.needs, sieve.nodes.without(batch.traps), 'free');
@@ -22,6 +24,7 @@ export function findPlaces(batches: readonly Batch[], census: Census, room: Room
     return { allowed: sieve.nodes, possible, obstacle: sieve.obstacle };
   });
   batches.forEach((batch, index) => Object.assign(batch, narrowed[index]));
+  census.forgetDomainCounts();
 }
 
 function applyCompany(sieve: Sieve, batch: Batch, census: Census): void {

@@ -1,5 +1,5 @@
 // The attach slots that are free before any pod moves.
-import { remember } from '../../util.js';
+import { mapDefined, remember } from '../../util.js';
 import {
   attachedVolumeOf,
   ATTACHMENTS,
@@ -11,7 +11,7 @@ import {
   usedSlots,
 } from '../../view/index.js';
 import { CSI_NODES, isUnknown } from '../../view/index.js';
-import type { Attachment, IndexedNode, View } from '../../view/index.js';
+import type { Attachment, Claim, IndexedNode, ResolvedVolume, View } from '../../view/index.js';
 import type { Settings } from '../attach-limit/declarations.js';
 import { effectiveLimit, nodeLimits, type Limit } from '../attach-limit/limits.js';
 import type { Subject } from './declarations.js';
@@ -36,6 +36,7 @@ function takenBy(limit: Limit): number {
 
 export class Room {
   private readonly byDriver = new Map<string, Record<Measure, number>[]>();
+  private readonly nodesOfSharedClaims = new Map<Claim, NodeSet>();
   private readonly sets = new Map<string, NodeSet>();
 
   constructor(
@@ -46,16 +47,18 @@ export class Room {
   needsOf({ volumes, namespace }: Subject, remaining: NodeSet): Needs {
     const isLimited = (driver: string): boolean => !this.nodesWhere(driver, 'limited').isEmpty;
     const limited = isUnknown(this.view, CSI_NODES) ? [] : volumes.filter(({ disk }) => disk && isLimited(disk.driver));
-    const users = limited.flatMap(({ claim, volume, isPlanned }) => [
-      ...(claim && !isPlanned ? holdersOf(this.view, namespace, claim.name) : []),
-      ...(volume ? this.attachmentsOf(volume.name) : []),
-    ]);
-    const attachedTo = new NodeSet();
-    for (const { nodeName = '' } of users) {
-      const node = this.view.nodes.get(nodeName);
-      if (node && remaining.has(node.bit)) attachedTo.add(node.bit);
-    }
+    const attachedTo = union(limited.map((each) => this.nodesThatHave(each, namespace))).and(remaining);
     return { disks: disksByDriver(limited), attachedTo };
+  }
+
+  private nodesThatHave({ claim, volume, isPlanned }: ResolvedVolume, namespace: string): NodeSet {
+    const known = claim && !isPlanned ? this.nodesOfSharedClaims.get(claim) : undefined;
+    if (known) return known;
+    const holders = claim && !isPlanned ? holdersOf(this.view, namespace, claim.name) : [];
+    const users = [...holders, ...(volume ? this.attachmentsOf(volume.name) : [])];
+    const nodes = NodeSet.of(mapDefined(users, ({ nodeName = '' }) => this.view.nodes.get(nodeName)));
+    if (claim && holders.length > 1) this.nodesOfSharedClaims.set(claim, nodes);
+    return nodes;
   }
 
   slots(node: IndexedNode, driver: string): Record<Measure, number> {

@@ -136,14 +136,14 @@ export function checkInUse(subject: Subject): Finding | undefined {
   for (const resolved of volumes) {
     const { claim, entry, isPlanned } = resolved;
     if (!claim || isPlanned) continue;
+    if (!isForOnePod(resolved) && !attachesToOneNode(resolved, view)) continue;
     const holders = holdersOf(view, namespace, claim.name).filter(
       (each) => !each.isTerminating && !isOwn(each, subject),
     );
     const applied = [...view.where(APPLIED_WORKLOADS, 'claim', objectKey(claim))].filter(
       (each) => each.workload !== subject.workload && !each.followsOtherPods && keepsRunning(each),
     );
-    if (holders.length + applied.length === 0) continue;
-    if (!isForOnePod(resolved) && !(attachesToOneNode(resolved, view) && usedNames(pod).has(entry.name))) continue;
+    if (holders.length + applied.length === 0 || !(isForOnePod(resolved) || usedNames(pod).has(entry.name))) continue;
     const found =
       besideHolder(resolved, holders, subject) ??
       besideWorkload(

@@ -5,7 +5,7 @@ import { isMap } from '../../util.js';
 import { WATCHED_KINDS } from '../../view/index.js';
 import { ADAPTERS } from '../../workloads/index.js';
 import { lineFinder, type LineFinder } from './field-lines.js';
-import { parseJson, tryJson } from './json.js';
+import { findJsonFault, MAX_LENGTH_TO_SEARCH, parseJson, tryJson } from './json.js';
 import { InputError, nameOf, readText, type Parsed, type Place, type SizeLimit } from './text.js';
 import type { UnknownField } from './variables.js';
 import { parseYaml, parseYamlApart } from './yaml.js';
@@ -46,8 +46,19 @@ export async function readEntries(path: string, limit: SizeLimit = MANIFEST_LIMI
 
 /** For a file that is of use only whole. Throws an InputError. */
 export function parseEntries(text: string, file: string): Entry[] {
-  // As in kubectl, invalid JSON goes to the YAML parser: it may be flow-style YAML, or else the error gets a line.
-  return manifestsIn(parseJson(text) ?? parseYaml(text, file), file, false).map(orThrow);
+  return manifestsIn(parseJson(text) ?? parseAsYaml(text, file), file, false).map(orThrow);
+}
+
+/** As in kubectl, invalid JSON may be flow-style YAML. Nobody writes a large file so, and the try would take gigabytes. */
+function parseAsYaml(text: string, file: string): Parsed {
+  const fault = findJsonFault(text);
+  if (!fault) return parseYaml(text, file);
+  try {
+    if (text.length <= MAX_LENGTH_TO_SEARCH) return parseYaml(text, file);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+  }
+  throw new InputError({ file, line: fault.line }, fault.reason);
 }
 
 function orThrow(manifest: Manifest): Entry {
@@ -124,6 +135,8 @@ function entriesOf(value: unknown, place: Place, lines: Parsed['lines'], lineOf?
   const hasItems = kind.endsWith('List') && (Array.isArray(items) || !(isMap(value.metadata) && value.metadata.name));
   if (!hasItems) return [lineOf ? { place, object: value, lineOf } : { place, object: value }];
   if (items !== undefined && !Array.isArray(items)) return [new InputError(place, 'items: expected a list.')];
+  if (isOnePage(value))
+    return [new InputError(place, 'is only one page of a longer list. Get all of it with `kubectl get`.')];
   return open(items ?? [], value);
 }
 
@@ -150,8 +163,13 @@ export function isList(value: unknown): value is KubeObject {
     hasType(value) &&
     value.kind.endsWith('List') &&
     Array.isArray(value.items) &&
+    !isOnePage(value) &&
     !findMisspelling(value.apiVersion, value.kind)
   );
+}
+
+function isOnePage({ metadata }: KubeObject): boolean {
+  return isMap(metadata) && Boolean(metadata.continue);
 }
 
 function hasType(value: unknown): value is KubeObject {

@@ -2,13 +2,14 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { begin } from '../../progress.js';
 import { printable } from '../../rules/index.js';
 import { messageOf } from '../../util.js';
 
 const MIB = 1024 * 1024;
 /** A block of this size goes back to the system when it is freed. Small ones would stay with the process. */
 const LARGE_CHUNK = 8 * MIB;
-const NUL_BYTES = 'holds NUL bytes, as UTF-16 without a byte order mark does. Save it as UTF-8.';
+const NUL_BYTES = 'holds NUL bytes, so it is compressed, or is UTF-16 without a byte order mark. Save it as UTF-8.';
 
 /** Where something was read. Lines count from 1. */
 export interface Place {
@@ -50,6 +51,7 @@ export async function readChunks(path: string, { mebibytes, remedy }: SizeLimit)
   };
 
   const chunks: Buffer[] = [];
+  begin(`Reading ${printable(place.file)}`);
   try {
     const size = path === '-' ? 0 : (await stat(path)).size;
     requireFits(size);

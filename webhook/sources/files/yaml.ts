@@ -1,7 +1,7 @@
 import { loadAll, YAMLException, type Schema, type State } from 'js-yaml';
 import { MAX_DEPTH, TEMPLATE_REMEDY } from '../../kube/tidy.js';
 import { KUBERNETES_YAML } from '../../kube/yaml.js';
-import { step } from '../../progress.js';
+import { begin } from '../../progress.js';
 import { isMap } from '../../util.js';
 import { InputError, type Parsed } from './text.js';
 
@@ -89,7 +89,7 @@ export function parseYaml(
     if (openedAt.length === 0) documents.push({ value, line, text: state.input.slice(documentStart, state.position) });
     else if (openedAt.length <= ITEM_DEPTH && isMap(value) && ('metadata' in value || 'kind' in value)) {
       lines.set(value, line);
-      if (lines.size % 1000 === 0) step('Parsing YAML, in thousands of objects');
+      if (lines.size % 1000 === 0) begin('Parsing YAML');
     }
   }
 

@@ -9,12 +9,12 @@ const RUNS = Number(process.env.PROPERTY_RUNS ?? 200);
 /** The oracle's work grows exponentially with this. */
 const MAX_TO_PLACE = 5;
 
-function podObjects(drain, at) {
+function podObjects(drain, at, { ownerEach = false } = {}) {
   return drain.apps.map((app) =>
     app.pods.map(({ name, disks }) => ({
       ...pod(name, {
         labels: { app: app.name },
-        controller: { kind: 'StatefulSet', name: app.name },
+        controller: { kind: 'StatefulSet', name: ownerEach ? name : app.name },
         claims: disks.map((disk) => disk.name),
         nodeName: at[name]?.name,
         ...placementOf(drain, app),
@@ -55,6 +55,12 @@ test(`a plan agrees with every order of ${RUNS} random drains`, { timeout: 3_600
     ).toEqual([]);
     for (const stuck of ends) expect(stuck, story).toEqual(expect.arrayContaining(stranded));
     if (ofPods.length === 0) expect(neverFails, story).toBe(true);
+    // A spread can select the pods of several workloads.
+    if (drain.apps.some(({ rules }) => rules.some(({ kind }) => kind === 'spread'))) {
+      const apart = objects.with(2, podObjects(drain, at, { ownerEach: true }));
+      const { findings } = await plan(command, apart, { replaceWith: drain.added[0]?.type });
+      if (!findings.some(({ object }) => object.kind === 'Pod')) expect(neverFails, story).toBe(true);
+    }
     const isTooFew = ofPods.some(
       ({ id, certainty, object }) => id === 'plan/no-room-for-all' && certainty === 'known' && at[object.name],
     );

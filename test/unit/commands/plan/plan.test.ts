@@ -153,6 +153,12 @@ describe('other pods', () => {
     expect(await outcomeOf(`drain ${names.join(' ')}`, cluster, { replaceWith: 'm5.large' })).toEqual([0]);
   });
 
+  test('a spread over zones is kept when it selects the pods of several workloads', async () => {
+    const ofOwnSet = (name, i) => app(`set${i}-0`, name, { labels: { app: 'db' }, ...spread(ZONE) });
+    const cluster = [nodes({ a1: 9, a2: 9, b1: 9 }), ['a1', 'a1', 'a1', 'b1', 'b1', 'b1'].map(ofOwnSet)];
+    expect(await outcomeOf('drain a1', cluster)).toEqual([0]);
+  });
+
   test('a snapshot has only the pods without volumes that matter, and an older one is not trusted to', async () => {
     const objects = asJson([THREE, app('db-0', 'a1', besideAgent), running('agent', 'a2'), running('web', 'a2')]);
     const snapshot = new Snapshot('json');
