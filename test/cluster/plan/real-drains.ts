@@ -23,7 +23,7 @@ import { eventually, STOWAGE } from '../../support/stowage.js';
 import { mapFew } from '../support/api.js';
 import { lab } from '../support/lab.js';
 
-const DRAINS = Number(process.env.PLAN_DRAINS ?? 30);
+const DRAINS = Number(process.env.PLAN_DRAINS ?? 60);
 const SEED = Number(process.env.PLAN_SEED ?? 1);
 /** So many clusters share the control plane at a time. A nodeSelector keeps each one's pods to its own nodes. */
 const AT_ONCE = 30;
