@@ -2,7 +2,7 @@ import type { DrainAudit } from '../commands/drain-audit.js';
 import type { PrintedStep } from '../commands/explain/account.js';
 import type { Plan, PlanFinding } from '../commands/plan.js';
 import { objectKey } from '../kube/index.js';
-import { clip, count, fullnessOfSum, named, sentenceList, someOf, tallyOf, type Section } from '../rules/index.js';
+import { clip, count, fullnessOfSum, named, sentenceList, tallyOf, type Section } from '../rules/index.js';
 import { groupBy, largestGroups, type Group } from '../util.js';
 import { commandLine, indented, layOutParts, layOutSection, listed, MAX_ROWS, type Line } from './layout.js';
 import { describeBasis } from './messages.js';

@@ -96,7 +96,10 @@ export class DomainCounts {
       this.stayingByDomain.set(domain, this.stayingIn(domain) + 1);
     }
     for (const each of census.ofAll(crowd).travellers) {
-      const group = remember(this.byReach, census.reachOf(each), () => ({ all: 0, byOldDomain: new Map() }));
+      const group = remember(this.byReach, census.reachOf(each), () => ({
+        all: 0,
+        byOldDomain: new Map<string | undefined, number>(),
+      }));
       const domain = each.from && domainOf(each.from, crowd.key);
       group.all++;
       group.byOldDomain.set(domain, (group.byOldDomain.get(domain) ?? 0) + 1);

@@ -44,7 +44,7 @@ export const MAX_LENGTH_TO_SEARCH = 32 * 2 ** 20;
 
 /** Why a text that was meant to be JSON is not. A YAML parser would often blame a line far from the fault. */
 export function findJsonFault(text: string): { line: number; reason: string } | undefined {
-  if (!LOOKS_LIKE_JSON.test(text) || /^(---|apiVersion:)/m.test(text)) return undefined;
+  if (!LOOKS_LIKE_JSON.test(text) || /^(---|#|apiVersion:)/m.test(text)) return undefined;
   const { values, open, strayLine } = findValues(text);
   for (const { start, end, line } of [...values, ...(open ? [{ ...open, end: text.length }] : [])]) {
     const own = text.slice(start, end);

@@ -150,7 +150,7 @@ function entriesOfItem(
 ): Manifest[] {
   if (!isMap(item)) return [new InputError(place, 'has a list item that is not an object.')];
   // The API server leaves the type out of the items of a NodeList and the like.
-  const isTyped = item.kind || !list || list.kind === 'List';
+  const isTyped = Boolean(item.kind) || !list || list.kind === 'List';
   const typed = isTyped ? item : { apiVersion: list.apiVersion, kind: list.kind.slice(0, -'List'.length), ...item };
   const entries = entriesOf(typed, place, lines, lineOf);
   if (list) for (const entry of entries) if (isEntry(entry)) entry.isListItem = true;
