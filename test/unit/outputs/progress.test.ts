@@ -37,5 +37,5 @@ test('a pipe gets none', async () => {
 
 test('a report says what it is busy with', async () => {
   const report = () => (vi.advanceTimersByTime(3000), withSource({ cluster: fileOf(SMALL_CLUSTER) }, auditSource));
-  expect(await writtenBy(report)).toEqual([expect.stringMatching(/^Reading .*file.yaml \(3 s\)$|^Reading \S+$/), '']);
+  expect(await writtenBy(report)).toEqual(['Reading the cluster (3 s)', '']);
 });

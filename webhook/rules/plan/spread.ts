@@ -82,11 +82,11 @@ export class Spread {
     // Two spreads over wide domains could each wait for the other.
     const isOnlyWideSpread =
       key !== HOSTNAME && this.batch.company.spreads.filter((each) => each.key !== HOSTNAME).length === 1;
-    const replicas = (isOnlyWideSpread ? this.travellers : []).flatMap(({ batch }) => {
-      return batch && spreadsAlike(batch, this.batch) && !batch.movers[0].isBystander && !batch.possible.isEmpty
+    const replicas = (isOnlyWideSpread ? this.travellers : []).flatMap(({ batch }) =>
+      batch && spreadsAlike(batch, this.batch) && !batch.movers[0].isBystander && !batch.possible.isEmpty
         ? batch.allowed
-        : [];
-    });
+        : [],
+    );
     let floor = Infinity;
     for (const [domain, nodes] of this.counts.domains) {
       const confined = replicas.filter((allowed) => allowed.intersects(nodes) && allowed.without(nodes).isEmpty);

@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ListSplitter } from '../../client/list-splitter.js';
 import { typeOf } from '../../kube/index.js';
+import { begin } from '../../progress.js';
 import { KINDS } from '../../view/index.js';
 import { ADAPTERS } from '../../workloads/index.js';
 import { SNAPSHOT_HEADER } from '../snapshot.js';
@@ -33,6 +34,7 @@ export interface Dump {
 /** Throws an InputError. */
 export async function readDump(path: string): Promise<Dump> {
   if (ARCHIVE.test(path)) throw new InputError({ file: path }, 'is an archive. Extract it, and pass its folder.');
+  begin('Reading the cluster');
   const info = await stat(path).catch(() => undefined);
   if (!info?.isDirectory()) {
     const [chunks, file] = [await readChunks(path, CLUSTER_LIMIT), nameOf(path)];

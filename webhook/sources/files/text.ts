@@ -2,7 +2,6 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { begin } from '../../progress.js';
 import { printable } from '../../rules/index.js';
 import { messageOf } from '../../util.js';
 
@@ -51,7 +50,6 @@ export async function readChunks(path: string, { mebibytes, remedy }: SizeLimit)
   };
 
   const chunks: Buffer[] = [];
-  begin(`Reading ${printable(place.file)}`);
   try {
     const size = path === '-' ? 0 : (await stat(path)).size;
     requireFits(size);
