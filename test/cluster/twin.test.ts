@@ -3,8 +3,8 @@
 // restart, and its clock runs ten times as fast. A quarter of the histories have a stand-in for a troubled attacher.
 //
 // TWIN_HISTORIES says how many histories to play, and TWIN_SEED the first one's seed; the others count up from it.
-// TWIN_CHECKOUT names another built checkout to test. TWIN_IMMUTABLE=1 leaves out the histories with mutable CSINode
-// counts, which need Kubernetes 1.33.
+// TWIN_CHECKOUT names another built checkout to test. TWIN_BEFORE_1_32=1 is for such a Kubernetes, and leaves out the
+// histories with mutable CSINode counts.
 
 import { beforeAll, describe, expect, test } from 'vitest';
 import { times } from '../support/objects.js';
@@ -76,7 +76,7 @@ const results = [];
 
 beforeAll(async () => {
   const histories = times(HISTORIES, (i) => historyOf(FIRST_SEED + i)).filter(
-    ({ hasMutableCounts }) => !hasMutableCounts || !process.env.TWIN_IMMUTABLE,
+    ({ hasMutableCounts }) => !hasMutableCounts || !process.env.TWIN_BEFORE_1_32,
   );
   while (histories.length > 0)
     results.push(...(await playSideBySide(histories.splice(0, Math.ceil(HISTORIES / WAVES)))));
@@ -108,7 +108,7 @@ describe(`${HISTORIES} histories from seed ${FIRST_SEED}, each with and without 
     if (harms) expect.fail(harms);
   });
 
-  test.skipIf(HISTORIES < USUAL_HISTORIES || process.env.TWIN_IMMUTABLE)(
+  test.skipIf(HISTORIES < USUAL_HISTORIES || process.env.TWIN_BEFORE_1_32)(
     'every step and every deed of Stowage is well represented',
     async ({ annotate }) => {
       const counts = coverageOf(results);

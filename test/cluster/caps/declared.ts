@@ -115,7 +115,11 @@ describe('the CSINode cap', () => {
     expect(await kubelet.counts()).toEqual({ [CINDER]: 25, [OTHER]: 300 });
     expect(await tryPod()).toMatchObject({
       code: 0,
-      warnings: [expect.stringContaining(`earlier cap of 25 on 1 node. Restart the node pods of ${CINDER} there`)],
+      warnings: [
+        expect.stringContaining(
+          `earlier cap of 25 on 1 node. If the cap stays, restart the node pods of ${CINDER} there`,
+        ),
+      ],
     });
 
     await kubelet.restartDriver(CINDER, 256);

@@ -43,7 +43,9 @@ export function hasSlots(world, pod, node, pods) {
   const claimsOf = (each) => disksOf(world, each).map(({ claim }) => claim);
   const used = new Set(pods.filter((each) => each.node === node.name).flatMap(claimsOf));
   const added = claimsOf(pod).filter((claim) => !used.has(claim));
-  const left = world.attachments.filter((each) => each.node === node.name && !each.volumeIsGone);
+  // The scheduler counts leftover attachments from 1.32.
+  const counted = process.env.TWIN_BEFORE_1_32 ? [] : world.attachments;
+  const left = counted.filter((each) => each.node === node.name && !each.volumeIsGone);
   return added.length === 0 || used.size + left.length + added.length <= Math.min(limitOf(world, node), takenBy(node));
 }
 

@@ -31,7 +31,7 @@ async function runStandIns(twin, api, signal) {
 
 /** A real control plane, with a twin for each of these histories, which all have the same kind of counts. */
 export async function startPlane(histories, onStop, role) {
-  const gates = process.env.TWIN_IMMUTABLE ? '' : `MutableCSINodeAllocatableCount=${histories[0].hasMutableCounts}`;
+  const gates = process.env.TWIN_BEFORE_1_32 ? '' : `MutableCSINodeAllocatableCount=${histories[0].hasMutableCounts}`;
   const cluster = await startInTurn({ gates });
   onStop(() => cluster.stop());
   const api = sharedApi(cluster.api);
