@@ -96,6 +96,7 @@ it('names the nodes that advertise the wrong limit, and the drivers to restart',
     { node: 'silent', driver: CINDER, expected: 25, cause: 'above-declared' },
     { node: 'stale', driver: CINDER, advertised: 10, expected: 25, cause: 'outdated-cap' },
   ]);
+  expect(result.slots.find(({ node }) => node === 'stale')).toMatchObject({ limit: 25, free: 10 });
   expect(textOf(result).join('\n')).toContain(
     `${CINDER} advertises no limit on node silent, but the declared limit is 25.\n  => In enforce mode Stowage caps these. Where counts are immutable, it needs a restart of the node pods of ${CINDER}`,
   );

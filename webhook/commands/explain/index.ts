@@ -1,8 +1,8 @@
 import { Engine } from '../../engine/index.js';
-import { objectKey, referenceOf, type Resource } from '../../kube/index.js';
-import { quote } from '../../rules/index.js';
+import { objectKey, referenceOf, type ObjectReference, type Resource } from '../../kube/index.js';
+import { clip, named, quote } from '../../rules/index.js';
 import { Inventory, withSource, type Basis, type SourceOptions } from '../../sources/index.js';
-import { CLAIMS, findKind, NAMESPACES, NODES, PODS, VOLUMES } from '../../view/index.js';
+import { CLAIMS, findKind, NAMESPACES, NODES, PODS, VOLUMES, type View } from '../../view/index.js';
 import { allAdapters, type WorkloadSettings } from '../../workloads/index.js';
 import type { Explanation } from './account.js';
 import { Explainer } from './explainer.js';
@@ -59,7 +59,9 @@ export async function explainTarget(target: string, options: ExplainOptions): Pr
     const watched = findKind(type);
     const doubt = watched && view.doubtAbout([watched], namespace);
     if (doubt) throw new Error(`cannot see ${type.kind} ${objectKey(subject)}: ${doubt.reason}.`);
-    const hint = basis.takenAt ? ' A snapshot keeps only the workloads and the pods that have volumes.' : '';
+    const hint =
+      hintAtData(subject, type, view) ??
+      (basis.takenAt ? ' A snapshot keeps only the workloads and the pods that have volumes.' : '');
     throw new Error(`found no ${type.kind} ${objectKey(subject)}.${hint}`);
   });
 }
@@ -76,4 +78,13 @@ function kindNamed(word: string, config: WorkloadSettings): Resource {
   throw new Error(
     `cannot explain a ${quote(word)}. Use any of: ${[...new Set(kinds.map(({ kind }) => kind.toLowerCase()))].join(', ')}`,
   );
+}
+
+/** For a claim or a namespace that is gone. */
+function hintAtData({ name, namespace }: ObjectReference, type: Resource, view: View): string | undefined {
+  const isItsClaim = (key = ''): boolean =>
+    type === NAMESPACES ? key.startsWith(`${name}/`) : type === CLAIMS && key === objectKey({ namespace, name });
+  const names = [...view.all(VOLUMES)].flatMap((volume) => (isItsClaim(volume.releasedBy) ? volume.name : [])).sort();
+  if (names.length === 0) return undefined;
+  return ` Its data is on the Released ${named('volume', names)}. Run: stowage explain pv/${clip(names[0] ?? '')}`;
 }

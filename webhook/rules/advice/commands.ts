@@ -68,6 +68,7 @@ export const CHANGE = {
   deleteClaims: `${IN_NAMESPACE} delete pvc <claims> --wait=false`,
   recreateClaims: `for second in $(seq 600); do ${IN_NAMESPACE} get pvc <claims> --ignore-not-found -o yaml | grep -q '^ *deletionTimestamp:' || break; sleep 1; done; ${IN_NAMESPACE} create -f <file> || ${IN_NAMESPACE} get pvc <claims>`,
   createClaim: `printf %s <manifest> | ${IN_NAMESPACE} create -f -`,
+  awaitBound: `${IN_NAMESPACE} wait pvc <claim> --for=jsonpath='{.status.phase}'=Bound --timeout=2m`,
   dropFinalizers: `(${IN_NAMESPACE} wait pvc <claims> --for=delete --timeout=30s || ${IN_NAMESPACE} patch pvc <claims> -p <patch>)`,
   // For one claim, since it may go at any moment and take its volume with it.
   dropProtection: `(${IN_NAMESPACE} wait pvc <claim> --for=delete --timeout=10s || (${IS_RETAINED} && ${IN_NAMESPACE} patch pvc <claim> -p <patch>) || ${IN_NAMESPACE} wait pvc <claim> --for=delete --timeout=1s)`,

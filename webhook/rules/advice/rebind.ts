@@ -42,9 +42,9 @@ export function stepsToClaimAgain(volume: Volume, { namespace, name }: { namespa
       reserve([volume], name),
     ),
     change(
-      'Create that claim, with the volumeName that leads to the data, and wait until it is bound.',
+      `Create that claim, with the volumeName that leads to the data, and wait until it is bound. It asks for ${spec.resources.requests.storage} and cannot shrink, so put that size into your own manifest too.`,
       fill(CHANGE.createClaim, { namespace, manifest }),
-      awaitPhase([volume], 'Bound'),
+      fill(CHANGE.awaitBound, { namespace, claim: name }),
     ),
   ];
 }

@@ -6,7 +6,15 @@ import type { IndexedNode } from '../../view/index.js';
 import { leftoversAreKnown, type View } from '../../view/view.js';
 import { age } from '../kit.js';
 import type { Settings } from './declarations.js';
-import { declaredLimit, describeOrigin, documentedLimit, effectiveLimit, largestOf, slotsOf } from './limits.js';
+import {
+  declaredLimit,
+  describeOrigin,
+  documentedLimit,
+  effectiveLimit,
+  freeSlots,
+  largestOf,
+  slotsOf,
+} from './limits.js';
 import type { Slots } from './limits.js';
 import { poolLimits } from './pool-limits.js';
 import { groupOf, slotsBy, zoneOf, type SlotSum } from './sums.js';
@@ -79,7 +87,7 @@ export function auditSlots(view: View, config: Settings): SlotAudit {
       const [{ driver, used }, limit] = [each, effectiveLimit(each.limit)];
       const which = { node: node.name, driver, instanceType: limit.instanceType?.value };
       const unavailable = whyUnavailable(node);
-      const free = limit.max === undefined ? undefined : unavailable ? 0 : Math.max(limit.max - used, 0);
+      const free = limit.max === undefined ? undefined : unavailable ? 0 : freeSlots(limit, used);
       slots.push({ ...which, used, limit: limit.max, free, source: describeOrigin(limit), unavailable });
       if (limit.learned !== undefined)
         learned.push({ ...which, limit: limit.learned, isCapped: (limit.schedulerSees ?? Infinity) <= limit.learned });

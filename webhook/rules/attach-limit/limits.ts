@@ -164,6 +164,12 @@ export function slotsOf(node: IndexedNode, usage: Usage, config: Settings): Slot
   });
 }
 
+/** Undefined if the limit is unknown. The scheduler keeps to a cap even after its limit is gone. */
+export function freeSlots(limit: Limit, used: number): number | undefined {
+  const { max } = effectiveLimit(limit);
+  return max === undefined ? undefined : Math.max(Math.min(max, limit.outdatedCap ?? max) - used, 0);
+}
+
 /** What the catalog documents for the node, where no declared limit overrides it and the reported one is no lower. */
 export function documentedLimit({ origin, max, hint }: Limit): number | undefined {
   if (origin === 'catalog') return max;

@@ -3,7 +3,7 @@ import { BETA_ZONE, ZONE } from '../../kube/index.js';
 import { compareText, getOwn, remember } from '../../util.js';
 import { whyUnavailable, type Node, type NodeSet, type View } from '../../view/index.js';
 import type { Settings } from './declarations.js';
-import { effectiveLimit, slotsOf } from './limits.js';
+import { freeSlots, slotsOf } from './limits.js';
 
 const GROUP_LABELS = [
   'karpenter.sh/nodepool',
@@ -38,12 +38,12 @@ export function slotsBy(nameOf: (node: Node) => string, view: View, config: Sett
   const sums = new Map<string, SlotSum>();
   for (const node of view.nodes.each(among)) {
     for (const { driver, used, limit } of slotsOf(node, view.usage(node.name), config)) {
-      const [name, { max }] = [nameOf(node), effectiveLimit(limit)];
-      if (max === undefined) continue;
+      const [name, free] = [nameOf(node), freeSlots(limit, used)];
+      if (free === undefined) continue;
       const sum = remember(sums, `${driver} ${name}`, () => ({ name, driver, nodes: 0, used: 0, free: 0 }));
       sum.nodes++;
       sum.used += used;
-      sum.free += whyUnavailable(node) ? 0 : Math.max(max - used, 0);
+      sum.free += whyUnavailable(node) ? 0 : free;
     }
   }
   return [...sums.values()].sort((a, b) => compareText(a.driver, b.driver) || compareText(a.name, b.name));

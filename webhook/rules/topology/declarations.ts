@@ -24,7 +24,7 @@ export const FINDINGS = {
   'topology/node-unavailable': define.warning("The nodes where the pod's volume is take no new pods now", {
     unplaced: true,
     hides: NO_TARGET,
-    clears: 'Yes, once one of them takes pods again, or a node is added there.',
+    clears: 'Yes, once a node there takes pods again, or one is added.',
     command: LOOK.nodes,
     risk: 'A node that is opened too early gets pods while it is being drained or repaired.',
   }),

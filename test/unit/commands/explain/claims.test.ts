@@ -1,6 +1,8 @@
 // A claim's life, from binding to deletion. test/cluster/advice follows the steps on a real control plane.
 import { describe, expect, test } from 'vitest';
 import { fromSnapshot, growing, volumeSnapshot, withMetadata, withSpec, withStatus } from '../../../examples/inputs.js';
+import { explainTarget } from '../../../../webhook/commands/explain/index.js';
+import { fileOf } from '../../../support/commands.js';
 import { causeOf, explain, textOf } from '../../../support/explain.js';
 import { boundClaim, claim, EBS, eventOn, freeVolume, namespace, pod, storageClass } from '../../../support/objects.js';
 
@@ -149,4 +151,10 @@ test('a deleted claim whose resize has failed too gets its steps once', async ()
   const [volume, bound] = growing();
   const text = await textOf('pvc/data', running, volume, withMetadata(bound, DELETED));
   expect(text.match(/\[stuck\/claim-deleted\]/g)).toHaveLength(1);
+});
+
+test.each(['pvc/data', 'ns/default'])('%s, which is gone, leads to its Released volume', async (target) => {
+  const [volume] = boundClaim('data');
+  const cluster = fileOf([namespace('other'), withStatus(volume, { phase: 'Released' })]);
+  await expect(explainTarget(target, { cluster })).rejects.toThrow('Run: stowage explain pv/pv-data');
 });
