@@ -104,7 +104,9 @@ test('a size that the driver refuses is lowered', async () => {
   const [volume, itsClaim] = withData('data', 'Delete', { size: '10Gi' });
   await lab.given([nodeTaking('a', 25), disks, volume, itsClaim]);
   await lab.api.patch(itsClaim, { spec: { resources: { requests: { storage: '900Ti' } } } });
-  await lab.api.setStatus(itsClaim, { allocatedResourceStatuses: { storage: 'ControllerResizeInfeasible' } });
+  const refuse = (storage) => lab.api.setStatus(itsClaim, { allocatedResourceStatuses: { storage } });
+  // Kubernetes 1.30 has another name for it.
+  await refuse('ControllerResizeInfeasible').catch(() => refuse('ControllerResizeFailed'));
 
   await follow('pvc/data', 'stuck/resize-failed', 's/storage: 900Ti/storage: 20Gi/');
 

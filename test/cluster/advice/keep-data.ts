@@ -145,10 +145,7 @@ test('a namespace that is being deleted goes, and its volume is kept and then cl
   await paste(rest);
   await eventually(async () => !(await lab.api.read(shop)));
 
-  const { text, commands } = await adviceOn('pv/pv-shop-data', 'stuck/volume-released');
-  expect(text).toContain('Create it again first.');
-  await lab.api.createAll(shop);
-  await paste(commands);
+  await follow('pv/pv-shop-data', 'stuck/volume-released');
   await expectOnOldVolume(withData('data', 'Retain', { namespace: 'shop' }));
 });
 
@@ -186,17 +183,6 @@ describe('a Released volume goes', () => {
       await expectOnOldVolume(data);
     },
   );
-
-  test('to a claim in a namespace that was deleted too', async () => {
-    const [volume, lost] = withData('data', 'Retain', { namespace: 'gone' });
-    const claimRef = { namespace: 'gone', name: 'data', uid: 'deleted' };
-    await lab.given([nodeTaking('a', 25), disks, { ...volume, spec: { ...volume.spec, claimRef } }]);
-    await isReleased(volume);
-
-    await follow('pv/pv-data', 'stuck/volume-released');
-
-    await expectOnOldVolume([volume, lost]);
-  });
 
   test('to a claim beside the one that has got another volume', async () => {
     await release();

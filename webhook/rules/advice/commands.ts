@@ -51,8 +51,7 @@ export const CHANGE = {
   retryOwner: `${IN_NAMESPACE} annotate <owner> retried-at="$(date +%s)" --overwrite`,
   raiseQuota: `${IN_NAMESPACE} patch resourcequota <quota> --type=merge -p <patch>`,
 
-  recreateNamespace:
-    'kubectl wait namespace <namespace> --for=delete --timeout=10m && kubectl create namespace <namespace>',
+  recreateNamespace: `for second in $(seq 600); do kubectl get namespace <namespace> --ignore-not-found -o yaml | grep -q '^ *deletionTimestamp:' || break; sleep 1; done; kubectl create namespace <namespace>`,
 
   deletePod: `${IN_NAMESPACE} delete pod <pod>`,
   savePod: `${IN_NAMESPACE} patch pod <pod> --type=merge ${COPY} ${SAVE}`,
