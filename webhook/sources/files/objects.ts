@@ -51,14 +51,17 @@ export function parseEntries(text: string, file: string): Entry[] {
 
 /** As in kubectl, invalid JSON may be flow-style YAML. Nobody writes a large file so, and the try would take gigabytes. */
 function parseAsYaml(text: string, file: string): Parsed {
-  const fault = findJsonFault(text);
-  if (!fault) return parseYaml(text, file);
+  const throwJsonFault = (): void => {
+    const fault = findJsonFault(text);
+    if (fault) throw new InputError({ file, line: fault.line }, fault.reason);
+  };
+  if (text.length > MAX_LENGTH_TO_SEARCH) throwJsonFault();
   try {
-    if (text.length <= MAX_LENGTH_TO_SEARCH) return parseYaml(text, file);
+    return parseYaml(text, file);
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
+    if (error instanceof InputError) throwJsonFault();
+    throw error;
   }
-  throw new InputError({ file, line: fault.line }, fault.reason);
 }
 
 function orThrow(manifest: Manifest): Entry {
