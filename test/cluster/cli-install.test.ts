@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cp, mkdir, mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import supertest from 'supertest';
@@ -80,6 +80,12 @@ it('packages a chart and manifests that name the released image, and an SBOM', {
   const listed = components.map((each) => `${each.name}@${each.version}`);
   expect(listed).toEqual(expect.arrayContaining(LIBRARIES.map(asLocked)));
   expect(listed).not.toContain(asLocked('vitest'));
+  const builtIn = await readdir(join(source, 'dist/third-party'), { recursive: true });
+  expect(new Set(listed)).toEqual(new Set(builtIn.filter((path) => path.endsWith('/package.json')).map(dirname)));
+  const locked = Object.entries(packages).map(
+    ([path, each]) => `${path.split('node_modules/').at(-1)}@${each.version}`,
+  );
+  expect(locked).toEqual(expect.arrayContaining(listed));
 });
 
 const SPECS = {
