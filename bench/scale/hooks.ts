@@ -1,4 +1,4 @@
-// Every kind of review but a new pod's, on a small and on a large cluster.
+// Reviews of workloads, claims, bindings, evictions and CSINodes, on a small and on a large cluster.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { agentFor, postJson } from '../../test/support/https.js';
 import { binding, claim, times, workload } from '../../test/support/objects.js';

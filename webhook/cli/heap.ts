@@ -8,9 +8,9 @@ const WARN_AGAIN_AFTER_MS = 10 * 60_000;
 
 /**
  * V8 sizes its heap by the machine: on a large one it lets garbage reach four times the live data, and adds a young
- * generation of up to 128 MiB. Reading a large cluster makes a gigabyte of garbage, so the process would grow to all of that. These two
- * flags are read at each collection, so they work after start-up. The young generation keeps the size that it has,
- * so call this before the cluster is read.
+ * generation of up to 128 MiB. Reading a large cluster makes a gigabyte of garbage, so the process would grow to all of
+ * that. These two flags are read at each collection, so they work after start-up. The young generation keeps the size
+ * that it has, so call this before the cluster is read.
  */
 export function keepHeapSmall(percentOfGarbage = 20): void {
   setFlagsFromString(`--heap-growing-percent=${percentOfGarbage}`);
